@@ -1,0 +1,8 @@
+inlay_tablegen(Inlay/Base.td Dialect/Dialect.h.inc -gen-dialect-decls -dialect=inlay)
+inlay_tablegen(Inlay/Base.td Dialect/Dialect.cpp.inc -gen-dialect-defs -dialect=inlay)
+inlay_tablegen(Inlay/Attributes.td Dialect/Enums.h.inc -gen-enum-decls)
+inlay_tablegen(Inlay/Attributes.td Dialect/Enums.cpp.inc -gen-enum-defs)
+inlay_tablegen(Inlay/Attributes.td Dialect/Attributes.h.inc -gen-attrdef-decls -attrdefs-dialect=inlay)
+inlay_tablegen(Inlay/Attributes.td Dialect/Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=inlay)
+inlay_tablegen(Inlay/Ops.td Dialect/Ops.h.inc -gen-op-decls)
+inlay_tablegen(Inlay/Ops.td Dialect/Ops.cpp.inc -gen-op-defs)

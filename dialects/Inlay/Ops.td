@@ -1,0 +1,6 @@
+// All ops of the inlay dialect.
+include "Inlay/ContractionOps.td"
+include "Inlay/DataOps.td"
+include "Inlay/MapOps.td"
+include "Inlay/MovementOps.td"
+include "Inlay/ReductionOps.td"

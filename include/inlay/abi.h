@@ -1,0 +1,62 @@
+/* The whole contract between generated code and the runtime. It depends on nothing else, and the
+ * compiler takes its field offsets from here. Every supported target has 64-bit pointers. */
+#ifndef INLAY_ABI_H
+#define INLAY_ABI_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  INLAY_ABI_VERSION = 1,
+  /* The arena, scratch space and stored weights start at a multiple of this. Inputs and outputs
+   * need only be aligned to their element. */
+  INLAY_ABI_ALIGNMENT = 64,
+  /* How many parts of a graph's updatable data can be replaced apart from each other. */
+  INLAY_ABI_UPDATABLE_PARTS = 4
+};
+
+/* What an entry function returns. */
+enum { INLAY_ABI_DONE = 0, INLAY_ABI_ABORTED = 1, INLAY_ABI_CHECK_FAILED = 2 };
+
+struct InlayAbiEnvironment;
+
+/* Runs tasks [begin, end) of one step. `scratch` belongs to the calling thread, and has the size
+ * that the function's metadata states. Results do not depend on how the tasks are divided. */
+typedef void (*InlayAbiKernel)(const void *arguments, int64_t begin, int64_t end, void *scratch);
+
+/* All that one execution of a graph, or of a prepare function, can reach. Fields are only ever
+ * added at the end. */
+typedef struct InlayAbiEnvironment {
+  const void *const *inputs; /* dense, row-major; a bool is a byte, and any but 0 is true */
+  void *const *outputs;      /* overlap neither each other nor an input */
+  const void *frozen;        /* the start of the frozen weights */
+  const void *const *updatable[INLAY_ABI_UPDATABLE_PARTS]; /* for each part, its tensors */
+  void *arena;            /* intermediate tensors; its content at entry does not matter */
+  void *state;            /* tensors that last from one execution to the next */
+  void *scratch;          /* for kernels that the entry function calls itself */
+  const int64_t *symbols; /* the value of each symbolic dimension, within its bounds */
+  int64_t *outputSizes;   /* receives the sizes that depend on data */
+
+  /* Covers [0, count) with calls of `kernel`, and returns when all have ended. count is over 1. */
+  void (*parallelFor)(struct InlayAbiEnvironment *environment, InlayAbiKernel kernel,
+                      const void *arguments, int64_t count);
+  /* NULL, or called when a step has ended, with that step's index in the metadata. */
+  void (*stepEnded)(struct InlayAbiEnvironment *environment, int64_t step);
+  /* Never NULL. Read before each step: any value but 0 ends the run with INLAY_ABI_ABORTED. */
+  const int32_t *abort;
+  /* With INLAY_ABI_CHECK_FAILED, the index of the step whose check on its data failed. */
+  int64_t failedStep;
+  void *runtime; /* the caller's own; generated code does not touch it */
+} InlayAbiEnvironment;
+
+/* Runs a whole graph or prepare function. */
+typedef int32_t (*InlayAbiEntry)(InlayAbiEnvironment *environment);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* INLAY_ABI_H */

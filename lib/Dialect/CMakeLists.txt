@@ -1,0 +1,12 @@
+inlay_add_compiler_library(InlayDialect
+  Attributes.cpp
+  Builders.cpp
+  Canonicalize.cpp
+  ContractionOps.cpp
+  DataOps.cpp
+  Dialect.cpp
+  Dim.cpp
+  MapOps.cpp
+  MovementOps.cpp
+  ReductionOps.cpp
+  Tensors.cpp)
