@@ -1,0 +1,19 @@
+// The passes on graphs of tensor ops, grouped as the compiler runs them. Both groups run on a
+// module.
+#pragma once
+
+#include "mlir/Pass/PassManager.h"
+
+namespace inlay {
+
+/// Raises decomposed layers, chooses the layout, and folds scales into filters.
+void addGraphOptimization(mlir::OpPassManager &passes);
+
+/// Moves what depends only on weights into the nested module `@prepare`, and then fuses maps. That
+/// module exists only if something was moved. It runs after kernel selection.
+void addPrepareSplitting(mlir::OpPassManager &passes);
+
+/// Makes each of the passes known by its name on a command line.
+void registerGraphPasses();
+
+} // namespace inlay
