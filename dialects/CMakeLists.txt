@@ -6,3 +6,4 @@ inlay_tablegen(Inlay/Attributes.td Dialect/Attributes.h.inc -gen-attrdef-decls -
 inlay_tablegen(Inlay/Attributes.td Dialect/Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=inlay)
 inlay_tablegen(Inlay/Ops.td Dialect/Ops.h.inc -gen-op-decls)
 inlay_tablegen(Inlay/Ops.td Dialect/Ops.cpp.inc -gen-op-defs)
+inlay_tablegen(Math/Passes.td Math/Passes.h.inc -gen-pass-decls -name Math)
