@@ -2,4 +2,5 @@
 
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Dialect)
+  add_subdirectory(Target)
 endif()
