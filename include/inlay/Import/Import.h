@@ -1,0 +1,45 @@
+// Turns a model file into a graph of the inlay dialect.
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+/// The sizes that a dimension may take, both ends included. A fixed size has equal ends.
+struct SizeRange {
+  int64_t lower = 0, upper = 0;
+};
+
+/// What the user says about the dimensions that models leave open.
+struct ImportOptions {
+  std::map<std::string, SizeRange> dims;                ///< By the dimension's name.
+  std::map<std::string, std::vector<SizeRange>> shapes; ///< By the input's name.
+
+  /// Adds the value of a `--dim` flag: `seq=128` or `seq=1:512`.
+  llvm::Error addDim(llvm::StringRef text);
+  /// Adds the value of a `--shape` flag: `input=1x3x224x224` or `ids=1x1:512`.
+  llvm::Error addShape(llvm::StringRef text);
+};
+
+/// The names of the dimensions and inputs of all models imported so far.
+struct ImportedNames {
+  std::set<std::string> dims, inputs;
+};
+
+/// Fails if a `--dim` or `--shape` names something that none of the imported models has.
+llvm::Error checkOptionsAreUsed(const ImportOptions &options, const ImportedNames &names);
+
+/// Adds the ONNX model at `path` to `module`, as the public function `graphName`. Weights refer to
+/// the model's files by `path` as given. A refusal is a whole message, which names the file and may
+/// have several lines; it leaves the module as it was.
+llvm::Expected<mlir::func::FuncOp> importOnnx(mlir::ModuleOp module, llvm::StringRef path,
+                                              llvm::StringRef graphName,
+                                              const ImportOptions &options, ImportedNames &names);
+
+} // namespace inlay
