@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# The set-up that the scripts in this folder share. Each step does nothing when it is already done.
+
+set -euo pipefail
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+build=$root/build
+venv=$root/.venv
+
+build_packages=(
+  binutils ccache clang-22 cmake flatbuffers-compiler libcli11-dev libflatbuffers-dev libgmock-dev
+  libgtest-dev liblld-22-dev libmlir-22-dev libprotozero-dev libxxhash-dev libzstd-dev lld-22
+  libclang-rt-22-dev llvm-22-dev llvm-22-tools mlir-22-tools ninja-build nlohmann-json3-dev
+  python3-venv zlib1g-dev
+)
+
+say() { echo "== $*" >&2; }
+fail() { echo "error: $*" >&2; exit 1; }
+
+install_packages() {
+  local package missing=() as_root=()
+  command -v dpkg-query > /dev/null ||
+    fail "this script needs Debian 12; docs/getting-started.md shows how to build by hand"
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo > /dev/null || fail "run as root, or install these packages: ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -q
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qy --no-install-recommends "${missing[@]}"
+}
+
+# make_environment FOLDER REQUIREMENTS... keeps a virtual environment in step with the pins. The
+# stamp names the folder, since an environment stops working when it is moved.
+make_environment() {
+  local folder=$1 file stamp arguments=()
+  shift
+  stamp=$(echo "$folder" && cat "$@")
+  [[ -x $folder/bin/python && $(cat "$folder/pins" 2> /dev/null) == "$stamp" ]] && return 0
+  say "Installing Python packages into $folder"
+  for file; do arguments+=(-r "$file"); done
+  /usr/bin/python3 -m venv --clear "$folder"
+  "$folder/bin/python" -m pip install -q "${arguments[@]}"
+  echo "$stamp" > "$folder/pins"
+}
+
+make_test_environment() { make_environment "$venv" "$root"/test/requirements{,-checks}.txt; }
+
+# One job for each core, as far as each can have 1.5 GB: a file that includes MLIR needs that.
+job_count() {
+  local jobs limit memory
+  jobs=$(nproc)
+  memory=$(($(sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo) / 1024))
+  limit=$(cat /sys/fs/cgroup/memory.max 2> /dev/null || true)
+  if [[ $limit =~ ^[0-9]+$ ]] && ((limit >> 20 < memory)); then memory=$((limit >> 20)); fi
+  if ((memory / 1500 < jobs)); then jobs=$((memory / 1500)); fi
+  echo $((jobs > 0 ? jobs : 1))
+}
+
+# build_targets [TARGET...] builds everything when no target is named.
+build_targets() {
+  # Without these, ccache passes over every file that uses the precompiled header.
+  local sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  local launcher="env;CCACHE_SLOPPINESS=$sloppiness;ccache"
+  install_packages "${build_packages[@]}"
+  say "Building in $build"
+  cmake -S "$root" --preset default --log-level=WARNING \
+    -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" > /dev/null
+  ninja -C "$build" -j "$(job_count)" "$@" >&2
+}

@@ -1,0 +1,1 @@
+"""Times Inlay beside ONNX Runtime and OpenVINO. scripts/benchmark runs it."""

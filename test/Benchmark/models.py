@@ -1,0 +1,130 @@
+"""The benchmark's models: public networks, exported once and kept in a cache, and their inputs."""
+
+import argparse
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from Harness.tensors import Feeds, random_array
+
+IMAGE = (1, 3, 224, 224)
+
+
+def _export(module: Any, shape: Sequence[int], path: Path) -> None:
+    import torch
+
+    torch.onnx.export(module.eval(), (torch.zeros(shape),), path, dynamo=True, verbose=False)
+
+
+def _trained_classifier(name: str, path: Path) -> None:
+    import timm
+
+    _export(timm.create_model(name, pretrained=True), IMAGE, path)
+
+
+def _seeded_classifier(name: str, path: Path) -> None:
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    module = timm.create_model(name)
+    # Without fitted statistics the activations fade to nothing, and any answer would look right.
+    torch.optim.swa_utils.update_bn([torch.randn(8, *IMAGE[1:])], module)
+    _export(module, IMAGE, path)
+
+
+def _minilm(path: Path) -> None:
+    import huggingface_hub
+
+    source = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    shutil.copyfile(source, path)
+
+
+def _vit(path: Path) -> None:
+    import transformers
+
+    name = "google/vit-base-patch16-224"
+    _export(transformers.ViTForImageClassification.from_pretrained(name), IMAGE, path)
+
+
+def _whisper_encoder(path: Path) -> None:
+    import transformers
+
+    whisper = transformers.WhisperModel.from_pretrained("openai/whisper-tiny")
+    _export(whisper.get_encoder(), (1, 80, 3000), path)
+
+
+EXPORTERS: dict[str, Callable[[Path], None]] = {
+    "resnet18": partial(_trained_classifier, "resnet18.a1_in1k"),
+    "resnet50": partial(_trained_classifier, "resnet50.a1_in1k"),
+    "mobilenet_v2": partial(_seeded_classifier, "mobilenetv2_100"),
+    "minilm": _minilm,
+    "vit_base": _vit,
+    "whisper_encoder": _whisper_encoder,
+}
+# Defaults for the models' symbolic dimensions.
+DIMENSIONS = {"minilm": {"batch_size": "1", "sequence_length": "128"}}
+
+
+def locate(model: str) -> Path:
+    """The file of a path or of a name in EXPORTERS, which is exported if the cache lacks it."""
+    if model not in EXPORTERS:
+        return Path(model)
+    cache = Path(os.environ["INLAY_BENCHMARK_CACHE"])
+    path = cache / model / f"{model}.onnx"
+    if not path.exists():
+        print(f"Exporting {model} into {path.parent}", file=sys.stderr)
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            folder = Path(scratch) / model
+            folder.mkdir()
+            with contextlib.redirect_stdout(sys.stderr):
+                EXPORTERS[model](folder / path.name)
+            folder.rename(path.parent)
+    return path
+
+
+def _bindings(flags: Sequence[str], flag: str) -> dict[str, str]:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument(flag, dest="bindings", action="append", default=[])
+    pairs = (text.rpartition("=") for text in parser.parse_known_args(flags)[0].bindings)
+    return {name: value for name, _, value in pairs}
+
+
+def compile_flags(model: str, given: Sequence[str]) -> list[str]:
+    """The given flags, after the defaults that they do not override."""
+    bound = _bindings(given, "--dim")
+    defaults = DIMENSIONS.get(model, {}).items()
+    return [*(f"--dim={name}={size}" for name, size in defaults if name not in bound), *given]
+
+
+def random_feeds(path: Path, flags: Sequence[str]) -> tuple[Feeds, dict[str, int]]:
+    """Inputs of the largest shapes that the flags allow, and the symbols' values in them."""
+    graph = onnx.load(path, load_external_data=False).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    inputs = {v.name: v.type.tensor_type for v in graph.input if v.name not in weights}
+    symbols = {name: int(size.split(":")[-1]) for name, size in _bindings(flags, "--dim").items()}
+    shapes = {}
+    for name, text in _bindings(flags, "--shape").items():
+        shapes[name] = [int(size.split(":")[-1]) for size in text.split("x") if size]
+        named = zip(inputs[name].shape.dim, shapes[name], strict=False)
+        symbols |= {dim.dim_param: size for dim, size in named if dim.dim_param}
+
+    random = np.random.default_rng(0)
+    feeds = {}
+    for name, tensor in inputs.items():
+        declared = [symbols.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        # Zero and one are valid as token ids, as token types and as a mask.
+        within = None if dtype.kind == "f" else (0, 2)
+        feeds[name] = random_array(random, shapes.get(name, declared), dtype, within)
+    return feeds, symbols

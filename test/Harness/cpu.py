@@ -1,0 +1,24 @@
+"""Tells what this machine's CPU is, without asking the runtime that is under test."""
+
+from pathlib import Path
+
+_V2 = {"cx16", "popcnt", "sse4_1", "sse4_2", "ssse3"}
+_V3 = _V2 | {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe"}
+_V4 = _V3 | {"avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"}
+LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
+
+
+def _field(name: str) -> str:
+    for line in Path("/proc/cpuinfo").read_text().splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() == name:
+            return value.strip()
+    return ""
+
+
+def model_name() -> str:
+    return _field("model name") or "an unknown CPU"
+
+
+def missing_features(level: str) -> list[str]:
+    return sorted(LEVELS[level] - set(_field("flags").split()))

@@ -1,0 +1,16 @@
+"""The reference answer: ONNX Runtime, running each node as the file has it."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from Harness.tensors import Array, Feeds
+
+
+def evaluate(model: Path, feeds: Feeds) -> list[Array]:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return list(session.run(None, feeds))
