@@ -7,3 +7,4 @@ inlay_tablegen(Inlay/Attributes.td Dialect/Attributes.cpp.inc -gen-attrdef-defs 
 inlay_tablegen(Inlay/Ops.td Dialect/Ops.h.inc -gen-op-decls)
 inlay_tablegen(Inlay/Ops.td Dialect/Ops.cpp.inc -gen-op-defs)
 inlay_tablegen(Math/Passes.td Math/Passes.h.inc -gen-pass-decls -name Math)
+inlay_tablegen(Transforms/Passes.td Transforms/Passes.h.inc -gen-pass-decls -name=GeneratedGraph)

@@ -3,4 +3,5 @@
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Dialect)
   add_subdirectory(Target)
+  add_subdirectory(Transforms)
 endif()

@@ -1,7 +1,8 @@
 inlay_add_compiler_library(InlayDialect
   Attributes.cpp
   Builders.cpp
-  Canonicalize.cpp
+  CanonicalizeMap.cpp
+  CanonicalizeMovement.cpp
   ContractionOps.cpp
   DataOps.cpp
   Dialect.cpp
@@ -9,4 +10,5 @@ inlay_add_compiler_library(InlayDialect
   MapOps.cpp
   MovementOps.cpp
   ReductionOps.cpp
+  Rewriting.cpp
   Tensors.cpp)

@@ -1,5 +1,6 @@
 // inlay-opt: runs any of the compiler's passes on a .mlir file.
 #include "inlay/Dialect/Ops.h"
+#include "inlay/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -13,5 +14,6 @@ int main(int argc, char **argv) {
                   mlir::LLVM::LLVMDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
                   mlir::vector::VectorDialect>();
   mlir::registerTransformsPasses();
+  inlay::registerGraphPasses();
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Inlay's passes\n", registry));
 }

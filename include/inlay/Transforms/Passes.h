@@ -2,9 +2,14 @@
 // module.
 #pragma once
 
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace inlay {
+
+#define GEN_PASS_DECL
+#include "inlay/Transforms/Passes.h.inc"
 
 /// Raises decomposed layers, chooses the layout, and folds scales into filters.
 void addGraphOptimization(mlir::OpPassManager &passes);
@@ -13,7 +18,7 @@ void addGraphOptimization(mlir::OpPassManager &passes);
 /// module exists only if something was moved. It runs after kernel selection.
 void addPrepareSplitting(mlir::OpPassManager &passes);
 
-/// Makes each of the passes known by its name on a command line.
+/// Makes each pass, and both groups, known by name on a command line.
 void registerGraphPasses();
 
 } // namespace inlay

@@ -1,0 +1,104 @@
+// The passes on graphs of tensor ops. None reads the value of an inlay.weight.
+include "mlir/Pass/PassBase.td"
+
+class GraphPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::inlay::InlayDialect"];
+}
+
+def RaisePass : GraphPass<"inlay-raise"> {
+  let summary = "Finds norms, GELU and attention in the ops that exporters decompose them into";
+  let description = [{
+    Expects canonical IR after CSE, with maps not yet fused. A layer is raised only if it is equal up
+    to rounding, and nothing else uses its intermediate values. A mask that selects scores is not
+    raised: it hides a NaN, which an additive bias would let through. Zeros padded onto a
+    convolution's input become the padding of its window.
+
+    ```mlir
+    %scores = inlay.matmul %q, %kT
+    %scaled = inlay.map (%scores) { mulf by 0.125 }
+    %p = inlay.softmax %scaled axis 2
+    %y = inlay.matmul %p, %v
+    ```
+    becomes
+    ```mlir
+    %k = inlay.transpose %kT [0, 2, 1]
+    %y = inlay.attention %q, %k, %v scale 0.125
+    ```
+  }];
+}
+
+def ChooseLayoutPass : GraphPass<"inlay-choose-layout"> {
+  let summary = "Cancels transposes across the ops that work in any order of axes";
+  let description = [{
+    Expects canonical IR after CSE. Connected maps, pads, concats, slices, broadcasts, reductions,
+    softmaxes and norms form a group, which takes the order of axes that leaves the fewest transposes
+    on its border. Those of weights, of broadcast operands, of tables and of axes of size 1 are free.
+    On a tie, transposes sink below the group.
+
+    ```mlir
+    %nchw = inlay.transpose %conv [0, 3, 1, 2]
+    %relu = inlay.map (%nchw) { ... }
+    %nhwc = inlay.transpose %relu [0, 2, 3, 1]
+    ```
+    becomes
+    ```mlir
+    %nhwc = inlay.map (%conv) { ... }
+    ```
+  }];
+}
+
+def FoldScalesPass : GraphPass<"inlay-fold-scales"> {
+  let summary = "Folds per-channel scales and shifts into a filter and one bias";
+  let description = [{
+    Expects canonical IR whose layout is chosen, with maps not yet fused. The filter, of a convolution
+    or a matrix product, and the scales and shifts must depend only on weights. A filter that has
+    other users is left alone, since it would be stored twice.
+
+    ```mlir
+    %y = (conv(%x, %w) + %b) * %scale + %shift
+    ```
+    becomes
+    ```mlir
+    %y = conv(%x, %w * %scale) + (%b * %scale + %shift)
+    ```
+  }];
+}
+
+def SplitPreparePass : GraphPass<"inlay-split-prepare"> {
+  let summary = "Moves what depends only on weights and constants into prepare functions";
+  let description = [{
+    Expects canonical IR. Each connected piece of such work becomes a function in the nested module
+    `@prepare`, and equal functions are shared. Weights and constants are its arguments, except for
+    splats, which are copied. Afterwards only `inlay.prepare` uses a weight or a constant that is not
+    a splat.
+
+    What depends on a symbol or can fail stays in the graph. So do a piece's last ops if they are
+    reshapes or broadcasts, or make far more data than they start from.
+
+    ```mlir
+    %panels = inlay.pack %w
+    ```
+    becomes
+    ```mlir
+    %panels = inlay.prepare @prepare::@prepare_0(%w)
+    module @prepare { func.func @prepare_0(%w) { return inlay.pack %w } }
+    ```
+  }];
+}
+
+def FuseMapsPass : GraphPass<"inlay-fuse-maps"> {
+  let summary = "Merges a map into the one map that uses it, also across reshapes and transposes";
+  let description = [{
+    Expects canonical IR after CSE, and leaves regions to be canonicalized. It does not repeat costly
+    work under a broadcast, and does not take from a heavy op the map that would be its epilogue.
+
+    ```mlir
+    %gate = inlay.map (%x) { sigmoid }
+    %y = inlay.map (%x, %gate) { mulf }
+    ```
+    becomes
+    ```mlir
+    %y = inlay.map (%x) { sigmoid, mulf }
+    ```
+  }];
+}

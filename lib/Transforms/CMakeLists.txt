@@ -1,0 +1,14 @@
+inlay_add_compiler_library(InlayTransforms
+  ChooseLayout.cpp
+  FoldScales.cpp
+  FuseMaps.cpp
+  MapViews.cpp
+  Matching.cpp
+  Pipelines.cpp
+  Raise.cpp
+  RaiseAttention.cpp
+  RaiseGelu.cpp
+  RaiseNorm.cpp
+  SplitPrepare.cpp
+  WeightOnly.cpp
+  LINK InlayDialect)

@@ -1,0 +1,123 @@
+// Folds the per-channel scales and shifts after a convolution or matrix product, as batch norm has
+// them, into its filter and one bias. Maps on weights do the arithmetic, so no value is read.
+#include "MapViews.h"
+#include "Matching.h"
+#include "WeightOnly.h"
+#include "inlay/Dialect/Builders.h"
+#include "inlay/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
+
+namespace inlay {
+
+#define GEN_PASS_DEF_FOLDSCALESPASS
+#include "inlay/Transforms/Passes.h.inc"
+
+namespace {
+
+/// A map that adds, subtracts, multiplies or divides by one number for each channel.
+struct Step {
+  MapOp map;
+  Operation *scalarOp;
+  /// A term: a tensor, or a constant in the region.
+  Value amount;
+
+  bool isScale() const { return isa<arith::MulFOp, arith::DivFOp>(scalarOp); }
+};
+
+std::optional<Step> matchStep(Value input, const DenseSet<Value> &weightOnly) {
+  auto map = input.hasOneUse() ? dyn_cast<MapOp>(*input.user_begin()) : nullptr;
+  if (!map || map.getType() != input.getType() || canFail(map))
+    return std::nullopt;
+  Operation *op = getScalarOp(map);
+  if (!isa_and_present<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(op))
+    return std::nullopt;
+  unsigned side = op->hasTrait<OpTrait::IsCommutative>() && getTerm(op, 1) == input;
+  Value amount = getTerm(op, 1 - side);
+  if (getTerm(op, side) != input)
+    return std::nullopt;
+  // With an infinite scale, the filter's products would cancel to NaN.
+  bool fits = isTensor(amount) ? weightOnly.contains(amount) &&
+                                     product(ArrayRef<Dim>(getShape(amount)).drop_back()) == 1
+                               : std::isnormal(getNumber(amount).value_or(0));
+  return fits ? std::optional(Step{map, op, amount}) : std::nullopt;
+}
+
+/// Applies the step's arithmetic to `tensor`.
+Value applyStep(OpBuilder &builder, const Step &step, Value tensor, Value amount) {
+  return buildMap(builder, step.map->getLoc(), {tensor, amount},
+                  [&](OpBuilder &b, Location loc, ValueRange elements) {
+                    return b
+                        .create(loc, step.scalarOp->getName().getIdentifier(), elements,
+                                elements.front().getType())
+                        ->getResult(0);
+                  });
+}
+
+bool isUsedOnce(Value filter) {
+  Value source = findViewChain(filter).source;
+  return source && !isa_and_present<ReshapeOp, TransposeOp>(source.getDefiningOp());
+}
+
+/// In both ops the filter is operand 1, has the result's rank, and ends with the output channels.
+void foldSteps(Operation *op, const DenseSet<Value> &weightOnly) {
+  Value filter = op->getOperand(1), result = op->getResult(0);
+  if (!weightOnly.contains(filter) || weightOnly.contains(result) || !isUsedOnce(filter))
+    return;
+  SmallVector<Step> steps;
+  while (std::optional<Step> step = matchStep(result, weightOnly)) {
+    steps.push_back(*step);
+    result = step->map;
+  }
+  if (steps.empty() || (steps.size() == 1 && !steps.front().isScale()))
+    return;
+
+  // The amounts may be defined as late as the last step.
+  OpBuilder builder(steps.back().map);
+  SmallVector<Location> locs = {op->getLoc()};
+  Value bias;
+  for (const Step &step : steps) {
+    Location loc = locs.emplace_back(step.map->getLoc());
+    Value amount = step.amount;
+    if (!isTensor(amount))
+      amount = buildSplat(builder, loc, amount.getType(), getRank(result),
+                          getNumber(amount).value_or(0));
+    if (step.isScale())
+      filter = applyStep(builder, step, filter, amount);
+    if (bias)
+      bias = applyStep(builder, step, bias, amount);
+    else if (isa<arith::SubFOp>(step.scalarOp))
+      bias = buildMapOf<arith::NegFOp>(builder, loc, amount);
+    else if (!step.isScale())
+      bias = amount;
+  }
+  op->moveBefore(steps.back().map);
+  op->setOperand(1, filter);
+  op->setLoc(builder.getFusedLoc(locs));
+  Value folded = op->getResult(0);
+  if (bias)
+    folded = buildMapOf<arith::AddFOp>(builder, op->getLoc(), {folded, bias});
+  result.replaceAllUsesWith(folded);
+  for (const Step &step : llvm::reverse(steps))
+    step.map->erase();
+}
+
+struct FoldScales : impl::FoldScalesPassBase<FoldScales> {
+  void runOnOperation() override {
+    for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
+      DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
+      SmallVector<Operation *> products;
+      for (Operation &op : graph.getOps())
+        if (isa<ConvOp, MatmulOp>(op))
+          products.push_back(&op);
+      for (Operation *op : products)
+        foldSteps(op, weightOnly);
+    }
+  }
+};
+
+} // namespace
+} // namespace inlay

@@ -1,0 +1,41 @@
+// Moves reshapes and transposes from a map's result onto its inputs.
+#pragma once
+
+#include "inlay/Dialect/Rewriting.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace inlay {
+
+/// A reshape or a transpose, apart from any tensor.
+struct View {
+  Shape from, to;
+  /// Empty for a reshape.
+  Permutation permutation;
+};
+
+/// Reshapes and transposes that lead from `source` to a value, each with no user but the next.
+struct ViewChain {
+  Value source;
+  SmallVector<View, 2> views;
+};
+
+/// The longest such chain that ends in `value`. Its source has one user too. The source is null if
+/// `value` itself has several users.
+ViewChain findViewChain(Value value);
+
+/// The views that undo `views`.
+SmallVector<View, 2> invertViews(ArrayRef<View> views);
+
+/// Applies views to a tensor that broadcasts to their first shape, and is known to fit them.
+Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<View> views);
+
+/// Whether every input and index of the map can follow the views.
+bool canViewMap(MapOp map, ArrayRef<View> views);
+/// Makes the map compute the view of its former result. The caller sees to the result's users.
+void viewMap(MapOp map, ArrayRef<View> views);
+
+/// Erases `value`'s op if it is a reshape or transpose with no use, and so on up to `spared`.
+void eraseUnusedViews(Value value, Value spared = {});
+
+} // namespace inlay

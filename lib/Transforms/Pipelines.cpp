@@ -1,0 +1,43 @@
+// The order of the graph passes, and their names on a command line.
+#include "inlay/Transforms/Passes.h"
+
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace inlay {
+
+#define GEN_PASS_REGISTRATION
+#include "inlay/Transforms/Passes.h.inc"
+
+static void addCleanup(mlir::OpPassManager &passes) {
+  passes.addPass(mlir::createCanonicalizerPass());
+  passes.addPass(mlir::createCSEPass());
+}
+
+void addGraphOptimization(mlir::OpPassManager &passes) {
+  // Twice, since CSE makes equal operands that a map then lists once.
+  addCleanup(passes);
+  addCleanup(passes);
+  passes.addPass(createRaisePass());
+  addCleanup(passes);
+  passes.addPass(createChooseLayoutPass());
+  addCleanup(passes);
+  passes.addPass(createFoldScalesPass());
+}
+
+void addPrepareSplitting(mlir::OpPassManager &passes) {
+  addCleanup(passes);
+  passes.addPass(createSplitPreparePass());
+  passes.addPass(createFuseMapsPass());
+  addCleanup(passes);
+}
+
+void registerGraphPasses() {
+  registerGeneratedGraphPasses();
+  mlir::PassPipelineRegistration<>("inlay-optimize-graph", "All passes before kernel selection",
+                                   addGraphOptimization);
+  mlir::PassPipelineRegistration<>("inlay-split-and-fuse",
+                                   "All graph passes after kernel selection", addPrepareSplitting);
+}
+
+} // namespace inlay

@@ -1,0 +1,51 @@
+// Which ops can run ahead of execution.
+#include "WeightOnly.h"
+
+#include "inlay/Dialect/Rewriting.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace inlay {
+
+static bool areConstant(DimsAttr dims) {
+  return llvm::all_of(dims.getDims(), [](const Dim &dim) { return dim.isConstant(); });
+}
+
+static bool hasIndicesInRange(GatherOp gather) {
+  DenseIntElementsAttr indices;
+  int64_t size = gather.getInput().getType().getShape()[gather.getAxis()];
+  return matchPattern(gather.getIndices(), m_Constant(&indices)) &&
+         llvm::all_of(indices, [&](const APInt &i) { return i.sge(-size) && i.slt(size); });
+}
+
+/// Whether the op needs nothing of an execution but its operands.
+static bool canRunAhead(Operation *op) {
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case([](MapOp map) {
+        return !canFail(map) &&
+               !map.walk([](DimOp) { return WalkResult::interrupt(); }).wasInterrupted();
+      })
+      .Case([](SliceOp slice) { return areConstant(slice.getStarts()); })
+      .Case([](PadOp pad) { return areConstant(pad.getLow()); })
+      .Case([](GatherOp gather) { return hasIndicesInRange(gather); })
+      .Case<PrepareOp, StoredOp>([](auto) { return false; })
+      .Default([](Operation *other) {
+        return isa_and_present<InlayDialect>(other->getDialect()) && isPure(other);
+      });
+}
+
+DenseSet<Value> findWeightOnlyValues(func::FuncOp graph) {
+  DenseSet<Value> values;
+  for (Operation &op : graph.getOps()) {
+    auto type =
+        op.getNumResults() == 1 ? dyn_cast<RankedTensorType>(op.getResult(0).getType()) : nullptr;
+    if (type && type.hasStaticShape() &&
+        llvm::all_of(op.getOperands(), [&](Value operand) { return values.contains(operand); }) &&
+        canRunAhead(&op))
+      values.insert(op.getResult(0));
+  }
+  return values;
+}
+
+} // namespace inlay
