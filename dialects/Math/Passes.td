@@ -29,6 +29,5 @@ def ExpandMath : Pass<"inlay-expand-math"> {
     Option<"targetName", "target", "std::string", [{"native"}], "The CPU level that runs the code">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
-                           "::mlir::vector::VectorDialect"];
+                           "::mlir::math::MathDialect"];
 }

@@ -1,5 +1,6 @@
 // inlay-opt: runs any of the compiler's passes on a .mlir file.
 #include "inlay/Dialect/Ops.h"
+#include "inlay/Math/Passes.h"
 #include "inlay/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -14,6 +15,7 @@ int main(int argc, char **argv) {
                   mlir::LLVM::LLVMDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
                   mlir::vector::VectorDialect>();
   mlir::registerTransformsPasses();
+  inlay::registerMathPasses();
   inlay::registerGraphPasses();
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Inlay's passes\n", registry));
 }
