@@ -103,6 +103,10 @@ class Graph:
         """Adds a node whose result is an output."""
         self.output(self.op(operator, *operands, **attributes))
 
+    def symbols(self) -> list[str]:
+        shapes = (source.shape for source in self._inputs.values())
+        return sorted({dim for shape in shapes for dim in shape if isinstance(dim, str)})
+
     def labels(self) -> list[str]:
         """How each output is computed, for the message of a failure."""
         return [self._formulas[output.name] for output in self._proto.output]
