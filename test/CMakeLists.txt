@@ -1,4 +1,5 @@
 if(INLAY_BUILD_COMPILER)
+  add_subdirectory(Dialect)
   find_program(INLAY_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${INLAY_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,296 @@
+// GELU is found in any order of its factors.
+// RUN: inlay-opt %s --canonicalize --cse --inlay-raise --canonicalize | FileCheck %s
+
+// CHECK-LABEL: func.func @product_first(
+// CHECK-NEXT: inlay.map (%arg0 :
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: inlay.gelu
+// CHECK-NEXT: inlay.yield
+// CHECK-NEXT: }
+// CHECK-NEXT: return
+func.func @product_first(%x: tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  %0 = inlay.map (%x : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%x, %2 : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>, tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>) -> tensor<?x8xf32, #inlay.dims<n[1 to 8]>> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<?x8xf32, #inlay.dims<n[1 to 8]>>
+}
+
+// CHECK-LABEL: func.func @half_x_first(
+// CHECK-NEXT: inlay.map (%arg0 :
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: inlay.gelu
+// CHECK-NEXT: inlay.yield
+// CHECK-NEXT: }
+// CHECK-NEXT: return
+func.func @half_x_first(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.70710677 : f32
+    %r = arith.mulf %k, %a : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %k, %a : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 2.0 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%2, %3 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @half_gate_first(
+// CHECK-NEXT: inlay.map (%arg0 :
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: inlay.gelu
+// CHECK-NEXT: inlay.yield
+// CHECK-NEXT: }
+// CHECK-NEXT: return
+func.func @half_gate_first(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%2 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%x, %3 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @x_is_a_product(
+// CHECK: arith.mulf
+// CHECK: inlay.map (%0 :
+// CHECK: inlay.gelu
+func.func @x_is_a_product(%x: tensor<8xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x, %y : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%2 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %5 = inlay.map (%0, %4 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  return %5 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @rough_constant(
+// CHECK-NOT: inlay.gelu
+func.func @rough_constant(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.414 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%x, %2 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @other_factor(
+// CHECK-NOT: inlay.gelu
+func.func @other_factor(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%x, %2 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.25 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @other_input(
+// CHECK-NOT: inlay.gelu
+func.func @other_input(%x: tensor<8xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%y, %2 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  return %4 : tensor<8xf32>
+}
+
+// CHECK-LABEL: func.func @shared_erf(
+// CHECK-NOT: inlay.gelu
+func.func @shared_erf(%x: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
+  %0 = inlay.map (%x : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.4142135 : f32
+    %r = arith.divf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %1 = inlay.map (%0 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %r = math.erf %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.map (%1 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 1.0 : f32
+    %r = arith.addf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  %3 = inlay.map (%x, %2 : tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  %4 = inlay.map (%3 : tensor<8xf32>) -> tensor<8xf32> {
+  ^bb0(%a: f32):
+    %k = arith.constant 0.5 : f32
+    %r = arith.mulf %a, %k : f32
+    inlay.yield %r : f32
+  }
+  return %4, %1 : tensor<8xf32>, tensor<8xf32>
+}
