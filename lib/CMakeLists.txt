@@ -1,4 +1,14 @@
+# For C++ that goes into libinlay, which exports the C API alone and needs only the C library.
+function(inlay_use_only_libc target)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
+                                           -ffunction-sections -fdata-sections)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 # These need no LLVM.
+add_subdirectory(Support)
+add_subdirectory(Format)
 
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Dialect)

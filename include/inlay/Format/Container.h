@@ -1,0 +1,73 @@
+// The layout of an Inlay file: a header, a table of chunks, and the chunks. See docs/format.md.
+#pragma once
+
+#include "inlay/Support/FileKind.h"
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace inlay::format {
+
+static_assert(std::endian::native == std::endian::little, "files are read in place");
+
+using support::Bytes;
+using Id = std::array<uint8_t, 16>;
+
+/// A reader refuses another major version. Minor versions only add.
+inline constexpr uint16_t majorVersion = 1, minorVersion = 0;
+/// The least alignment of a chunk, and of a file's image in memory.
+inline constexpr uint64_t chunkAlignment = 64;
+/// aarch64 code finds its constants by their 4 KiB page, whatever the system's pages are.
+inline constexpr uint64_t codeAlignment = 4096;
+inline constexpr uint32_t noGraph = UINT32_MAX;
+
+// NOLINTBEGIN(performance-enum-size): the file fixes these sizes.
+enum class FileType : uint32_t { ContextBinary = 1 };
+enum class ChunkKind : uint32_t { Metadata = 1, Code = 2, FrozenWeights = 3 };
+// NOLINTEND(performance-enum-size)
+
+/// In a chunk's flags: a reader that does not know its kind may ignore it.
+inline constexpr uint32_t chunkSkippable = 1;
+
+struct Header {
+  std::array<char, 8> magic;
+  /// Of everything after this field, to the end of the table.
+  uint64_t checksum;
+  uint16_t major, minor;
+  /// Where the table starts.
+  uint32_t headerBytes;
+  FileType type;
+  /// A reader refuses a flag that it does not know; none is defined.
+  uint32_t flags;
+  uint64_t fileBytes;
+  uint32_t chunkCount, chunkEntryBytes;
+  /// All zero where the writer gave none.
+  Id modelId, layoutId;
+};
+
+struct ChunkEntry {
+  ChunkKind kind;
+  uint32_t flags;
+  /// The graph that it belongs to, or noGraph; and its number among that graph's chunks of a kind.
+  uint32_t graph, part;
+  uint64_t offset, size, checksum;
+  /// For people. It ends with a zero.
+  std::array<char, 24> name;
+};
+
+static_assert(sizeof(Header) == 80 && sizeof(ChunkEntry) == 64);
+
+/// XXH3, 64 bits, of the pieces laid end to end.
+uint64_t checksum(std::span<const Bytes> pieces);
+uint64_t checksum(Bytes bytes);
+/// The header's checksum, from the header and table.
+inline uint64_t checksumOfTable(Bytes headerAndTable) {
+  return checksum(headerAndTable.subspan(offsetof(Header, major)));
+}
+
+constexpr uint64_t alignUp(uint64_t value, uint64_t alignment) {
+  return (value + alignment - 1) / alignment * alignment;
+}
+
+} // namespace inlay::format

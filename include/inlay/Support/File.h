@@ -1,0 +1,54 @@
+// Reads files in place, and writes them whole or not at all. Every error names its file.
+#pragma once
+
+#include "inlay/Support/FileKind.h"
+#include "inlay/Support/Result.h"
+
+#include <memory>
+#include <string>
+
+namespace inlay::support {
+
+/// A read-only view of a file. Copies share it, and the bytes never move.
+class MappedFile {
+public:
+  /// An empty file is no error. A pipe is read to its end.
+  static Result<MappedFile> open(const std::string &path);
+
+  Bytes bytes() const { return {data.get(), size}; }
+
+private:
+  std::shared_ptr<const uint8_t> data;
+  size_t size = 0;
+};
+
+/// "'model.onnx' is not `expected`: it is a Git LFS pointer; fetch ...".
+Error wrongKindOfFile(const std::string &path, Bytes bytes, const std::string &expected);
+
+/// A file that takes its name on commit(), and otherwise leaves nothing behind. A symbolic link is
+/// written through; a device or a pipe, which cannot be replaced, is written directly.
+class OutputFile {
+public:
+  static Result<OutputFile> create(const std::string &path);
+  OutputFile(OutputFile &&other) noexcept;
+  OutputFile &operator=(OutputFile &&) = delete;
+  ~OutputFile();
+
+  Status write(Bytes bytes);
+  /// Puts the bytes on the disk. Sync all files of a set before committing any.
+  Status sync();
+  Status commit();
+
+private:
+  OutputFile() = default;
+  Error failure() const;
+  std::string getTemporaryName(unsigned attempt) const;
+
+  int descriptor = -1;
+  /// As it was given; what the commit replaces, if anything; and the name until then, if any.
+  std::string path, destination, temporary;
+};
+
+Status writeFile(const std::string &path, Bytes bytes);
+
+} // namespace inlay::support

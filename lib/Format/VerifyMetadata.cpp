@@ -1,0 +1,113 @@
+// Checks what the FlatBuffer verifier cannot: indices, bounds, and that no size can overflow.
+#include "inlay/Format/Reader.h"
+
+namespace inlay::format {
+
+static bool invalid(Problem &problem, const flatbuffers::String *name, const char *what) {
+  return problem.set(Problem::Kind::Damaged, "has invalid metadata: '%s' %s", name->c_str(), what);
+}
+
+std::span<Range> getBounds(const fb::Graph &graph, std::span<Range> storage) {
+  size_t count = 0;
+  for (const fb::Symbol *symbol : *graph.symbols())
+    storage[count++] = {symbol->lower(), symbol->upper()};
+  return storage.first(count);
+}
+
+/// The FlatBuffer verifier checks only that a vector's length is aligned, and not its elements.
+template <typename Vector>
+static bool hasAlignedWords(const Vector *vector) {
+  return vector->size() == 0 || reinterpret_cast<uintptr_t>(vector->Data()) % 8 == 0;
+}
+
+/// The most that it can be, or -1 if that is no size.
+static int64_t getLargest(const fb::Expression &size, std::span<const Range> bounds) {
+  std::optional<Range> range =
+      hasAlignedWords(size.postfix()) ? evaluate(size, bounds) : std::nullopt;
+  return range && range->upper >= 0 && range->upper <= maxBytes ? range->upper : -1;
+}
+
+static bool verifyTensor(const fb::Tensor &tensor, std::span<const Range> bounds,
+                         Problem &problem) {
+  auto bytes = int64_t(getElementBytes(tensor.type()));
+  if (bytes == 0)
+    return problem.set(Problem::Kind::Incompatible, "gives '%s' an unknown element type",
+                       tensor.name()->c_str());
+  if (tensor.dims()->size() > maxRank)
+    return invalid(problem, tensor.name(), "has too many dimensions");
+  for (const fb::Expression *dim : *tensor.dims()) {
+    // An empty dimension counts as one, so that no product of some of them overflows either.
+    int64_t size = getLargest(*dim, bounds);
+    if (size < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes) ||
+        bytes > maxBytes)
+      return invalid(problem, tensor.name(), "has a shape that is malformed or too large");
+  }
+  const fb::Quantization *quantization = tensor.quantization();
+  if (quantization && (quantization->scales()->size() != quantization->zeroPoints()->size() ||
+                       !hasAlignedWords(quantization->zeroPoints())))
+    return invalid(problem, tensor.name(), "has scales that do not match its zero points");
+  return true;
+}
+
+static bool verifyEntry(const fb::Entry &entry, const fb::Graph &graph, uint64_t codeBytes,
+                        std::span<const Range> bounds, Problem &problem) {
+  if (entry.offset() >= codeBytes)
+    return invalid(problem, graph.name(), "has its entry outside the code");
+  if (getLargest(*entry.arenaBytes(), bounds) < 0 || entry.scratchBytes() < 0 ||
+      entry.scratchBytes() > INT32_MAX)
+    return invalid(problem, graph.name(),
+                   "needs an amount of memory that is malformed or too large");
+  // A step's costs only inform, and are evaluated with checks when they are asked for.
+  for (const fb::Step *step : *entry.steps())
+    if (!hasAlignedWords(step->flops()->postfix()) || !hasAlignedWords(step->bytes()->postfix()))
+      return invalid(problem, graph.name(), "has a malformed step");
+  return true;
+}
+
+static bool verifyGraph(const Reader &reader, uint32_t index, Problem &problem) {
+  const fb::Graph &graph = *reader.getMetadata().graphs()->Get(index);
+  if (graph.symbols()->size() > maxSymbols)
+    return invalid(problem, graph.name(), "has too many symbols");
+  for (const fb::Symbol *symbol : *graph.symbols())
+    if (symbol->lower() < 0 || symbol->lower() > symbol->upper())
+      return invalid(problem, symbol->name(), "has bounds that hold no size");
+  std::array<Range, maxSymbols> storage;
+  std::span<Range> bounds = getBounds(graph, storage);
+
+  for (const auto *tensors : {graph.inputs(), graph.outputs()})
+    for (const fb::Tensor *tensor : *tensors)
+      if (!verifyTensor(*tensor, bounds, problem))
+        return false;
+  for (const fb::Code *code : *reader.getMetadata().codes())
+    if (!verifyEntry(*code->entries()->Get(index), graph, reader.getChunk(code->chunk()).size,
+                     bounds, problem))
+      return false;
+  return true;
+}
+
+bool Reader::verifyMetadata(Problem &problem) {
+  const ChunkEntry *chunk = findChunk(ChunkKind::Metadata);
+  if (!chunk || chunk->size < 8 || chunk->size >= FLATBUFFERS_MAX_BUFFER_SIZE)
+    return problem.set(Problem::Kind::Damaged, "is damaged: it has no metadata");
+  if (!verifyChunk(*chunk, problem))
+    return false;
+  Bytes bytes = getBytes(*chunk);
+  constexpr flatbuffers::uoffset_t maxDepth = 16, maxTables = 1 << 24;
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), maxDepth, maxTables);
+  if (!fb::VerifyMetadataBuffer(verifier))
+    return problem.set(Problem::Kind::Damaged, "is damaged: its metadata is malformed");
+  metadata = fb::GetMetadata(bytes.data());
+
+  for (const fb::Code *code : *metadata->codes()) {
+    if (code->chunk() >= getHeader().chunkCount || getChunk(code->chunk()).kind != ChunkKind::Code)
+      return invalid(problem, code->level(), "has no chunk of code");
+    if (code->entries()->size() != metadata->graphs()->size())
+      return invalid(problem, code->level(), "does not have one entry for each graph");
+  }
+  for (uint32_t i = 0; i < metadata->graphs()->size(); ++i)
+    if (!verifyGraph(*this, i, problem))
+      return false;
+  return true;
+}
+
+} // namespace inlay::format

@@ -1,0 +1,1 @@
+add_library(InlaySupport STATIC MappedFile.cpp OutputFile.cpp)
