@@ -203,7 +203,9 @@ def two_over_pi() -> int:
 def main() -> None:
     if np.finfo(np.longdouble).nmant < 63:
         sys.exit("fit_math.py needs a long double that is wider than double")
-    print("// The constants of the math functions, lowest power first. Made by scripts/fit_math.py.")
+    print(
+        "// The constants of the math functions, lowest power first. Made by scripts/fit_math.py."
+    )
     print("#pragma once\n\n// clang-format off\nnamespace inlay::formula::fitted {\n")
     print(f"inline constexpr double geluLimit = {GELU_LIMIT};")
     print(f"inline constexpr double erfLimitF32 = {ERF_LIMIT_F32};")

@@ -6,11 +6,12 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$root/build
 venv=$root/.venv
 
+# LLVM's CMake files name a program of clang-tools-22.
 build_packages=(
-  binutils ccache clang-22 cmake flatbuffers-compiler libcli11-dev libflatbuffers-dev libgmock-dev
-  libgtest-dev liblld-22-dev libmlir-22-dev libprotozero-dev libxxhash-dev libzstd-dev lld-22
-  libclang-rt-22-dev llvm-22-dev llvm-22-tools mlir-22-tools ninja-build nlohmann-json3-dev
-  python3-venv zlib1g-dev
+  binutils ccache clang-22 clang-tools-22 cmake flatbuffers-compiler libclang-rt-22-dev
+  libcli11-dev libflatbuffers-dev libgmock-dev libgtest-dev liblld-22-dev libmlir-22-dev
+  libprotozero-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
+  ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
 )
 
 say() { echo "== $*" >&2; }

@@ -1,3 +1,6 @@
+set(INLAY_TEST_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python
+    CACHE FILEPATH "A Python with the packages of test/requirements.txt")
+
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Dialect)
   find_program(INLAY_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

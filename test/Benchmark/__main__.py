@@ -89,7 +89,7 @@ def main() -> int:
     # Exporters are talkative, so they finish before the table starts.
     for model in options.models:
         models.locate(model)
-    inlay = tools.call("run", "--version").stdout.split()[-1]
+    inlay = tools.call("compile", "--version").stdout.split()[-1]
     print(
         f"{cpu.model_name()}; Inlay {inlay}, ONNX Runtime {version('onnxruntime')}, "
         f"OpenVINO {version('openvino')}.\nMilliseconds in f32, the median of {options.rounds} "
