@@ -1,0 +1,3 @@
+// All ops of the kernel dialect.
+include "Kernel/ComputeOps.td"
+include "Kernel/ProgramOps.td"

@@ -1,0 +1,56 @@
+// The ops of an entry function, and those by which a kernel reaches what the ABI gives it.
+include "Kernel/Base.td"
+include "Kernel/Space.td"
+include "mlir/Dialect/LLVMIR/LLVMOpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+
+def Kernel_BufferOp : Kernel_Op<"buffer"> {
+  let summary = "A tensor's memory";
+  let description = [{
+    `position` is the number of an input, of an output or of a tensor in an updatable `part`; or an
+    offset in bytes into the frozen weights or the arena. The arena's planner sets the last.
+  }];
+  let arguments = (ins Kernel_Space:$space, OptionalAttr<I64Attr>:$position,
+                       OptionalAttr<I64Attr>:$part, Inlay_DimAttr:$bytes);
+  let results = (outs Res<Kernel_Buffer, "", [MemAlloc]>:$result);
+  let assemblyFormat = "$space (`part` $part^)? (`at` $position^)? `bytes` $bytes attr-dict";
+}
+
+def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
+  let summary = "A view whose first element lies `offset` elements into a buffer";
+  let arguments = (ins Kernel_Buffer:$buffer, Inlay_DimAttr:$offset);
+  let results = (outs Kernel_View:$result);
+  let assemblyFormat = "$buffer `offset` $offset attr-dict `:` type($result)";
+}
+
+def Kernel_DispatchOp : Kernel_Op<"dispatch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "One step: runs all tasks of a kernel, which writes its last view";
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<Kernel_View>:$views);
+  let assemblyFormat = "$callee `(` $views `)` attr-dict `:` type($views)";
+}
+
+def Kernel_AddressOp : Kernel_Op<"address", [Pure]> {
+  let summary = "The address of a view's first element";
+  let arguments = (ins Kernel_View:$view);
+  let results = (outs LLVM_AnyPointer:$result);
+  let assemblyFormat = "$view attr-dict `:` type($view) `->` type($result)";
+}
+
+def Kernel_ScratchOp : Kernel_Op<"scratch", [Pure]> {
+  let summary = "The running thread's own memory, which lasts for one task";
+  let arguments = (ins I64Attr:$bytes);
+  let results = (outs LLVM_AnyPointer:$result);
+  let assemblyFormat = "$bytes attr-dict `:` type($result)";
+}
+
+def Kernel_ZerosOp : Kernel_Op<"zeros", [Pure]> {
+  let summary = "Read-only zeros, which stand in for a padded element";
+  let arguments = (ins I64Attr:$bytes);
+  let results = (outs LLVM_AnyPointer:$result);
+  let assemblyFormat = "$bytes attr-dict `:` type($result)";
+}
+
+def Kernel_FailOp : Kernel_Op<"fail"> {
+  let summary = "Makes the execution fail once this step has ended";
+  let assemblyFormat = "attr-dict";
+}

@@ -1,0 +1,9 @@
+// The places where a buffer may lie.
+include "mlir/IR/EnumAttr.td"
+
+def Kernel_Space : I32EnumAttr<"Space", "where a buffer lies", [
+    I32EnumAttrCase<"Input", 0, "input">, I32EnumAttrCase<"Output", 1, "output">,
+    I32EnumAttrCase<"Arena", 2, "arena">, I32EnumAttrCase<"Frozen", 3, "frozen">,
+    I32EnumAttrCase<"Updatable", 4, "updatable">]> {
+  let cppNamespace = "::inlay::kernel";
+}

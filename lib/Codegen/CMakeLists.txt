@@ -1,0 +1,35 @@
+inlay_add_compiler_library(InlayCodegen
+  Describe.cpp
+  IndexBuilder.cpp
+  Pipeline.cpp
+  Scalars.cpp
+  SelectKernels.cpp
+  Expand/Contractions.cpp
+  Expand/ExpandOps.cpp
+  Expand/Movement.cpp
+  Expand/Reductions.cpp
+  Form/Buffers.cpp
+  Form/Epilogues.cpp
+  Form/FormKernels.cpp
+  Form/MapAxes.cpp
+  Form/Outliner.cpp
+  Form/PlanArena.cpp
+  Form/ShareKernels.cpp
+  Form/View.cpp
+  Lower/LowerEntry.cpp
+  Lower/LowerKernel.cpp
+  Lower/LowerToAbi.cpp
+  Tile/ContractionSchedule.cpp
+  Tile/Schedule.cpp
+  Tile/Tile.cpp
+  Vector/Attention.cpp
+  Vector/Contract.cpp
+  Vector/Depthwise.cpp
+  Vector/Emitter.cpp
+  Vector/Map.cpp
+  Vector/Memory.cpp
+  Vector/Product.cpp
+  Vector/Region.cpp
+  Vector/Rows.cpp
+  Vector/Vectorize.cpp
+  LINK InlayDialect InlayKernel InlayMath InlayTarget InlayTransforms)

@@ -1,0 +1,78 @@
+// The definitions of matmul, convolution and attention.
+#include "../Scalars.h"
+#include "Definition.h"
+#include "Expand.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace inlay {
+
+static Values addProduct(IndexBuilder &b, ValueRange sum, Value lhs, Value rhs) {
+  Value term = buildCombine(b, b.getLoc(), Combiner::Product, lhs, rhs);
+  return {buildCombine(b, b.getLoc(), Combiner::Sum, sum[0], term)};
+}
+
+/// Reads a table whose axes of size 1 are broadcast.
+static Value readBroadcast(IndexBuilder &b, Value table, Position position) {
+  for (auto [index, size] : llvm::zip_equal(position, getShape(table)))
+    if (size == 1)
+      index = 0;
+  return read(b, table, position);
+}
+
+Value expand(OpBuilder &builder, MatmulOp op) {
+  return define(builder, op, {}, op.getOperands(),
+                [&](IndexBuilder &b, const Position &output, ValueRange tables) {
+                  Value zero = buildScalar(b, b.getLoc(), op.getType().getElementType(), 0);
+                  Dim depth = getShape(op.getLhs()).back();
+                  return b.loop(0, depth, 1, zero, [&](const Index &k, ValueRange sum) {
+                    Position left = output, right = output;
+                    left.back() = right[right.size() - 2] = k;
+                    Value lhs = readBroadcast(b, tables[0], left);
+                    return addProduct(b, sum, lhs, readBroadcast(b, tables[1], right));
+                  })[0];
+                });
+}
+
+Value expand(OpBuilder &builder, ConvOp op) {
+  Shape filter = getShape(op.getFilter());
+  Dim depth = filter[filter.size() - 2];
+  int64_t groups = op.getGroupsAttr().getInt();
+  return define(
+      builder, op, {}, op.getOperands(),
+      [&](IndexBuilder &b, const Position &output, ValueRange tables) {
+        Index first = groups == 1 ? 0 : output.back() / filter.back().floorDiv(groups) * depth;
+        Value zero = buildScalar(b, b.getLoc(), op.getType().getElementType(), 0);
+        return loopOverWindow(
+            b, op.getWindow(), tables[0], output, zero,
+            [&](ArrayRef<Index> taps, Position position, ValueRange carried) {
+              return b.loop(0, depth, 1, carried, [&](const Index &channel, ValueRange sum) {
+                Position weight(taps);
+                weight.append({channel, output.back()});
+                position.back() = first + channel;
+                Value element = read(b, tables[0], position);
+                return addProduct(b, sum, element, read(b, tables[1], weight));
+              });
+            })[0];
+      });
+}
+
+Value expand(OpBuilder &builder, AttentionOp op) {
+  Location loc = op.getLoc();
+  Value scores =
+      buildMatmul(builder, loc, op.getQuery(), buildMatrixTranspose(builder, loc, op.getKey()));
+  Value scale = buildSplat(builder, loc, op.getType().getElementType(), getRank(scores),
+                           op.getScale().convertToDouble());
+  scores = buildMapOf<arith::MulFOp>(builder, loc, {scores, scale});
+  if (op.getBias())
+    scores = buildMapOf<arith::AddFOp>(builder, loc, {scores, op.getBias()});
+  Value weights = SoftmaxOp::create(builder, loc, scores.getType(), scores, getRank(scores) - 1);
+  if (op.getNanToZero())
+    weights = buildMap(builder, loc, weights, [](OpBuilder &b, Location l, ValueRange p) -> Value {
+      Value isNan = arith::CmpFOp::create(b, l, arith::CmpFPredicate::UNO, p[0], p[0]);
+      return arith::SelectOp::create(b, l, isNan, buildScalar(b, l, p[0].getType(), 0), p[0]);
+    });
+  return buildMatmul(builder, loc, weights, op.getValue());
+}
+
+} // namespace inlay

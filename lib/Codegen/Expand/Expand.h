@@ -1,0 +1,26 @@
+// Each op's definition, as maps. Every function returns the value that replaces the op's result.
+#pragma once
+
+#include "inlay/Dialect/Builders.h"
+
+namespace inlay {
+
+Value expand(OpBuilder &builder, PadOp op);
+Value expand(OpBuilder &builder, GatherOp op);
+Value expand(OpBuilder &builder, PackOp op);
+Value expand(OpBuilder &builder, ReduceOp op);
+Value expand(OpBuilder &builder, PoolOp op);
+Value expand(OpBuilder &builder, SoftmaxOp op);
+Value expand(OpBuilder &builder, NormOp op);
+Value expand(OpBuilder &builder, MatmulOp op);
+Value expand(OpBuilder &builder, ConvOp op);
+Value expand(OpBuilder &builder, AttentionOp op);
+
+/// Pads with zeros. Under a transpose it pads first, so that the copy runs along memory.
+Value buildZeroPad(OpBuilder &builder, Location loc, Value input, ArrayRef<Dim> low,
+                   ArrayRef<Dim> high);
+
+/// Whether the depthwise kernel serves this convolution.
+bool isDepthwise(ConvOp op);
+
+} // namespace inlay

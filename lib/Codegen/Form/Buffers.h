@@ -1,0 +1,36 @@
+// Makes a function's buffers, and finds where a result is wanted so that no copy need follow.
+#pragma once
+
+#include "View.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace inlay {
+
+class Buffers {
+public:
+  /// Buffers are declared at the end of `entry`.
+  explicit Buffers(Block &entry) : entry(entry) {}
+
+  View declare(kernel::Space space, Value tensor, std::optional<int64_t> position = {},
+               std::optional<int64_t> part = {});
+  /// New room in the arena, in row-major order.
+  View allocate(Location loc, Type tensor);
+
+  /// Where an operand of a concatenation or of the function's return must end up.
+  View getSlot(OpOperand &operand);
+  /// Where a concatenation's result lies.
+  View getWhole(ConcatOp op);
+  /// A place for `tensor` that spares its users a copy, if there is one.
+  std::optional<View> findDestination(Value tensor);
+
+private:
+  View declare(Location loc, kernel::Space space, Type tensor, std::optional<int64_t> position,
+               std::optional<int64_t> part);
+
+  Block &entry;
+  DenseMap<unsigned, View> outputs;
+  DenseMap<Operation *, View> concatenations;
+};
+
+} // namespace inlay

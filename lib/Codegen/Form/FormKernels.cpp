@@ -1,0 +1,302 @@
+// Walks a graph in order, giving each tensor a view and each computing op a step.
+#include "Buffers.h"
+#include "Epilogues.h"
+#include "Outliner.h"
+#include "inlay/Codegen/Passes.h"
+#include "inlay/Dialect/Builders.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace inlay {
+
+#define GEN_PASS_DEF_FORMKERNELS
+#include "inlay/Codegen/Passes.h.inc"
+
+namespace {
+
+/// A contraction reads its input one element at a time, so this many channels may lie far apart.
+constexpr int64_t mostScatteredChannels = 8;
+
+class KernelFormer {
+public:
+  KernelFormer(Outliner &outliner, Block &entry)
+      : outliner(outliner), entry(entry), buffers(entry) {}
+
+  LogicalResult form(Block &graph) {
+    for (BlockArgument input : graph.getArguments())
+      views[input] = buffers.declare(kernel::Space::Input, input, input.getArgNumber());
+    // An anchor runs where its epilogue stands, when the epilogue's other inputs are there.
+    DenseSet<Operation *> deferred;
+    for (MapOp map : graph.getOps<MapOp>())
+      if (std::optional<Fusion> fusion = findFusion(map)) {
+        deferred.insert(fusion->anchor);
+        deferred.insert_range(fusion->views);
+      }
+    for (Operation &op : graph)
+      if (!deferred.contains(&op) && failed(visit(&op)))
+        return failure();
+    return success();
+  }
+
+private:
+  LogicalResult visit(Operation *op) {
+    if (auto stored = dyn_cast<StoredOp>(op)) {
+      auto space = stored.getPart() ? kernel::Space::Updatable : kernel::Space::Frozen;
+      views[stored] = buffers.declare(space, stored, stored.getPosition(), stored.getPart());
+    } else if (auto constant = dyn_cast<ConstantOp>(op);
+               constant && constant.getValue().isSplat()) {
+      fill(constant);
+    } else if (isa<ReshapeOp, TransposeOp, SliceOp, BroadcastOp>(op)) {
+      visitView(op);
+    } else if (isa<ConcatOp, func::ReturnOp>(op)) {
+      fillSlots(op);
+    } else if (auto map = dyn_cast<MapOp>(op)) {
+      visitMap(map);
+    } else if (isAnchor(op)) {
+      visitAnchor(op);
+    } else {
+      return op->emitOpError() << "has no kernel: it must be expanded or prepared first";
+    }
+    return success();
+  }
+
+  void copy(Location loc, const View &from, const View &to) {
+    KernelPlan plan;
+    plan.inputs = {from};
+    plan.output = to;
+    plan.setIdentityRegion(loc);
+    outliner.addStep(entry, loc, std::move(plan));
+  }
+
+  View makeDense(Location loc, const View &from) {
+    View dense = buffers.allocate(loc, getTensorType(from.sizes, from.element));
+    copy(loc, from, dense);
+    return dense;
+  }
+
+  /// A splat is one element in memory, with strides of 0.
+  void fill(ConstantOp op) {
+    KernelPlan plan;
+    Shape shape = getShape(op.getResult());
+    Type element = op.getType().getElementType();
+    plan.output = buffers.allocate(op.getLoc(), getTensorType(Shape(shape.size(), 1), element));
+    views[op] = plan.output.broadcast(shape);
+    if (product(shape) == 0)
+      return;
+    OpBuilder builder(op.getContext());
+    builder.createBlock(plan.region.get());
+    auto value = cast<TypedAttr>(op.getValue().getSplatValue<Attribute>());
+    YieldOp::create(builder, op.getLoc(), arith::ConstantOp::create(builder, op.getLoc(), value));
+    outliner.addStep(entry, op.getLoc(), std::move(plan));
+  }
+
+  void visitView(Operation *op) {
+    View input = views[op->getOperand(0)];
+    std::optional<View> view = input.after(op);
+    if (!view) {
+      view = place(op->getResult(0), /*anyOrder=*/true);
+      std::optional<View> target = view->before(op);
+      if (!target) {
+        view = buffers.allocate(op->getLoc(), op->getResult(0).getType());
+        target = View::dense(view->buffer, op->getOperand(0).getType());
+      }
+      copy(op->getLoc(), input, *target);
+    }
+    views[op->getResult(0)] = *view;
+  }
+
+  void fillSlots(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (View slot = buffers.getSlot(operand); slot != views[operand.get()])
+        copy(isa<ConcatOp>(op) ? op->getLoc() : operand.get().getLoc(), views[operand.get()], slot);
+    if (auto concat = dyn_cast<ConcatOp>(op))
+      views[concat] = buffers.getWhole(concat);
+  }
+
+  /// Where to write `tensor`. Only a plain map writes across the grain at full speed.
+  View place(Value tensor, bool anyOrder) {
+    std::optional<View> view = buffers.findDestination(tensor);
+    if (view && (anyOrder || view->hasAdjacentColumns()))
+      return *view;
+    return buffers.allocate(tensor.getLoc(), tensor.getType());
+  }
+
+  void visitMap(MapOp op) {
+    if (std::optional<Fusion> fusion = findFusion(op)) {
+      if (succeeded(fuse(*fusion, op)))
+        return;
+      visitAnchor(fusion->anchor);
+      for (Operation *view : fusion->views)
+        visitView(view);
+    }
+    KernelPlan plan;
+    plan.output = place(op, op.getTables().empty());
+    for (Value input : op.getInputs())
+      plan.inputs.push_back(views[input].broadcast(plan.output.sizes));
+    for (Value table : op.getTables())
+      plan.tables.push_back(views[table]);
+    IRMapping mapping;
+    op.getRegion().cloneInto(plan.region.get(), mapping);
+    views[op] = plan.output;
+    outliner.addStep(entry, op.getLoc(), std::move(plan));
+  }
+
+  void visitAnchor(Operation *op) {
+    KernelPlan plan;
+    plan.output = place(op->getResult(0), /*anyOrder=*/false);
+    views[op->getResult(0)] = plan.output;
+    plan.setIdentityRegion(op->getLoc());
+    addAnchorStep(op, op->getLoc(), std::move(plan));
+  }
+
+  /// Fails, having made no step, if the map's operands cannot be seen in the anchor's shape.
+  LogicalResult fuse(const Fusion &fusion, MapOp map) {
+    auto seenByAnchor = [&](std::optional<View> view) {
+      for (Operation *op : llvm::reverse(fusion.views))
+        view = view ? view->before(op) : std::nullopt;
+      bool runsAlong = view && (view->hasAdjacentColumns() || view->strides.back() == 0);
+      return runsAlong ? view : std::nullopt;
+    };
+    KernelPlan plan;
+    for (auto [number, input] : llvm::enumerate(map.getInputs())) {
+      if (number == fusion.input)
+        continue;
+      std::optional<View> view = seenByAnchor(views[input].broadcast(getShape(map.getResult())));
+      if (!view)
+        return failure();
+      plan.inputs.push_back(*view);
+    }
+    View result = place(map, /*anyOrder=*/true);
+    if (!seenByAnchor(result))
+      result = buffers.allocate(map.getLoc(), map.getType());
+    std::optional<View> output = seenByAnchor(result);
+    if (!output)
+      return failure();
+    views[map] = result;
+    plan.output = *output;
+
+    // The anchor's element becomes the region's first argument.
+    IRMapping mapping;
+    map.getRegion().cloneInto(plan.region.get(), mapping);
+    Block &body = plan.region->front();
+    BlockArgument old = body.getArgument(fusion.input);
+    old.replaceAllUsesWith(body.insertArgument(0U, old.getType(), old.getLoc()));
+    body.eraseArgument(old.getArgNumber());
+    addAnchorStep(fusion.anchor,
+                  FusedLoc::get(map.getContext(), {fusion.anchor->getLoc(), map.getLoc()}),
+                  std::move(plan));
+    return success();
+  }
+
+  /// The view of a source with its columns next to each other: a copy if they are not.
+  View withAdjacentColumns(Value tensor) {
+    if (!views[tensor].hasAdjacentColumns())
+      views[tensor] = makeDense(tensor.getLoc(), views[tensor]);
+    return views[tensor];
+  }
+
+  View getPanels(Value tensor) {
+    View view = views[tensor];
+    size_t depth = view.sizes.size() - 2;
+    if (!view.hasAdjacentColumns() || (view.sizes[depth] != 1 && view.strides[depth] != panelWidth))
+      views[tensor] = makeDense(tensor.getLoc(), view);
+    return views[tensor];
+  }
+
+  /// Copies the transposed key into panels. The last panel's spare columns are not written, and are
+  /// never read.
+  View packKey(Value key) {
+    Shape shape = getShape(key);
+    size_t rank = shape.size();
+    Dim depth = shape.pop_back_val(), keys = shape.pop_back_val();
+    auto withTail = [&](ArrayRef<Dim> tail) {
+      return llvm::to_vector_of<Dim, 4>(llvm::concat<const Dim>(shape, tail));
+    };
+    View from = views[key];
+    View panels = buffers.allocate(
+        key.getLoc(),
+        getTensorType(withTail({keys.ceilDiv(panelWidth), depth, panelWidth}), from.element));
+    Dim whole = keys.floorDiv(panelWidth), keyStride = from.strides[rank - 2];
+    for (auto [first, count, width] :
+         {std::tuple<Dim, Dim, Dim>{0, whole, panelWidth}, {whole, 1, keys - whole * panelWidth}}) {
+      View source = from, target = panels;
+      source.sizes = target.sizes = withTail({count, depth, width});
+      source.strides[rank - 2] = keyStride * panelWidth;
+      source.strides.push_back(keyStride);
+      source.offset += first * keyStride * panelWidth;
+      target.offset += first * depth * panelWidth;
+      copy(key.getLoc(), source, target);
+    }
+    return panels;
+  }
+
+  void addAnchorStep(Operation *anchor, Location loc, KernelPlan plan) {
+    plan.anchor = anchor;
+    size_t batchRank = 0;
+    if (auto op = dyn_cast<ContractOp>(anchor)) {
+      bool asItIs = !op.getWindow().isPadded() &&
+                    getShape(op.getInput()).back().upperBound() <= mostScatteredChannels;
+      plan.sources = {asItIs ? views[op.getInput()] : withAdjacentColumns(op.getInput()),
+                      getPanels(op.getPanels())};
+      batchRank = getRank(op.getPanels()) - 3;
+    } else if (auto op = dyn_cast<AttentionOp>(anchor)) {
+      plan.sources = {withAdjacentColumns(op.getQuery()), packKey(op.getKey()),
+                      withAdjacentColumns(op.getValue())};
+      batchRank = getRank(op.getQuery()) - 2;
+      if (op.getBias()) {
+        Shape scores = plan.output.sizes;
+        scores.back() = getShape(op.getKey())[batchRank];
+        plan.sources.push_back(views[op.getBias()].broadcast(scores));
+      }
+    } else {
+      for (Value operand : anchor->getOperands())
+        plan.sources.push_back(withAdjacentColumns(operand));
+    }
+    for (View &source : plan.sources)
+      std::copy_n(plan.output.sizes.begin(), batchRank, source.sizes.begin());
+    outliner.addStep(entry, loc, std::move(plan));
+  }
+
+  Outliner &outliner;
+  Block &entry;
+  Buffers buffers;
+  DenseMap<Value, View> views;
+};
+
+Shape getSymbolicInputSizes(func::FuncOp function) {
+  Shape sizes;
+  for (Type input : function.getArgumentTypes())
+    llvm::copy_if(getShape(input), std::back_inserter(sizes),
+                  [](const Dim &size) { return !size.isConstant(); });
+  return sizes;
+}
+
+struct FormKernels : impl::FormKernelsBase<FormKernels> {
+  void runOnOperation() override {
+    Outliner outliner(getOperation());
+    for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      Region steps;
+      Block &entry = steps.emplaceBlock();
+      if (failed(KernelFormer(outliner, entry).form(function.front())))
+        return signalPassFailure();
+      for (Operation &op : llvm::make_early_inc_range(entry))
+        if (isa<kernel::BufferOp>(op) && op.use_empty())
+          op.erase();
+      OpBuilder builder(&getContext());
+      builder.setInsertionPointToEnd(&entry);
+      func::ReturnOp::create(builder, function.getLoc());
+
+      if (Shape sizes = getSymbolicInputSizes(function); !sizes.empty())
+        function->setAttr(kernel::inputSizesAttr, DimsAttr::get(&getContext(), sizes));
+      function.getBody().takeBody(steps);
+      function.setFunctionType(builder.getFunctionType({}, {}));
+      function.removeArgAttrsAttr();
+      function.removeResAttrsAttr();
+    }
+  }
+};
+
+} // namespace
+} // namespace inlay

@@ -1,0 +1,117 @@
+// Builds a kernel op from its plan, with what profiles and errors say of it.
+#include "Outliner.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace inlay {
+
+void KernelPlan::setIdentityRegion(Location loc) {
+  OpBuilder builder(loc.getContext());
+  Block *block = builder.createBlock(region.get(), {}, output.element, loc);
+  YieldOp::create(builder, loc, block->getArgument(0));
+}
+
+namespace {
+
+/// Spreads a function's arguments over the operand groups that all kernel ops begin with.
+struct KernelFactory {
+  template <typename Op, typename... Attributes>
+  kernel::KernelOp create(Attributes... attributes) {
+    ValueRange rest = arguments.drop_front(plan.sources.size());
+    return Op::create(builder, loc, arguments.take_front(plan.sources.size()),
+                      rest.take_front(plan.inputs.size()),
+                      rest.slice(plan.inputs.size(), plan.tables.size()), arguments.back(),
+                      ValueRange(), ValueRange(), DenseI64ArrayAttr(), DenseI64ArrayAttr(),
+                      attributes...);
+  }
+
+  kernel::KernelOp createFor(Operation *anchor) {
+    if (!anchor)
+      return create<kernel::MapOp>();
+    return TypeSwitch<Operation *, kernel::KernelOp>(anchor)
+        .Case([&](ContractOp op) { return create<kernel::ContractOp>(op.getWindow(), UnitAttr()); })
+        .Case([&](ConvOp op) { return create<kernel::DepthwiseOp>(op.getWindow()); })
+        .Case([&](AttentionOp op) {
+          return create<kernel::AttentionOp>(op.getScaleAttr(), op.getNanToZeroAttr());
+        })
+        .Case([&](NormOp op) {
+          return create<kernel::NormOp>(op.getEpsilonAttr(), op.getCenteredAttr());
+        })
+        .Case([&](ReduceOp op) { return create<kernel::ReduceOp>(op.getCombinerAttr()); })
+        .Default([&](Operation *) { return create<kernel::SoftmaxOp>(); });
+  }
+
+  OpBuilder &builder;
+  Location loc;
+  const KernelPlan &plan;
+  ValueRange arguments;
+};
+
+} // namespace
+
+/// Products count their multiplies and adds alone, as is usual. Others count one for each element
+/// that they reduce, or for each float op in their region.
+static Dim countFlops(const KernelPlan &plan) {
+  Dim elements = product(plan.output.sizes);
+  if (!plan.anchor) {
+    int64_t ops = 0;
+    plan.region->walk([&](Operation *op) {
+      ops += op->hasTrait<OpTrait::Elementwise>() && isa<FloatType>(op->getResultTypes()[0]);
+    });
+    return elements * ops;
+  }
+  ArrayRef<Dim> first = plan.sources[0].sizes;
+  return TypeSwitch<Operation *, Dim>(plan.anchor)
+      .Case([&](ContractOp op) {
+        return elements * first.back() * (2 * op.getWindow().getTapCount());
+      })
+      .Case([&](ConvOp op) { return elements * (2 * op.getWindow().getTapCount()); })
+      .Case([&](AttentionOp) {
+        Dim keys = plan.sources[2].sizes[first.size() - 2];
+        return (product(first) + elements) * keys * 2;
+      })
+      .Default(product(first));
+}
+
+static std::string describeChecks(Region &region) {
+  SetVector<StringRef> messages;
+  region.walk([&](RequireOp op) { messages.insert(op.getMessage()); });
+  return llvm::join(messages, ", or ");
+}
+
+void Outliner::addStep(Block &entry, Location loc, KernelPlan plan) {
+  if (product(plan.output.sizes) == 0)
+    return;
+  if (!plan.anchor)
+    simplifyAxes(plan);
+
+  MLIRContext *context = module.getContext();
+  OpBuilder builder(context);
+  builder.setInsertionPointToEnd(&entry);
+  SmallVector<Value> views;
+  for (const View &view :
+       llvm::concat<View>(plan.sources, plan.inputs, plan.tables, MutableArrayRef(plan.output)))
+    views.push_back(kernel::ViewOp::create(builder, loc, view.getType(), view.buffer,
+                                           DimAttr::get(context, view.offset)));
+
+  auto function = func::FuncOp::create(loc, "", builder.getFunctionType(ValueRange(views), {}));
+  function.setPrivate();
+  function->setAttr(kernel::flopsAttr, DimAttr::get(context, countFlops(plan)));
+  if (std::string check = describeChecks(*plan.region); !check.empty())
+    function->setAttr(kernel::checkAttr, builder.getStringAttr(check));
+  OpBuilder inner(context);
+  inner.setInsertionPointToEnd(function.addEntryBlock());
+  kernel::KernelOp op =
+      KernelFactory{inner, loc, plan, function.getArguments()}.createFor(plan.anchor);
+  op.getRegion().takeBody(*plan.region);
+  func::ReturnOp::create(inner, loc);
+
+  StringRef kind = op->getName().stripDialect();
+  function->setAttr(kernel::kindAttr, builder.getStringAttr(kind));
+  function.setName((kind + "_" + Twine(count++)).str());
+  kernel::DispatchOp::create(builder, loc, symbols.insert(function).getValue(), views);
+}
+
+} // namespace inlay

@@ -1,0 +1,126 @@
+// Register tiles and cache blocks for matrix products and convolutions.
+#include "Schedule.h"
+
+namespace inlay {
+
+static int64_t knob(const char *name, int64_t value) {
+  const char *text = getenv(name);
+  return text ? atoi(text) : value;
+}
+
+static int64_t ceilDiv(int64_t a, int64_t b) { return llvm::divideCeilSigned(a, b); }
+
+/// The size of the fewest equal parts, each a multiple of `unit` and about `most` at most.
+static int64_t divideEvenly(int64_t extent, int64_t unit, int64_t most) {
+  int64_t units = ceilDiv(extent, unit);
+  return unit * ceilDiv(units, ceilDiv(units, std::max<int64_t>(most / unit, 1)));
+}
+
+int64_t getWidestTile(const Target &target, int64_t rows) {
+  // Beside the accumulators: a row of the right operand, a broadcast, and without FMA a product.
+  int64_t spare = target.hasFma ? 1 : 2;
+  constexpr int64_t mostVectors = 8;
+  int64_t vectors =
+      std::clamp<int64_t>((target.vectorRegisters - spare) / (rows + 1), 1, mostVectors);
+  return vectors * target.vectorBytes / 4;
+}
+
+int64_t getMostRows(std::optional<Dim> stride) {
+  // Rows at no fixed distance each need an address register. Rows a multiple of 2 KiB apart fall
+  // into one or two sets of an 8-way cache.
+  std::optional<int64_t> floats = stride ? stride->getConstant() : std::nullopt;
+  return floats && *floats % 512 != 0 ? 14 : 8;
+}
+
+/// Cycles for one tile, on a core that starts two multiply-adds and two loads in each.
+static double estimateTile(const Target &target, int64_t rows, int64_t vectors, int64_t depth) {
+  if (rows == 0 || vectors == 0)
+    return 0;
+  constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.04;
+  auto sums = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
+  double step = std::max({sums / 2, loads / 2, (sums + loads + 1) / 4, latency,
+                          static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});
+  return (step + loads * cyclesPerLoad) * static_cast<double>(depth) + fixedCycles + 2 * sums;
+}
+
+RegisterTile chooseRegisterTile(const Target &target, int64_t rows, int64_t columns, int64_t depth,
+                                int64_t mostRows) {
+  int64_t lanes = target.vectorBytes / 4, vectors = ceilDiv(columns, lanes);
+  RegisterTile best = {1, lanes};
+  double fewest = std::numeric_limits<double>::infinity();
+  for (int64_t r = 1; r <= std::min(rows, mostRows); ++r) {
+    for (int64_t v = 1; v <= std::min(vectors, getWidestTile(target, r) / lanes); ++v) {
+      auto strip = [&](int64_t width) {
+        int64_t whole = rows / r;
+        return static_cast<double>(whole) * estimateTile(target, r, width, depth) +
+               estimateTile(target, rows % r, width, depth);
+      };
+      int64_t strips = vectors / v;
+      if (double cycles = static_cast<double>(strips) * strip(v) + strip(vectors % v);
+          cycles < fewest) {
+        fewest = cycles;
+        best = {r, v * lanes};
+      }
+    }
+  }
+  return best;
+}
+
+Shape getRowStrides(kernel::ContractOp op) {
+  ArrayRef<Dim> strides = kernel::getViewType(op.getSources()[0]).getStrides();
+  Shape rows(strides.drop_front(kernel::getBatchRank(op)).drop_back());
+  for (auto [stride, step] : llvm::zip_equal(rows, op.getWindow().getStrides()))
+    stride *= step;
+  return rows;
+}
+
+Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
+  Shape domain = op.getDomain();
+  SmallVector<int64_t> extents = getExtents(domain);
+  int64_t rows = extents[1], columns = extents[2], channels = extents[3];
+  int64_t taps = op.getWindow().getTapCount();
+
+  ArrayRef<Dim> rowSizes = op.getOutput().getType().getSizes();
+  rowSizes = rowSizes.drop_front(kernel::getBatchRank(op)).drop_back();
+  std::optional<Dim> stride =
+      op.getWindow().isPadded() ? std::nullopt : getFlatStride(rowSizes, getRowStrides(op));
+  RegisterTile tile =
+      chooseRegisterTile(target, rows, columns, taps * channels, getMostRows(stride));
+  tile.rows = knob("K_MR", tile.rows);
+  tile.columns = knob("K_NR", tile.columns);
+  SmallVector<int64_t> registers = {1, tile.rows, tile.columns, channels};
+
+  // Weights that stay in L2 meet each tile of rows in turn, and the output is written in order.
+  auto weightBytes = static_cast<double>(columns) * static_cast<double>(taps * channels) * 4;
+  if (weightBytes <= static_cast<double>(target.l2Bytes) * knob("K_SMALL", 30) / 100 &&
+      rows > tile.rows) {
+    double cycles = (static_cast<double>(taps) + 8 / static_cast<double>(channels)) * 2 /
+                    static_cast<double>(target.vectorBytes);
+    return {growBlock(domain, registers, cycles), registers, {}};
+  }
+
+  // Otherwise a strip of weights meets a block of rows. The strip, the next one and the block's
+  // input share L2, so a deep product is taken in parts.
+  int64_t stripFloats = target.l2Bytes / knob("K_STRIP", 8) / 4;
+  if (rows > tile.rows && domain[3].isConstant())
+    registers[3] =
+        std::min(channels, divideEvenly(channels, 16, stripFloats / tile.columns / taps));
+  int64_t blockRows =
+      divideEvenly(rows, tile.rows, target.l2Bytes * knob("K_ROWS", 40) / 100 / 4 / registers[3]);
+  blockRows = std::min(blockRows, divideEvenly(rows, tile.rows, knob("K_MAXROWS", 256)));
+  int64_t strips = ceilDiv(columns, tile.columns), stripsPerTask = 1;
+  // A task of several strips reads each part of its input once for all of them.
+  constexpr int64_t fewestTasks = 4;
+  if (registers[3] < channels)
+    for (int64_t count = 2; count <= knob("K_NB", 4); ++count)
+      if (strips % count == 0 && strips / count * ceilDiv(rows, blockRows) % fewestTasks == 0)
+        stripsPerTask = count;
+  SmallVector<int64_t> block = {1, blockRows, stripsPerTask * tile.columns, channels};
+  if (registers[3] == channels)
+    block = growBlock(domain, block,
+                      static_cast<double>(taps) * 2 / static_cast<double>(target.vectorBytes));
+  op.setStreamsWeights(true);
+  return {block, registers, {0, 3, 2, 1}};
+}
+
+} // namespace inlay

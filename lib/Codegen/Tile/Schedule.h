@@ -1,0 +1,50 @@
+// The cost models that choose each kernel's tasks and register tiles for a target.
+#pragma once
+
+#include "inlay/Kernel/Ops.h"
+#include "inlay/Target/Target.h"
+
+namespace inlay {
+
+struct Schedule {
+  /// For each axis of the domain: what one task covers, and what one register tile does. A block is
+  /// a multiple of the tile, or the whole axis.
+  SmallVector<int64_t> block, tile;
+  /// The loops over a task's tiles, outermost first; empty for the domain's own order.
+  SmallVector<int64_t> order;
+};
+
+/// One element at a time, with no regard for the target.
+Schedule schedulePlainLoops(kernel::MapOp op);
+Schedule schedule(kernel::KernelOp op, const Target &target);
+Schedule scheduleContraction(kernel::ContractOp op, const Target &target);
+
+/// Grows a tile into a block, innermost axis first, until it is worth a task of its own.
+SmallVector<int64_t> growBlock(ArrayRef<Dim> domain, ArrayRef<int64_t> tile,
+                               double cyclesPerElement);
+
+/// The largest size of each axis, and at least 1.
+SmallVector<int64_t> getExtents(ArrayRef<Dim> domain);
+
+/// The accumulators of a product of f32 matrices.
+struct RegisterTile {
+  int64_t rows, columns;
+};
+
+/// The tile that takes the fewest cycles over [rows, columns], with at most `mostRows` rows.
+RegisterTile chooseRegisterTile(const Target &target, int64_t rows, int64_t columns, int64_t depth,
+                                int64_t mostRows);
+/// The widest tile of that many rows that the registers hold, in columns.
+int64_t getWidestTile(const Target &target, int64_t rows);
+/// How many rows of a left operand a tile may read at once, when they lie `stride` floats apart.
+int64_t getMostRows(std::optional<Dim> stride);
+
+/// The one stride that steps through all positions of some axes in order, if there is one.
+std::optional<Dim> getFlatStride(ArrayRef<Dim> sizes, ArrayRef<Dim> strides);
+/// For each row axis of a contraction, how far the input moves with one step of the output.
+Shape getRowStrides(kernel::ContractOp op);
+
+/// Whether a map reads this input along the last axis but one, and transposes it in registers.
+bool isTransposed(Value input);
+
+} // namespace inlay

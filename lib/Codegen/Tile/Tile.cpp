@@ -1,0 +1,70 @@
+// Applies a kernel's schedule through MLIR's tiling: once for tasks, and once for register tiles.
+#include "Schedule.h"
+#include "inlay/Codegen/Passes.h"
+
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+
+namespace inlay {
+
+#define GEN_PASS_DEF_TILE
+#include "inlay/Codegen/Passes.h.inc"
+
+namespace {
+
+using LoopType = scf::SCFTilingOptions::LoopType;
+
+/// Wraps `op` in loops over the axes that `isCut` names, and returns the op inside them.
+FailureOr<kernel::KernelOp> tileAxes(kernel::KernelOp op, LoopType loops, ArrayRef<int64_t> sizes,
+                                     ArrayRef<int64_t> order, function_ref<bool(size_t)> isCut) {
+  IRRewriter rewriter(op);
+  SmallVector<OpFoldResult> steps;
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    steps.push_back(rewriter.getIndexAttr(isCut(axis) ? size : 0));
+  if (loops == LoopType::ForallOp && llvm::all_of(steps, isZeroInteger))
+    return op;
+  FailureOr<scf::SCFTilingResult> result = scf::tileUsingSCF(
+      rewriter, cast<TilingInterface>(*op),
+      scf::SCFTilingOptions().setLoopType(loops).setTileSizes(steps).setInterchange(order));
+  if (failed(result))
+    return op.emitOpError() << "could not be tiled";
+  rewriter.eraseOp(op);
+  return cast<kernel::KernelOp>(result->tiledOps.front());
+}
+
+struct Tile : impl::TileBase<Tile> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    kernel::KernelOp op = kernel::findKernelOp(getOperation());
+    if (op && failed(tile(op)))
+      signalPassFailure();
+  }
+
+  LogicalResult tile(kernel::KernelOp op) {
+    llvm::Expected<const Target &> target = Target::find(targetName);
+    if (!target)
+      return op.emitError(llvm::toString(target.takeError()));
+    auto map = dyn_cast<kernel::MapOp>(*op);
+    Schedule plan =
+        map && strategy == Strategy::Loops ? schedulePlainLoops(map) : schedule(op, *target);
+    op.setBlock(plan.block);
+    op.setTile(plan.tile);
+
+    Shape domain = op.getDomain();
+    SmallVector<int64_t> extents = getExtents(domain);
+    FailureOr<kernel::KernelOp> task =
+        tileAxes(op, LoopType::ForallOp, plan.block, {},
+                 [&](size_t axis) { return plan.block[axis] < extents[axis]; });
+    if (failed(task))
+      return failure();
+    // A parallel axis whose size is not known always gets a loop, since it may be empty.
+    auto iterators = cast<TilingInterface>(**task).getLoopIteratorTypes();
+    return tileAxes(*task, LoopType::ForOp, plan.tile, plan.order, [&](size_t axis) {
+      return plan.tile[axis] < std::min(plan.block[axis], extents[axis]) ||
+             (!domain[axis].isConstant() && iterators[axis] == utils::IteratorType::parallel);
+    });
+  }
+};
+
+} // namespace
+} // namespace inlay

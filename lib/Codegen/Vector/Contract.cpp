@@ -1,0 +1,210 @@
+// The tile of a matrix product or convolution. A convolution reads its input in place: each tap of
+// the window is a product over the channels, whose rows point into the input or at zeros.
+#include "../Tile/Schedule.h"
+#include "Kernels.h"
+#include "Product.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <numeric>
+
+namespace inlay {
+
+namespace {
+
+enum Axis : uint8_t { Batch, Rows, Columns, Channels };
+
+class ContractTile {
+public:
+  ContractTile(Emitter &e, kernel::ContractOp op, const Index &firstRow, int64_t rows,
+               const Index &columns)
+      : e(e), op(op), window(op.getWindow()), input(op.getSources()[0]), panels(op.getSources()[1]),
+        domain(op.getDomain()), batchRank(kernel::getBatchRank(op)), firstRow(firstRow), rows(rows),
+        lanes(e.splitIntoRegisters(columns, op.getTile()[Columns])) {}
+
+  void emit() {
+    Values zeros(rows * lanes.size(), e.constant(f32, 0, e.floatLanes));
+    if (!isInParts())
+      return finish(accumulate(zeros));
+
+    Values sums = accumulate(e.branch(
+        e.equal(e.getOffset(Channels), 0), [&] { return zeros; },
+        [&] {
+          return llvm::map_to_vector(locatePartialSums(),
+                                     [&](Value at) { return e.load(at, f32, wholeVector()); });
+        }));
+    e.when(
+        isLastPart(), [&] { finish(sums); },
+        [&] {
+          for (auto [sum, at] : llvm::zip_equal(sums, locatePartialSums()))
+            e.store(sum, at, wholeVector());
+        });
+  }
+
+private:
+  Lanes wholeVector() const { return {e.floatLanes, e.floatLanes}; }
+  bool isInParts() { return op.getTile()[Channels] < domain[Channels].upperBound(); }
+  Value isLastPart() {
+    return e.equal(e.getOffset(Channels) + e.getSize(Channels), domain[Channels]);
+  }
+  Dim getPanelStride() { return kernel::getViewType(panels).getStrides()[batchRank]; }
+
+  Value locateBatch(Value view) {
+    return e.advance(e.getAddress(view), f32,
+                     e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank));
+  }
+
+  /// Between the parts of a deep product, a task keeps its sums in scratch memory, tile by tile.
+  Values locatePartialSums() {
+    int64_t height = op.getBlock()[Rows], width = op.getBlock()[Columns],
+            strip = op.getTile()[Columns];
+    Value scratch = e.getScratch(height * width * 4);
+    Index first = e.getOffset(Columns) % width * height + firstRow % height * strip;
+    Values addresses;
+    for (int64_t row = 0; row < rows; ++row)
+      for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
+        addresses.push_back(e.advance(scratch, f32, first + row * strip + vector * e.floatLanes));
+    return addresses;
+  }
+
+  /// Where the strip of weights begins that this thread will most likely need next.
+  Value locateNextStrip() {
+    int64_t width = op.getTile()[Columns];
+    Index column = e.getOffset(Columns) + width, channel = e.getOffset(Channels);
+    if (isInParts()) {
+      Value wraps = e.equal(column % op.getBlock()[Columns], 0);
+      Index restart = e.select(isLastPart(), column, column - op.getBlock()[Columns]);
+      Index deeper = e.select(isLastPart(), 0, channel + e.getSize(Channels));
+      column = e.select(wraps, restart, column);
+      channel = e.select(wraps, deeper, channel);
+    }
+    return e.advance(locateBatch(panels), f32,
+                     column / panelWidth * getPanelStride() + channel * panelWidth);
+  }
+
+  /// Spreads the prefetch of the next strip over the tiles of rows that use this one.
+  void planPrefetch(Product &product) {
+    int64_t height = std::min(op.getBlock()[Rows], domain[Rows].upperBound());
+    int64_t tiles = height / op.getTile()[Rows];
+    if (tiles < 2 || !op.getStreamsWeights() || rows < op.getTile()[Rows] || getenv("K_NOPF"))
+      return;
+    int64_t strip = llvm::divideCeilSigned(op.getTile()[Columns], panelWidth);
+    auto tilesPerPanel =
+        static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::clamp<int64_t>(tiles / strip, 1, 8)));
+    int64_t panelsPerTile = llvm::divideCeilSigned(strip, tiles);
+    Index number = firstRow % op.getBlock()[Rows] / op.getTile()[Rows];
+    product.prefetchStep = panelWidth / tilesPerPanel;
+    Value next =
+        e.advance(locateNextStrip(), f32,
+                  number % tilesPerPanel * (op.getTile()[Channels] * product.prefetchStep));
+    for (int64_t extra = 0; extra < panelsPerTile; ++extra) {
+      Index panel = e.min(number / tilesPerPanel * panelsPerTile + extra, strip - 1);
+      product.prefetches.push_back(e.advance(next, f32, panel * getPanelStride()));
+    }
+  }
+
+  /// Whether a tap of the window lies inside the input for a row; null if it always does.
+  Value isInside(ArrayRef<Index> position, ArrayRef<Index> tap) {
+    Value inside;
+    for (size_t axis = 0; axis < window.getRank(); ++axis)
+      if (window.getLow()[axis] > 0 || window.getHigh()[axis] > 0)
+        inside = e.both(inside, e.within(getWindowStart(window, axis, position[axis]) +
+                                             tap[axis] * window.getDilations()[axis],
+                                         kernel::getViewType(input).getSizes()[batchRank + axis]));
+    return inside;
+  }
+
+  /// The product for the window's first tap, whether or not that lies inside the input.
+  Product getFirstProduct(ArrayRef<Dim> rowSizes) {
+    ArrayRef<Dim> strides = ArrayRef(kernel::getViewType(input).getStrides()).drop_front(batchRank);
+    Product product;
+    product.rowStep = strides.back();
+    Index corner = e.getOffset(Channels) * strides.back();
+    for (auto [low, stride] : llvm::zip(window.getLow(), strides))
+      corner += stride * -low;
+    Value start = locateBatch(input);
+    for (int64_t row = 0; row < rows; ++row)
+      product.rows.push_back(e.advance(
+          start, f32, corner + e.getFlatOffset(firstRow + row, rowSizes, getRowStrides(op))));
+
+    // Zeros fill the last panel, so only a register that may lie wholly past it needs its lanes.
+    Value weights = e.advance(locateBatch(panels), f32, e.getOffset(Channels) * panelWidth);
+    for (auto [vector, active] : llvm::enumerate(lanes)) {
+      product.columns.push_back(locateColumn(e, weights, getPanelStride(), e.getOffset(Columns),
+                                             op.getTile()[Columns],
+                                             static_cast<int64_t>(vector) * e.floatLanes));
+      product.lanes.push_back(active.count.getConstant() ? wholeVector() : active);
+    }
+    product.depth = e.getSize(Channels);
+    if (std::optional<int64_t> channels = domain[Channels].getConstant())
+      product.depthDivisor = std::gcd(*channels, op.getTile()[Channels]);
+    planPrefetch(product);
+    return product;
+  }
+
+  Values accumulate(ValueRange initial) {
+    ArrayRef<Dim> rowSizes =
+        ArrayRef(op.getOutput().getType().getSizes()).slice(batchRank, window.getRank());
+    ArrayRef<Dim> strides = ArrayRef(kernel::getViewType(input).getStrides()).drop_front(batchRank);
+    Product first = getFirstProduct(rowSizes);
+    SmallVector<SmallVector<Index>> positions;
+    for (int64_t row = 0; row < rows; ++row)
+      positions.push_back(e.delinearize(firstRow + row, rowSizes));
+    SmallVector<IndexBuilder::Bounds> taps;
+    for (int64_t size : window.getSizes())
+      taps.emplace_back(0, size);
+
+    return e.loopNest(taps, initial, [&](ArrayRef<Index> tap, ValueRange sums) {
+      Index shift, number;
+      for (auto [axis, index] : llvm::enumerate(tap)) {
+        shift += index * (strides[axis] * window.getDilations()[axis]);
+        number = number * window.getSizes()[axis] + index;
+      }
+      Product product = first;
+      for (auto [address, position] : llvm::zip_equal(product.rows, positions)) {
+        address = e.advance(address, f32, shift);
+        if (Value inside = isInside(position, tap))
+          address =
+              arith::SelectOp::create(e, inside, address, e.getZeros(op.getTile()[Channels] * 4));
+      }
+      for (Value &address : llvm::concat<Value>(product.columns, product.prefetches))
+        address = e.advance(address, f32, number * (domain[Channels] * panelWidth));
+      return product.accumulate(e, sums);
+    });
+  }
+
+  void finish(ValueRange sums) {
+    for (int64_t row = 0; row < rows; ++row) {
+      auto rowOffset = [&](Value view) {
+        return e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank) +
+               e.getFlatOffset(firstRow + row, view, batchRank, window.getRank());
+      };
+      for (auto [vector, active] : llvm::enumerate(lanes))
+        emitEpilogue(e, sums[row * lanes.size() + vector], rowOffset,
+                     e.getOffset(Columns) + static_cast<int64_t>(vector) * e.floatLanes, active);
+    }
+  }
+
+  Emitter &e;
+  kernel::ContractOp op;
+  Type f32 = e.getF32Type();
+  WindowAttr window;
+  Value input, panels;
+  Shape domain;
+  size_t batchRank;
+  Index firstRow;
+  int64_t rows;
+  SmallVector<Lanes> lanes;
+};
+
+} // namespace
+
+void emitTile(Emitter &e, kernel::ContractOp op) {
+  e.forEachUnrolled(Rows, [&](const Index &firstRow, int64_t rows) {
+    e.forEachSize(Columns, [&](const Index &columns) {
+      ContractTile(e, op, firstRow, rows, columns).emit();
+    });
+  });
+}
+
+} // namespace inlay

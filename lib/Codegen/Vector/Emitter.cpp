@@ -1,0 +1,124 @@
+// A tile's position and its edge cases, and operations within vectors.
+#include "Emitter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace inlay {
+
+Emitter::Emitter(kernel::KernelOp op, const Target &target)
+    : IndexBuilder(op.getLoc(), OpBuilder(op)), op(op), target(target),
+      floatLanes(target.vectorBytes / 4) {}
+
+Index Emitter::getOffset(size_t axis) { return wrap(op.getOffsets()[axis]); }
+Index Emitter::getSize(size_t axis) { return wrap(op.getSizes()[axis]); }
+
+void Emitter::forEachSize(size_t axis, function_ref<void(const Index &)> body) {
+  int64_t tile = op.getTile()[axis];
+  Dim extent = op.getDomain()[axis];
+  if (extent.exactDiv(tile))
+    return body(tile);
+  Index rest = extent.isConstant() ? Index(extent) % tile : getSize(axis);
+  if (extent.upperBound() < tile)
+    return body(rest);
+  when(equal(getSize(axis), tile), [&] { body(tile); }, [&] { body(rest); });
+}
+
+void Emitter::forEachUnrolled(size_t axis, function_ref<void(const Index &, int64_t)> body) {
+  forEachSize(axis, [&](const Index &size) {
+    std::optional<int64_t> known = size.getConstant();
+    if (!known)
+      return loop(0, size, 1, [&](const Index &index) { body(getOffset(axis) + index, 1); });
+    // A short tile is the last one, so its place is a constant.
+    body(*known == op.getTile()[axis] ? getOffset(axis) : op.getDomain()[axis] - *known, *known);
+  });
+}
+
+Values Emitter::forEachVector(const Dim &length, int64_t width, ValueRange initial,
+                              function_ref<Values(const Index &, const Lanes &, ValueRange)> body) {
+  Dim whole = length.floorDiv(width) * width, rest = length - whole;
+  Values carried = loop(0, whole, width, initial, [&](const Index &index, ValueRange values) {
+    return body(index, {width, width}, values);
+  });
+  return branch(
+      less(0, rest), [&] { return body(whole, {width, rest}, carried); }, [&] { return carried; });
+}
+
+SmallVector<Lanes> Emitter::splitIntoRegisters(const Index &count, int64_t most) {
+  SmallVector<Lanes> registers;
+  for (int64_t first = 0; first < count.getConstant().value_or(most); first += floatLanes)
+    registers.push_back({floatLanes, max(min(count - first, floatLanes), 0)});
+  return registers;
+}
+
+Value Emitter::constant(Type element, double value, int64_t width) {
+  return splat(buildScalar(*this, getLoc(), element, value), width);
+}
+
+Value Emitter::splat(Value value, int64_t width) {
+  if (width == 1 || isa<VectorType>(value.getType()))
+    return value;
+  return createOrFold<vector::BroadcastOp>(VectorType::get(width, value.getType()), value);
+}
+
+Value Emitter::ramp(Type element, int64_t width, int64_t step) {
+  SmallVector<Attribute> lanes;
+  for (int64_t lane = 0; lane < width; ++lane)
+    lanes.push_back(getIntegerAttr(element, *(Dim(lane) * step).getConstant()));
+  return arith::ConstantOp::create(*this,
+                                   DenseElementsAttr::get(VectorType::get(width, element), lanes));
+}
+
+Value Emitter::maskBelow(const Index &count, int64_t width) {
+  Value limit = createOrFold<arith::IndexCastOp>(getI32Type(), get(count));
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, ramp(getI32Type(), width),
+                                     splat(limit, width));
+}
+
+Value Emitter::keepActive(Value value, const Lanes &lanes, Value other) {
+  value = splat(value, lanes.width);
+  if (lanes.isFull())
+    return value;
+  return arith::SelectOp::create(*this, maskBelow(lanes.count, lanes.width), value,
+                                 splat(other, lanes.width));
+}
+
+Value Emitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combine) {
+  for (int64_t half = cast<VectorType>(vector.getType()).getNumElements() / 2; half > 0;
+       half /= 2) {
+    auto part = [&](int64_t first) {
+      return vector::ShuffleOp::create(*this, vector, vector,
+                                       llvm::to_vector(llvm::seq(first, first + half)));
+    };
+    Value low = part(0);
+    vector = combine(low, part(half));
+  }
+  return vector::ExtractOp::create(*this, vector, 0);
+}
+
+void Emitter::transpose(MutableArrayRef<Value> vectors) {
+  // Each round exchanges one bit of the vector's number with the same bit of the lane's.
+  auto size = static_cast<int64_t>(vectors.size());
+  for (int64_t bit = 1; bit < size; bit *= 2) {
+    SmallVector<int64_t> low, high;
+    for (int64_t lane = 0; lane < size; ++lane) {
+      low.push_back(lane & bit ? size + lane - bit : lane);
+      high.push_back(low.back() + bit);
+    }
+    for (int64_t row = 0; row < size; ++row) {
+      if (row & bit)
+        continue;
+      Value first = vectors[row], second = vectors[row + bit];
+      vectors[row] = vector::ShuffleOp::create(*this, first, second, low);
+      vectors[row + bit] = vector::ShuffleOp::create(*this, first, second, high);
+    }
+  }
+}
+
+Value Emitter::multiplyAdd(Value lhs, Value rhs, Value addend) {
+  if (target.hasFma)
+    return vector::FMAOp::create(*this, lhs, rhs, addend);
+  return arith::AddFOp::create(*this, arith::MulFOp::create(*this, lhs, rhs), addend);
+}
+
+} // namespace inlay

@@ -1,0 +1,83 @@
+// Builds the vector code of one kernel op: its tile's position, memory accesses and shuffles.
+#pragma once
+
+#include "../IndexBuilder.h"
+#include "inlay/Kernel/Ops.h"
+#include "inlay/Target/Target.h"
+
+namespace inlay {
+
+/// A vector's first `count` lanes, of `width`. With a width of 1, values are scalars.
+struct Lanes {
+  int64_t width = 1;
+  Index count = 1;
+
+  bool isFull() const { return count.getConstant() == width; }
+};
+
+class Emitter : public IndexBuilder {
+public:
+  Emitter(kernel::KernelOp op, const Target &target);
+
+  kernel::KernelOp op;
+  const Target &target;
+  /// Lanes of f32 in a register.
+  const int64_t floatLanes;
+
+  /// Where the op's tile begins along an axis of the domain, and its size there.
+  Index getOffset(size_t axis);
+  Index getSize(size_t axis);
+
+  /// Calls `body` with the tile's size along an axis, once for each constant that it can be. If the
+  /// last tile's size is not known, `body` gets that as a value.
+  void forEachSize(size_t axis, function_ref<void(const Index &size)> body);
+  /// The same for an axis that `body` unrolls: an unknown rest is taken one position at a time.
+  void forEachUnrolled(size_t axis, function_ref<void(const Index &offset, int64_t size)> body);
+  /// Calls `body` for whole vectors of `width` and then for the rest, carrying values through.
+  Values forEachVector(const Dim &length, int64_t width, ValueRange initial,
+                       function_ref<Values(const Index &, const Lanes &, ValueRange)> body);
+  /// The registers that `count` floats take, of `most` at most.
+  SmallVector<Lanes> splitIntoRegisters(const Index &count, int64_t most);
+
+  Value getAddress(Value view);
+  Value getScratch(int64_t bytes);
+  Value getZeros(int64_t bytes);
+  Value advance(Value address, Type element, const Index &offset);
+  /// The offset of position `flat`, in row-major order, of some axes.
+  Index getFlatOffset(const Index &flat, ArrayRef<Dim> sizes, ArrayRef<Dim> strides);
+  /// The same for `count` axes of a view, from axis `first` on.
+  Index getFlatOffset(const Index &flat, Value view, size_t first, size_t count);
+
+  /// Reads the active lanes, `stride` elements apart, and gives 0 in the others. With a stride of 0
+  /// the result is a scalar.
+  Value load(Value address, Type element, const Lanes &lanes = {}, const Dim &stride = 1);
+  Value loadMasked(Value address, Value mask, Value outside);
+  Value gather(Value address, Value offsets, Value mask, Value outside);
+  void store(Value value, Value address, const Lanes &lanes = {}, const Dim &stride = 1);
+  void prefetch(Value address);
+
+  Value constant(Type element, double value, int64_t width = 1);
+  /// A scalar in each lane; a vector is returned as it is.
+  Value splat(Value value, int64_t width);
+  /// 0, step, 2 * step and so on.
+  Value ramp(Type element, int64_t width, int64_t step = 1);
+  /// True in the lanes below `count`.
+  Value maskBelow(const Index &count, int64_t width);
+  /// `value` in the active lanes, and `other` in the rest.
+  Value keepActive(Value value, const Lanes &lanes, Value other);
+  /// Joins a vector's lanes, halving it each time.
+  Value reduceLanes(Value vector, function_ref<Value(Value, Value)> combine);
+  /// Transposes a square of vectors, whose size is a power of two.
+  void transpose(MutableArrayRef<Value> vectors);
+  Value multiplyAdd(Value lhs, Value rhs, Value addend);
+
+private:
+  bool usesMasks(const Lanes &lanes) const;
+  Value resize(Value vector, int64_t width);
+  Value toMemory(Value value);
+  Value fromMemory(Value value, Type element);
+  Value getLaneOffsets(const Dim &stride, int64_t width);
+  Value getLaneAddresses(Value address, Type element, Value offsets);
+};
+
+} // namespace inlay

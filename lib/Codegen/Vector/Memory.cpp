@@ -1,0 +1,165 @@
+// The emitter's addresses, loads and stores. None touches memory outside its active lanes.
+#include "../Tile/Schedule.h"
+#include "Emitter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace inlay {
+
+/// An i1 is a byte in memory.
+static Type getStoredType(Type type) {
+  if (!getElementTypeOrSelf(type).isInteger(1))
+    return type;
+  Type byte = IntegerType::get(type.getContext(), 8);
+  return isa<VectorType>(type) ? cast<VectorType>(type).clone(byte) : byte;
+}
+
+/// Inputs and outputs are aligned to their element alone.
+static unsigned getAlignment(Type type) { return getElementBytes(getElementTypeOrSelf(type)); }
+
+Value Emitter::toMemory(Value value) {
+  Type stored = getStoredType(value.getType());
+  return stored == value.getType() ? value : arith::ExtUIOp::create(*this, stored, value);
+}
+
+Value Emitter::fromMemory(Value value, Type element) {
+  if (!element.isInteger(1))
+    return value;
+  Value zero = arith::ConstantOp::create(*this, getZeroAttr(value.getType()));
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, value, zero);
+}
+
+Value Emitter::getAddress(Value view) {
+  return kernel::AddressOp::create(*this, getType<LLVM::LLVMPointerType>(), view);
+}
+
+Value Emitter::getScratch(int64_t bytes) {
+  return kernel::ScratchOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
+}
+
+Value Emitter::getZeros(int64_t bytes) {
+  return kernel::ZerosOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
+}
+
+Value Emitter::advance(Value address, Type element, const Index &offset) {
+  for (const Index &part : {offset.getVariablePart(), Index(offset.getAddend())})
+    if (part.getConstant() != 0)
+      address = LLVM::GEPOp::create(
+          *this, address.getType(), getStoredType(element), address,
+          ValueRange(createOrFold<arith::IndexCastOp>(getI64Type(), get(part))));
+  return address;
+}
+
+Index Emitter::getFlatOffset(const Index &flat, ArrayRef<Dim> sizes, ArrayRef<Dim> strides) {
+  if (std::optional<Dim> stride = getFlatStride(sizes, strides))
+    return flat * *stride;
+  Index offset;
+  for (auto [index, stride] : llvm::zip_equal(delinearize(flat, sizes), strides))
+    offset += index * stride;
+  return offset;
+}
+
+Index Emitter::getFlatOffset(const Index &flat, Value view, size_t first, size_t count) {
+  kernel::ViewType type = kernel::getViewType(view);
+  return getFlatOffset(flat, ArrayRef(type.getSizes()).slice(first, count),
+                       ArrayRef(type.getStrides()).slice(first, count));
+}
+
+/// Without mask registers, a known count is cheaper as a shorter vector.
+bool Emitter::usesMasks(const Lanes &lanes) const {
+  std::optional<int64_t> count = lanes.count.getConstant();
+  return !count || (!llvm::isPowerOf2_64(*count) && target.vectorBytes == 64);
+}
+
+/// Drops lanes at the end, or adds zeros there.
+Value Emitter::resize(Value vector, int64_t width) {
+  int64_t have = cast<VectorType>(vector.getType()).getNumElements();
+  if (have == width)
+    return vector;
+  SmallVector<int64_t> lanes;
+  for (int64_t lane = 0; lane < width; ++lane)
+    lanes.push_back(std::min(lane, have));
+  Value zeros = arith::ConstantOp::create(*this, getZeroAttr(vector.getType()));
+  return vector::ShuffleOp::create(*this, vector, zeros, lanes);
+}
+
+Value Emitter::getLaneOffsets(const Dim &stride, int64_t width) {
+  return arith::MulIOp::create(*this, ramp(getIndexType(), width), splat(get(stride), width));
+}
+
+Value Emitter::getLaneAddresses(Value address, Type element, Value offsets) {
+  auto lanes = cast<VectorType>(offsets.getType());
+  Value integers = createOrFold<arith::IndexCastOp>(lanes.clone(getI64Type()), offsets);
+  return LLVM::GEPOp::create(*this, lanes.clone(address.getType()), getStoredType(element), address,
+                             ValueRange(integers));
+}
+
+Value Emitter::loadMasked(Value address, Value mask, Value outside) {
+  Value other = toMemory(outside);
+  Value loaded = LLVM::MaskedLoadOp::create(*this, other.getType(), address, mask, other,
+                                            getAlignment(other.getType()));
+  return fromMemory(loaded, getElementTypeOrSelf(outside));
+}
+
+Value Emitter::gather(Value address, Value offsets, Value mask, Value outside) {
+  Type element = getElementTypeOrSelf(outside);
+  Value other = toMemory(outside), addresses = getLaneAddresses(address, element, offsets);
+  return fromMemory(LLVM::masked_gather::create(*this, other.getType(), addresses, mask, other,
+                                                getAlignment(element)),
+                    element);
+}
+
+Value Emitter::load(Value address, Type element, const Lanes &lanes, const Dim &stride) {
+  auto plain = [&](Type type) {
+    return fromMemory(LLVM::LoadOp::create(*this, getStoredType(type), address, getAlignment(type)),
+                      element);
+  };
+  if (lanes.width == 1 || stride == 0)
+    return plain(element);
+  std::optional<int64_t> count = lanes.count.getConstant();
+  Value zeros = constant(element, 0, lanes.width);
+  if (stride == 1 && usesMasks(lanes))
+    return loadMasked(address, maskBelow(lanes.count, lanes.width), zeros);
+  if (!count)
+    return gather(address, getLaneOffsets(stride, lanes.width), maskBelow(lanes.count, lanes.width),
+                  zeros);
+  if (stride == 1)
+    return resize(plain(VectorType::get(*count, element)), lanes.width);
+  Value vector = zeros;
+  for (int64_t lane = 0; lane < *count; ++lane)
+    vector = vector::InsertOp::create(
+        *this, load(advance(address, element, stride * lane), element), vector, lane);
+  return vector;
+}
+
+void Emitter::store(Value value, Value address, const Lanes &lanes, const Dim &stride) {
+  value = toMemory(splat(value, lanes.width));
+  Type element = getElementTypeOrSelf(value);
+  unsigned alignment = getAlignment(element);
+  std::optional<int64_t> count = lanes.count.getConstant();
+  if (lanes.width == 1)
+    LLVM::StoreOp::create(*this, value, address, alignment);
+  else if (stride == 1 && usesMasks(lanes))
+    LLVM::MaskedStoreOp::create(*this, value, address, maskBelow(lanes.count, lanes.width),
+                                alignment);
+  else if (!count)
+    LLVM::masked_scatter::create(
+        *this, value, getLaneAddresses(address, element, getLaneOffsets(stride, lanes.width)),
+        maskBelow(lanes.count, lanes.width), alignment);
+  else if (stride == 1)
+    LLVM::StoreOp::create(*this, resize(value, *count), address, alignment);
+  else
+    for (int64_t lane = 0; lane < *count; ++lane)
+      store(vector::ExtractOp::create(*this, value, lane),
+            advance(address, element, stride * lane));
+}
+
+void Emitter::prefetch(Value address) {
+  constexpr uint32_t forReading = 0, intoL2 = 2, ofData = 1;
+  LLVM::Prefetch::create(*this, address, forReading, intoL2, ofData);
+}
+
+} // namespace inlay

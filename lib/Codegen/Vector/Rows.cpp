@@ -1,0 +1,132 @@
+// The tiles of softmax, normalization and reduction: a few passes along one row.
+#include "../Scalars.h"
+#include "Kernels.h"
+#include "inlay/Math/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+namespace inlay {
+
+Value emitRunningMax(Emitter &e, Value next, Value sofar) {
+  Value larger = arith::CmpFOp::create(e, arith::CmpFPredicate::OGT, next, sofar);
+  return arith::SelectOp::create(e, larger, next, sofar);
+}
+
+namespace {
+
+class Row {
+public:
+  /// Gives a vector of the row's elements, or of values that stand for them.
+  using Reader = function_ref<Value(const Index &, const Lanes &)>;
+
+  explicit Row(Emitter &e) : e(e) {
+    kernel::ViewType type = kernel::getViewType(e.op.getSources()[0]);
+    element = type.getElementType();
+    length = type.getSizes().back();
+    // Up to four registers, so that a sum does not wait for its own last step.
+    int64_t native = e.target.vectorBytes / getElementBytes(element);
+    auto most = static_cast<uint64_t>(std::max<int64_t>(length.upperBound(), 2));
+    width = std::min(static_cast<int64_t>(llvm::PowerOf2Ceil(most)),
+                     native * (length.upperBound() >= 8 * native ? 4 : 1));
+    address =
+        e.advance(e.getAddress(e.op.getSources()[0]), element, getOffset(e.op.getSources()[0]));
+  }
+
+  Value read(const Index &at, const Lanes &lanes) {
+    return e.load(e.advance(address, element, at), element, lanes);
+  }
+
+  Value splat(Value scalar) { return e.splat(scalar, width); }
+
+  Value fold(Combiner combiner, Reader reader, function_ref<Value(Value, Value)> combine) {
+    Value identity = splat(buildIdentity(e, e.getLoc(), combiner, element));
+    Value vector = e.forEachVector(
+        length, width, identity, [&](const Index &at, const Lanes &lanes, ValueRange in) {
+          return Values{combine(e.keepActive(reader(at, lanes), lanes, identity), in[0])};
+        })[0];
+    Value total = e.reduceLanes(vector, combine);
+    if (combiner != Combiner::Mean)
+      return total;
+    return arith::DivFOp::create(e, total, buildCount(e, e.getLoc(), e.get(length), element));
+  }
+
+  Value fold(Combiner combiner, Reader reader) {
+    return fold(combiner, reader,
+                [&](Value a, Value b) { return buildCombine(e, e.getLoc(), combiner, a, b); });
+  }
+
+  Value fold(Combiner combiner) {
+    return fold(combiner, [&](const Index &at, const Lanes &lanes) { return read(at, lanes); });
+  }
+
+  void finish(Value value, const Index &at, const Lanes &lanes) {
+    emitEpilogue(e, value, [&](Value view) { return getOffset(view); }, at, lanes);
+  }
+
+  /// Writes each element, divided by `divisor`, through the epilogue.
+  void finishAll(Reader reader, Value divisor) {
+    Value factor = splat(arith::DivFOp::create(e, e.constant(element, 1), divisor));
+    e.forEachVector(length, width, {}, [&](const Index &at, const Lanes &lanes, ValueRange) {
+      finish(arith::MulFOp::create(e, reader(at, lanes), factor), at, lanes);
+      return Values();
+    });
+  }
+
+  Emitter &e;
+  Type element;
+  Dim length;
+  int64_t width;
+
+private:
+  Index getOffset(Value view) {
+    return e.getFlatOffset(e.getOffset(0), view, 0, kernel::getViewType(view).getRank() - 1);
+  }
+
+  Value address;
+};
+
+} // namespace
+
+void emitTile(Emitter &e, kernel::ReduceOp op) {
+  Row row(e);
+  row.finish(row.fold(op.getCombiner()), 0, {});
+}
+
+void emitTile(Emitter &e, kernel::NormOp op) {
+  Row row(e);
+  Value mean = op.getCentered() ? row.splat(row.fold(Combiner::Mean)) : Value();
+  auto deviation = [&](const Index &at, const Lanes &lanes) -> Value {
+    Value x = row.read(at, lanes);
+    return mean ? arith::SubFOp::create(e, x, mean) : x;
+  };
+  Value variance = row.fold(Combiner::Mean, [&](const Index &at, const Lanes &lanes) -> Value {
+    Value d = deviation(at, lanes);
+    return arith::MulFOp::create(e, d, d);
+  });
+  Value epsilon = e.constant(row.element, op.getEpsilon().convertToDouble());
+  row.finishAll(deviation, math::SqrtOp::create(e, arith::AddFOp::create(e, variance, epsilon)));
+}
+
+void emitTile(Emitter &e, kernel::SoftmaxOp) {
+  Row row(e);
+  Value largest = row.splat(row.fold(
+      Combiner::Max, [&](const Index &at, const Lanes &lanes) { return row.read(at, lanes); },
+      [&](Value next, Value sofar) { return emitRunningMax(e, next, sofar); }));
+  Value powers = e.getScratch((row.length.upperBound() + row.width) * getElementBytes(row.element));
+  Lanes whole = {row.width, row.width};
+  Value total = row.fold(Combiner::Sum, [&](const Index &at, const Lanes &lanes) {
+    Value shifted = e.keepActive(arith::SubFOp::create(e, row.read(at, lanes), largest), lanes,
+                                 e.constant(row.element, 0));
+    Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
+    e.store(power, e.advance(powers, row.element, at), whole);
+    return power;
+  });
+  row.finishAll(
+      [&](const Index &at, const Lanes &) {
+        return e.load(e.advance(powers, row.element, at), row.element, whole);
+      },
+      total);
+}
+
+} // namespace inlay

@@ -1,0 +1,40 @@
+// Replaces a tiled kernel op by the code of its register tile.
+#include "Kernels.h"
+#include "inlay/Codegen/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace inlay {
+
+#define GEN_PASS_DEF_VECTORIZE
+#include "inlay/Codegen/Passes.h.inc"
+
+namespace {
+
+struct Vectorize : impl::VectorizeBase<Vectorize> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    kernel::KernelOp op = kernel::findKernelOp(getOperation());
+    if (op && failed(vectorize(op)))
+      signalPassFailure();
+  }
+
+  LogicalResult vectorize(kernel::KernelOp op) {
+    llvm::Expected<const Target &> target = Target::find(targetName);
+    if (!target)
+      return op.emitError(llvm::toString(target.takeError()));
+    if (op.getTile().empty() || op.getOffsets().empty())
+      return op.emitOpError() << "must be tiled before it is vectorized";
+    Emitter emitter(op, *target);
+    TypeSwitch<Operation *>(op)
+        .Case<kernel::MapOp, kernel::ContractOp, kernel::DepthwiseOp, kernel::AttentionOp,
+              kernel::SoftmaxOp, kernel::NormOp, kernel::ReduceOp>(
+            [&](auto known) { emitTile(emitter, known); });
+    op.erase();
+    return success();
+  }
+};
+
+} // namespace
+} // namespace inlay
