@@ -17,4 +17,6 @@ if(INLAY_BUILD_COMPILER)
   add_subdirectory(Math)
   add_subdirectory(Target)
   add_subdirectory(Transforms)
+  # Last, since it asks which of the others exist.
+  add_subdirectory(Compiler)
 endif()

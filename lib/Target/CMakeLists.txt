@@ -1,5 +1,5 @@
 add_library(InlayTarget STATIC Target.cpp)
-target_link_libraries(InlayTarget PUBLIC InlayMLIR)
+target_link_libraries(InlayTarget PUBLIC InlayMLIR PRIVATE InlayFormat)
 
 # LLD's own CMake package would also ask for the linker's programs, which we do not need.
 find_library(INLAY_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)

@@ -1,3 +1,3 @@
 add_executable(inlay-opt main.cpp)
 inlay_use_mlir(inlay-opt)
-target_link_libraries(inlay-opt PRIVATE InlayCodegen InlayDialect InlayMath InlayTransforms)
+target_link_libraries(inlay-opt PRIVATE InlayRegistration)

@@ -1,0 +1,40 @@
+// Baking: runs prepare functions on a model's weights, and keeps their results as frozen data.
+#pragma once
+
+#include "inlay/Codegen/Pipeline.h"
+#include "inlay/abi.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Memory.h"
+
+namespace inlay {
+
+/// Zeroed memory that starts at a page, and goes back to the system when it is dropped.
+class Pages {
+public:
+  static mlir::FailureOr<Pages> allocate(mlir::Location loc, uint64_t size);
+
+  uint8_t *data() const { return static_cast<uint8_t *>(block.base()); }
+  llvm::ArrayRef<uint8_t> getBytes() const { return {data(), size}; }
+
+private:
+  llvm::sys::OwningMemoryBlock block;
+  uint64_t size = 0;
+};
+
+/// A prepare function, compiled for the host and ready to call.
+struct PrepareFunction {
+  InlayAbiEntry entry = nullptr;
+  FunctionInfo info;
+};
+
+/// Takes the nested module of prepare functions out of `module`. Null if there is none.
+mlir::OwningOpRef<mlir::ModuleOp> detachPrepareModule(mlir::ModuleOp module);
+
+/// Returns the frozen data: each result of an inlay.prepare, and each inlay.weight that a graph
+/// uses as it is, in the order of first use. An inlay.stored takes the place of each.
+/// `functions` are found by their names.
+mlir::FailureOr<Pages> bakeWeights(mlir::ModuleOp module,
+                                   const llvm::StringMap<PrepareFunction> &functions);
+
+} // namespace inlay

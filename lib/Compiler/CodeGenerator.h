@@ -1,0 +1,46 @@
+// The phases of code generation, which graphs and prepare functions both go through.
+#pragma once
+
+#include "inlay/Compiler/Compiler.h"
+#include "inlay/Target/Backend.h"
+
+namespace inlay {
+
+/// One module's machine code. Entry number i of the image is function number i.
+struct CompiledCode {
+  Image image;
+  std::vector<FunctionInfo> functions;
+};
+
+/// Takes one module through the phases from `kernels` to `asm`.
+class CodeGenerator {
+public:
+  CodeGenerator(mlir::ModuleOp module, const Target &target, const CompileOptions &options)
+      : module(module), codegen{target, options.strategy}, options(options) {}
+
+  /// Where `text` is given, the phase is the last, and its result is printed there.
+  mlir::LogicalResult run(Phase phase, llvm::raw_ostream *text);
+
+  CompiledCode code;
+
+private:
+  mlir::LogicalResult runPasses(void (*add)(mlir::OpPassManager &, const CodegenOptions &),
+                                llvm::raw_ostream *text);
+  mlir::LogicalResult translate(llvm::raw_ostream *text);
+  mlir::LogicalResult emit(llvm::raw_ostream *text);
+
+  mlir::ModuleOp module;
+  CodegenOptions codegen;
+  const CompileOptions &options;
+  std::optional<Backend> backend;
+};
+
+/// Runs the passes that `add` adds.
+mlir::LogicalResult runPipeline(mlir::ModuleOp module, const CompileOptions &options,
+                                llvm::function_ref<void(mlir::OpPassManager &)> add);
+
+/// Passes `result` on. If it is a success, prints the module to `text`, where that is given.
+mlir::LogicalResult thenPrint(mlir::LogicalResult result, mlir::ModuleOp module,
+                              llvm::raw_ostream *text);
+
+} // namespace inlay

@@ -1,0 +1,103 @@
+// Describes compiled graphs in the terms of the context binary's format.
+#include "Metadata.h"
+
+#include "inlay/Dialect/Ops.h"
+
+namespace inlay {
+
+using format::ElementType;
+
+static ElementType getElementType(const GraphTensor &tensor) {
+  Type element = tensor.type.getElementType();
+  if (element.isBF16())
+    return ElementType::BF16;
+  bool isFloat = isa<FloatType>(element), isUnsigned = tensor.isUnsigned;
+  switch (element.getIntOrFloatBitWidth()) {
+  case 1:
+    return ElementType::Bool;
+  case 8:
+    return isUnsigned ? ElementType::U8 : ElementType::I8;
+  case 16:
+    return isFloat ? ElementType::F16 : isUnsigned ? ElementType::U16 : ElementType::I16;
+  case 32:
+    return isFloat ? ElementType::F32 : isUnsigned ? ElementType::U32 : ElementType::I32;
+  default:
+    return isFloat ? ElementType::F64 : isUnsigned ? ElementType::U64 : ElementType::I64;
+  }
+}
+
+/// A symbol that is new to the graph goes last: the entry function does not read it.
+static int64_t getSymbolIndex(const DimToken &symbol, format::Graph &graph) {
+  for (auto [index, known] : llvm::enumerate(graph.symbols))
+    if (known.name == symbol.name)
+      return index;
+  graph.symbols.push_back({symbol.name, symbol.lower, symbol.upper});
+  return graph.symbols.size() - 1;
+}
+
+static format::Token encode(const DimToken &token, format::Graph &graph) {
+  using format::Operation;
+  switch (token.kind) {
+  case DimToken::Kind::Constant:
+    return {Operation::Constant, token.value};
+  case DimToken::Kind::Symbol:
+    return {Operation::Symbol, getSymbolIndex(token, graph)};
+  case DimToken::Kind::Add:
+    return {Operation::Add};
+  case DimToken::Kind::Mul:
+    return {Operation::Mul};
+  case DimToken::Kind::FloorDiv:
+    return {Operation::FloorDiv};
+  case DimToken::Kind::Min:
+    return {Operation::Min};
+  case DimToken::Kind::Max:
+    return {Operation::Max};
+  }
+  llvm_unreachable("a token of no kind");
+}
+
+static format::Expression encode(const Dim &dim, format::Graph &graph) {
+  format::Expression expression;
+  for (const DimToken &token : dim.postfix())
+    expression.push_back(encode(token, graph));
+  return expression;
+}
+
+static std::vector<format::Tensor> encode(ArrayRef<GraphTensor> tensors, format::Graph &graph) {
+  std::vector<format::Tensor> encoded;
+  for (const GraphTensor &tensor : tensors) {
+    encoded.push_back({tensor.name, getElementType(tensor), {}});
+    for (const Dim &dim : getShape(tensor.type))
+      encoded.back().dims.push_back(encode(dim, graph));
+  }
+  return encoded;
+}
+
+static format::Entry encode(const FunctionInfo &function, uint64_t offset, format::Graph &graph) {
+  for (const DimToken &symbol : function.symbols)
+    getSymbolIndex(symbol, graph);
+  format::Entry entry = {offset, encode(function.arenaBytes, graph), function.scratchBytes, {}};
+  for (const StepInfo &step : function.steps)
+    entry.steps.push_back({step.nodes, step.operators, step.kernel, encode(step.flops, graph),
+                           encode(step.bytes, graph), step.check});
+  return entry;
+}
+
+format::Binary describeBinary(ArrayRef<GraphSignature> graphs, const Target &target,
+                              const CompiledCode &code, ArrayRef<uint8_t> frozen) {
+  format::Binary binary;
+  binary.producer = "inlay-compile " INLAY_VERSION;
+  binary.frozenWeights = {{frozen.data(), frozen.size()}};
+  binary.codes.push_back({target.name.str(), code.image.bytes, {}});
+  for (auto [signature, function, offset] :
+       llvm::zip_equal(graphs, code.functions, code.image.entryOffsets)) {
+    format::Graph &graph = binary.graphs.emplace_back();
+    graph.name = signature.name;
+    binary.codes.back().entries.push_back(encode(function, offset, graph));
+    graph.inputs = encode(signature.inputs, graph);
+    graph.outputs = encode(signature.outputs, graph);
+  }
+  return binary;
+}
+
+} // namespace inlay

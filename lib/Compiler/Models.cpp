@@ -1,0 +1,187 @@
+// Tells a model file's kind by its content, reads it, and names its graph.
+#include "Models.h"
+
+#include "Diagnostics.h"
+#include "inlay/Dialect/Ops.h"
+#include "inlay/Support/File.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace inlay {
+namespace {
+
+enum class ModelKind : uint8_t { Onnx, Mlir, TfLite };
+
+/// ONNX has no mark of its own, so its reader gets all the rest, and says what is wrong with it.
+ModelKind getModelKind(const std::string &path) {
+  // A look into a pipe would use it up.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return ModelKind::Onnx;
+  support::Result<support::MappedFile> file = support::MappedFile::open(path);
+  support::Bytes bytes = file ? file->bytes() : support::Bytes();
+  support::FileKind kind = support::identify(bytes);
+  if (kind == support::FileKind::TfLite)
+    return ModelKind::TfLite;
+  StringRef text = llvm::toStringRef(ArrayRef(bytes.data(), bytes.size())).ltrim();
+  for (StringRef start : {"//", "#", "!", "module", "func.", "\"builtin.", "\"func."})
+    if (kind == support::FileKind::Text && text.starts_with(start))
+      return ModelKind::Mlir;
+  return ModelKind::Onnx;
+}
+
+bool isGraphTensor(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor || !hasDimsForEachSize(type))
+    return false;
+  Type element = tensor.getElementType();
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) ||
+         (element.isSignlessInteger() &&
+          llvm::is_contained({1U, 8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth()));
+}
+
+/// Valid IR need not be a graph, and the passes count on getting one.
+LogicalResult checkIsGraph(Operation &op) {
+  auto graph = dyn_cast<func::FuncOp>(op);
+  if (!graph || !graph.getBody().hasOneBlock())
+    return op.emitOpError() << "is not a graph, which is a func.func with one block";
+  for (Type type : llvm::concat<const Type>(graph.getArgumentTypes(), graph.getResultTypes()))
+    if (!isGraphTensor(type))
+      return graph.emitError() << "a graph's inputs and outputs must be tensors that the inlay "
+                               << "dialect takes, but one is " << type;
+  for (Operation &node : graph.front().without_terminator())
+    if (!isa_and_present<InlayDialect>(node.getDialect()) || isa<PrepareOp, StoredOp>(node))
+      return node.emitOpError() << "cannot be part of a model's graph";
+  return success();
+}
+
+LogicalResult addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type type,
+                        DictionaryAttr attributes, Location loc) {
+  auto given = attributes ? attributes.getAs<StringAttr>(tensorNameAttr) : nullptr;
+  std::string name = given ? given.str() : (role + Twine(tensors.size())).str();
+  // A model may well return one tensor twice.
+  if (role == "input" && llvm::any_of(tensors, [&](auto &other) { return other.name == name; }))
+    return emitError(loc) << "two inputs are named '" << name << "'";
+  tensors.push_back(
+      {name, cast<RankedTensorType>(type), attributes && attributes.contains(unsignedAttr)});
+  return success();
+}
+
+class Importer {
+public:
+  Importer(MLIRContext &context, const ImportOptions &options)
+      : context(context), options(options) {
+    models.module = ModuleOp::create(UnknownLoc::get(&context));
+  }
+
+  LogicalResult addFile(const std::string &path) {
+    models.files.insert(path);
+    switch (getModelKind(path)) {
+    case ModelKind::Onnx:
+      return addOnnx(path);
+    case ModelKind::Mlir:
+      return addMlir(path);
+    case ModelKind::TfLite:
+      break;
+    }
+    return fail() << "'" << path
+                  << "' is a TFLite model, which is not supported; convert it to ONNX";
+  }
+
+  FailureOr<Models> finish() {
+    if (failed(report(context, checkOptionsAreUsed(options, names))) ||
+        failed(verify(*models.module)))
+      return failure();
+    models.module->walk([&](WeightOp weight) {
+      if (std::optional<StringRef> file = weight.getFile())
+        models.files.insert(file->str());
+    });
+    return std::move(models);
+  }
+
+private:
+  InFlightDiagnostic fail() { return emitError(UnknownLoc::get(&context)); }
+
+  /// Starts the signature of a graph from the file `path`.
+  FailureOr<GraphSignature> claimName(StringRef name, StringRef path) {
+    auto [owner, isNew] = fileOfGraph.try_emplace(name, path);
+    if (!isNew)
+      return fail() << "'" << owner->second << "' and '" << path << "' would both be the graph '"
+                    << name << "'; rename one of the files";
+    // No file's name has a slash.
+    std::string symbol = (name == prepareModuleName ? "graph/" : "") + name.str();
+    return GraphSignature{name.str(), symbol, {}, {}};
+  }
+
+  LogicalResult addGraph(GraphSignature signature, func::FuncOp graph) {
+    for (auto [index, type] : llvm::enumerate(graph.getArgumentTypes()))
+      if (failed(addTensor(signature.inputs, "input", type, graph.getArgAttrDict(index),
+                           graph.getLoc())))
+        return failure();
+    for (auto [index, type] : llvm::enumerate(graph.getResultTypes()))
+      if (failed(addTensor(signature.outputs, "output", type, graph.getResultAttrDict(index),
+                           graph.getLoc())))
+        return failure();
+    models.graphs.push_back(std::move(signature));
+    return success();
+  }
+
+  LogicalResult addOnnx(StringRef path) {
+    FailureOr<GraphSignature> signature = claimName(llvm::sys::path::stem(path), path);
+    if (failed(signature))
+      return failure();
+    auto graph = importOnnx(*models.module, path, signature->symbol, options, names);
+    if (!graph)
+      return report(context, graph.takeError());
+    return addGraph(std::move(*signature), *graph);
+  }
+
+  /// The graphs of a file that has several keep their own names.
+  LogicalResult addMlir(StringRef path) {
+    OwningOpRef<ModuleOp> file = parseSourceFile<ModuleOp>(path, &context);
+    if (!file)
+      return failure();
+    Block &body = *file->getBody();
+    if (body.empty())
+      return fail() << "'" << path << "' holds no graph";
+    bool isAlone = llvm::hasSingleElement(body);
+    for (Operation &op : llvm::make_early_inc_range(body)) {
+      if (failed(checkIsGraph(op)))
+        return failure();
+      auto graph = cast<func::FuncOp>(op);
+      auto signature = claimName(isAlone ? llvm::sys::path::stem(path) : graph.getName(), path);
+      if (failed(signature))
+        return failure();
+      graph.setName(signature->symbol);
+      graph.setPublic();
+      graph->remove();
+      models.module->push_back(graph);
+      if (failed(addGraph(std::move(*signature), graph)))
+        return failure();
+    }
+    return success();
+  }
+
+  MLIRContext &context;
+  const ImportOptions &options;
+  Models models;
+  ImportedNames names;
+  llvm::StringMap<std::string> fileOfGraph;
+};
+
+} // namespace
+
+FailureOr<Models> importModels(MLIRContext &context, ArrayRef<std::string> paths,
+                               const ImportOptions &options) {
+  Importer importer(context, options);
+  for (const std::string &path : paths)
+    if (failed(importer.addFile(path)))
+      return failure();
+  return importer.finish();
+}
+
+} // namespace inlay

@@ -1,0 +1,36 @@
+// The import phase: reads model files of any kind into one module, a graph for each.
+#pragma once
+
+#include "inlay/Import/Import.h"
+
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+struct GraphTensor {
+  std::string name;
+  mlir::RankedTensorType type;
+  bool isUnsigned = false;
+};
+
+/// What a graph looks like from outside. No pass changes that.
+struct GraphSignature {
+  std::string name;
+  /// The name of its function, which differs where the compiler needs the graph's name itself.
+  std::string symbol;
+  std::vector<GraphTensor> inputs, outputs;
+};
+
+struct Models {
+  /// Verified.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<GraphSignature> graphs;
+  /// The model files, and those that hold their weights.
+  std::set<std::string> files;
+};
+
+mlir::FailureOr<Models> importModels(mlir::MLIRContext &context, llvm::ArrayRef<std::string> paths,
+                                     const ImportOptions &options);
+
+} // namespace inlay

@@ -1,0 +1,14 @@
+// Gets the elements of weights and constants into memory, as generated code reads them.
+#pragma once
+
+#include "mlir/IR/Value.h"
+
+namespace inlay {
+
+/// The bytes of a tensor of a static shape. Fails if no memory could hold them.
+mlir::FailureOr<uint64_t> getCheckedBytes(mlir::Value tensor);
+
+/// Writes the elements of an inlay.weight or inlay.constant to `destination`, which has room.
+mlir::LogicalResult readTensor(mlir::Value tensor, uint8_t *destination);
+
+} // namespace inlay

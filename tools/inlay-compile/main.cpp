@@ -1,0 +1,162 @@
+// inlay-compile: turns models into a context binary.
+#include "inlay/Compiler/Compiler.h"
+#include "inlay/Target/Backend.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Process.h"
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+
+using namespace inlay;
+
+namespace {
+
+constexpr int refused = 1, wrongCall = 2;
+
+constexpr const char *examples = R"(Examples:
+  inlay-compile resnet.onnx -o resnet.inlay
+  inlay-compile encoder.onnx --dim batch=1 --dim seq=128 -o encoder.inlay
+  inlay-compile detector.onnx --shape input=1x3x240x320 --target x86-64-v3 -o detector.inlay
+  inlay-compile resnet.onnx --stop-after optimize
+
+The status is 0 for success, 1 for a refused model, and 2 for a wrong call.)";
+
+struct Flags {
+  CompileOptions compile;
+  std::vector<std::string> dims, shapes;
+  std::string strategy = "tuned", stopAfter;
+  bool timings = false, quiet = false;
+};
+
+void declareFlags(CLI::App &app, Flags &flags) {
+  app.footer(examples);
+  app.set_version_flag("--version", "inlay-compile " INLAY_VERSION);
+  app.add_option("MODEL", flags.compile.models,
+                 "ONNX or .mlir files; each becomes a graph, named after its file")
+      ->required();
+  app.add_option("-o,--output", flags.compile.output, "The context binary to write")
+      ->type_name("FILE");
+  app.add_option("--dim", flags.dims, "Fix a symbolic dimension: seq=128")
+      ->type_name("NAME=SIZE")
+      ->allow_extra_args(false);
+  app.add_option("--shape", flags.shapes, "Fix an input's shape: input=1x3x224x224")
+      ->type_name("NAME=SHAPE")
+      ->allow_extra_args(false);
+  app.add_option("--target", flags.compile.target,
+                 "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
+      ->type_name("LEVEL");
+  app.add_option("--strategy", flags.strategy, "tuned (default), or the slow reference loops")
+      ->check(CLI::IsMember({"tuned", "loops"}));
+  app.add_option("--stop-after", flags.stopAfter, "Print the IR after a phase, or write it to -o")
+      ->check(CLI::IsMember(std::vector<std::string>(phaseNames.begin(), phaseNames.end() - 1)));
+  app.add_flag("--verify-each", flags.compile.verifyEach, "Verify the IR after every pass");
+  app.add_flag("--timings", flags.timings, "Print the time that each phase took");
+  app.add_flag("-q,--quiet", flags.quiet, "Print neither progress nor the summary");
+}
+
+/// Completes `flags.compile` from the flags that are still text.
+llvm::Error interpretFlags(Flags &flags) {
+  CompileOptions &options = flags.compile;
+  options.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
+  if (!flags.stopAfter.empty())
+    options.lastPhase =
+        static_cast<Phase>(llvm::find(phaseNames, flags.stopAfter) - phaseNames.begin());
+  else if (options.output.empty())
+    return llvm::createStringError("no output file; add -o OUT.inlay");
+  for (const std::string &dim : flags.dims)
+    if (llvm::Error error = options.import.addDim(dim))
+      return error;
+  for (const std::string &shape : flags.shapes)
+    if (llvm::Error error = options.import.addShape(shape))
+      return error;
+  return Target::find(options.target).takeError();
+}
+
+/// Times the phases, and may show the present one on a line of the terminal.
+class Progress {
+public:
+  explicit Progress(bool isShown) : isShown(isShown) {}
+
+  void start(Phase phase) {
+    stop();
+    seconds.emplace_back(phase, 0);
+    if (isShown)
+      llvm::errs() << llvm::formatv("[{0}/{1}] {2}", seconds.size(), phaseNames.size(),
+                                    getName(phase));
+  }
+
+  void stop() {
+    Clock::time_point now = Clock::now();
+    if (!seconds.empty())
+      seconds.back().second = std::chrono::duration<double>(now - phaseStart).count();
+    phaseStart = now;
+    if (isShown)
+      llvm::errs() << "\r\x1b[K";
+  }
+
+  double getTotal() const { return std::chrono::duration<double>(phaseStart - begin).count(); }
+
+  void printTimings() const {
+    for (auto [phase, time] : seconds)
+      llvm::errs() << llvm::formatv("{0,-13}{1,8:f3} s\n", getName(phase), time);
+    llvm::errs() << llvm::formatv("{0,-13}{1,8:f3} s\n", "total", getTotal());
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  bool isShown;
+  Clock::time_point begin = Clock::now(), phaseStart = begin;
+  std::vector<std::pair<Phase, double>> seconds;
+};
+
+std::string countOf(size_t count, llvm::StringRef noun) {
+  return llvm::formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string sizeOf(uint64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  return size < 1e6 ? llvm::formatv("{0:f1} kB", size / 1e3).str()
+                    : llvm::formatv("{0:f1} MB", size / 1e6).str();
+}
+
+int fail(int status, const std::string &message) {
+  llvm::errs() << "inlay-compile: error: " << message << "\n";
+  if (status == wrongCall)
+    llvm::errs() << "Run inlay-compile --help for the flags.\n";
+  return status;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  exitOnFatalErrors();
+  CLI::App app("Compiles neural networks to a context binary of native code and weights.",
+               "inlay-compile");
+  Flags flags;
+  declareFlags(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &error) {
+    return error.get_exit_code() == 0 ? app.exit(error) : fail(wrongCall, error.what());
+  }
+  if (llvm::Error error = interpretFlags(flags))
+    return fail(wrongCall, llvm::toString(std::move(error)));
+
+  bool writesBinary = flags.compile.lastPhase == Phase::Write;
+  Progress progress(writesBinary && !flags.quiet && llvm::sys::Process::StandardErrIsDisplayed());
+  flags.compile.onPhase = [&](Phase phase) { progress.start(phase); };
+  llvm::Expected<CompileSummary> summary = compile(flags.compile);
+  progress.stop();
+  if (!summary)
+    return fail(refused, llvm::toString(summary.takeError()));
+  if (flags.timings)
+    progress.printTimings();
+  if (writesBinary && !flags.quiet)
+    llvm::outs() << llvm::formatv("{0}: {1}, {2}, {3} of {4} code, {5} of weights, in {6:f1} s\n",
+                                  flags.compile.output, countOf(summary->graphs, "graph"),
+                                  countOf(summary->steps, "step"), sizeOf(summary->codeBytes),
+                                  summary->target, sizeOf(summary->weightBytes),
+                                  progress.getTotal());
+  return 0;
+}
