@@ -9,11 +9,13 @@ endfunction()
 # These need no LLVM.
 add_subdirectory(Support)
 add_subdirectory(Format)
+add_subdirectory(ModelReader)
 
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Codegen)
   add_subdirectory(Dialect)
   add_subdirectory(Kernel)
+  add_subdirectory(Import)
   add_subdirectory(Math)
   add_subdirectory(Target)
   add_subdirectory(Transforms)

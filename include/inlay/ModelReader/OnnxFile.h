@@ -1,0 +1,39 @@
+// An ONNX model and the files of its weights, mapped and read in place.
+#pragma once
+
+#include "inlay/ModelReader/Onnx.h"
+#include "inlay/Support/File.h"
+
+#include <map>
+
+namespace inlay::onnx {
+
+/// A tensor's dense little-endian elements. They stay valid as long as the model file does.
+struct TensorData {
+  std::string_view bytes;
+  /// Where the bytes lie. `file` is empty if they had to be decoded, and then `storage` owns them.
+  std::string file;
+  uint64_t offset = 0;
+  std::shared_ptr<const std::string> storage;
+};
+
+/// Every error names the file at fault.
+class ModelFile {
+public:
+  static support::Result<ModelFile> open(const std::string &path);
+
+  const Model &getModel() const { return model; }
+  /// Maps the tensor's external file, if it has one, without touching the elements.
+  support::Result<TensorData> read(const Tensor &tensor);
+
+private:
+  TensorData readElements(const Tensor &tensor);
+  TensorData readExternal(const Tensor &tensor);
+
+  std::string path;
+  support::MappedFile file;
+  Model model;
+  std::map<std::string, support::MappedFile> externalFiles;
+};
+
+} // namespace inlay::onnx

@@ -1,0 +1,29 @@
+inlay_add_compiler_library(InlayImport
+  Emitter.cpp
+  EvaluateRegion.cpp
+  Evaluator.cpp
+  Onnx/Activations.cpp
+  Onnx/Arithmetic.cpp
+  Onnx/Attention.cpp
+  Onnx/Convolution.cpp
+  Onnx/Einsum.cpp
+  Onnx/Generators.cpp
+  Onnx/Graph.cpp
+  Onnx/Indexing.cpp
+  Onnx/Inputs.cpp
+  Onnx/Matrix.cpp
+  Onnx/Model.cpp
+  Onnx/Movement.cpp
+  Onnx/Node.cpp
+  Onnx/Normalization.cpp
+  Onnx/Operators.cpp
+  Onnx/Pooling.cpp
+  Onnx/Reductions.cpp
+  Onnx/Resize.cpp
+  Onnx/Shapes.cpp
+  Onnx/Tensors.cpp
+  Onnx/Unsupported.cpp
+  Onnx/Window.cpp
+  Options.cpp
+  Scalar.cpp
+  LINK InlayDialect InlayModelReader)

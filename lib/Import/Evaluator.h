@@ -1,0 +1,47 @@
+// Runs inlay ops on small tensors at import, so that shape arithmetic needs no second version of
+// each operator.
+#pragma once
+
+#include "Emitter.h"
+
+#include <unordered_map>
+
+namespace inlay {
+
+/// A tensor's elements in row-major order: each a FloatAttr, an IntegerAttr, or a DimAttr for an
+/// integer that depends on the graph's symbols.
+using Elements = SmallVector<Attribute, 0>;
+
+/// The most elements that a tensor may have to be evaluated, or to be held in the IR.
+constexpr int64_t maxKnownElements = 1024;
+
+/// An integer element, read as signed.
+Dim getDim(Attribute element);
+/// An integer element of the given type; null if it might not fit, or has grown too long.
+Attribute getElement(Type type, const Dim &value);
+
+/// Computes one element of a map. Gives null where that depends on more than is known at import.
+Attribute evaluateRegion(Block &body, ArrayRef<Attribute> inputs, ArrayRef<const Elements *> tables,
+                         ArrayRef<int64_t> position);
+
+class Evaluator {
+public:
+  using WeightReader = std::function<DenseElementsAttr(WeightOp)>;
+
+  /// Without a reader, weights are unknown.
+  explicit Evaluator(WeightReader readWeight = nullptr) : readWeight(std::move(readWeight)) {}
+
+  /// Null unless every element is known. No op may be erased while the evaluator is in use.
+  const Elements *evaluate(Value tensor);
+  /// The tensor in its simplest form if it is known, and otherwise as it is.
+  Value fold(Emitter &emitter, Value tensor);
+
+private:
+  std::optional<Elements> compute(Operation *op);
+
+  WeightReader readWeight;
+  std::unordered_map<Operation *, std::optional<Elements>> results;
+  int depth = 0;
+};
+
+} // namespace inlay

@@ -1,0 +1,141 @@
+// Elementwise activation functions.
+#include "Operators.h"
+
+#include <numbers>
+
+namespace inlay::onnx_import {
+namespace {
+
+/// An operator of one input, whose function may read the node's attributes.
+auto activation(Scalar (*body)(Node &, Scalar)) {
+  return [=](Node &node) {
+    return node.yieldElementwise([&](ArrayRef<Scalar> x) { return body(node, x[0]); });
+  };
+}
+
+/// An activation of the first input, times the second.
+auto gated(Scalar (*body)(Node &, Scalar)) {
+  return [=](Node &node) {
+    return node.yieldElementwise([&](ArrayRef<Scalar> x) { return body(node, x[0]) * x[1]; });
+  };
+}
+
+Scalar relu(Node &, Scalar x) { return maximum(x, x.constant(0)); }
+Scalar sigmoid(Node &, Scalar x) { return 1 / ((-x).apply<math::ExpOp>() + 1); }
+Scalar softsign(Node &, Scalar x) { return x / (absolute(x) + 1); }
+
+Scalar belowZero(Scalar x, Scalar replacement) { return choose(x < 0, replacement, x); }
+
+Scalar leakyRelu(Node &node, Scalar x) { return belowZero(x, x * node.getFloat("alpha", 0.01F)); }
+
+Scalar elu(Node &node, Scalar x) {
+  return belowZero(x, x.apply<math::ExpM1Op>() * node.getFloat("alpha", 1));
+}
+
+Scalar selu(Node &node, Scalar x) {
+  return belowZero(x, x.apply<math::ExpM1Op>() * node.getFloat("alpha", 1.67326319F)) *
+         node.getFloat("gamma", 1.05070102F);
+}
+
+Scalar celu(Node &node, Scalar x) {
+  double alpha = node.getFloat("alpha", 1);
+  return belowZero(x, (x / alpha).apply<math::ExpM1Op>() * alpha);
+}
+
+Scalar thresholdedRelu(Node &node, Scalar x) {
+  Scalar passes = x > node.getFloat("alpha", 1);
+  return choose(passes, x, x.constant(0));
+}
+
+Scalar clampToUnit(Scalar x) {
+  x = maximum(x, x.constant(0));
+  return minimum(x, x.constant(1));
+}
+
+Scalar hardSigmoid(Node &node, Scalar x) {
+  return clampToUnit(x * node.getFloat("alpha", 0.2F) + node.getFloat("beta", 0.5F));
+}
+
+Scalar hardSwish(Node &, Scalar x) { return x * clampToUnit(x * (1.0 / 6) + 0.5); }
+
+/// In the form whose exponential cannot overflow.
+Scalar softplus(Node &node, Scalar x) {
+  Scalar tail = (-absolute(x)).apply<math::ExpOp>().apply<math::Log1pOp>();
+  return relu(node, x) + tail;
+}
+
+Scalar mish(Node &node, Scalar x) { return x * softplus(node, x).apply<math::TanhOp>(); }
+
+Scalar swish(Node &node, Scalar x) {
+  double alpha = node.getFloat("alpha", 1);
+  return x * sigmoid(node, alpha == 1 ? x : x * alpha);
+}
+
+Scalar gelu(Node &node, Scalar x) {
+  if (node.getChoice("approximate", {"none", "tanh"}) == "none")
+    return x.apply<GeluOp>();
+  Scalar inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
+  return (inner.apply<math::TanhOp>() + 1) * x * 0.5;
+}
+
+Scalar shrink(Node &node, Scalar given) {
+  double bias = node.getFloat("bias", 0), limit = node.getFloat("lambd", 0.5F);
+  Scalar x = given.isFloat() ? given : convert(given, node.builder.getF64Type());
+  Scalar result = x.constant(0), raised = x + bias, lowered = x - bias;
+  result = choose(x > limit, lowered, result);
+  result = choose(x < -limit, raised, result);
+  return convert(result, given.type(), given.isUnsigned);
+}
+
+Scalar clipByAttributes(Node &node, Scalar x) {
+  using Limits = std::numeric_limits<float>;
+  x = maximum(x, x.constant(node.getFloat("min", Limits::lowest())));
+  return minimum(x, x.constant(node.getFloat("max", Limits::max())));
+}
+
+LogicalResult importClip(Node &node) {
+  bool hasLower = node.has(1), hasUpper = node.has(2);
+  for (size_t bound : {1, 2})
+    if (node.has(bound) && product(node[bound].shape()) != 1)
+      return node.checkShape(bound, {});
+  llvm::erase_if(node.inputs, [](const Tensor &input) { return !input.value; });
+  for (Tensor &bound : llvm::drop_begin(node.inputs))
+    bound.value = node.reshape(bound, Shape(node[0].rank(), 1));
+  return node.yieldElementwise([&](ArrayRef<Scalar> x) {
+    Scalar raised = hasLower ? maximum(x[0], x[1]) : x[0];
+    return hasUpper ? minimum(raised, x.back()) : raised;
+  });
+}
+
+LogicalResult importPRelu(Node &node) {
+  if (failed(node.checkBroadcastTo(1, node[0].shape())))
+    return failure();
+  return node.yieldElementwise([](ArrayRef<Scalar> x) { return belowZero(x[0], x[0] * x[1]); });
+}
+
+} // namespace
+
+void addActivationOperators(OperatorTable &table) {
+  table.add("Relu", 6, "N", activation(relu));
+  table.add("LeakyRelu", 6, "F", activation(leakyRelu));
+  table.add("PRelu", 7, "NN", importPRelu);
+  table.add("ThresholdedRelu", 10, "F", activation(thresholdedRelu));
+  table.add("Clip", 6, "F", activation(clipByAttributes));
+  table.add("Clip", 11, "N?NN", importClip);
+  table.add("Elu", 6, "F", activation(elu));
+  table.add("Selu", 6, "F", activation(selu));
+  table.add("Celu", 12, "F", activation(celu));
+  table.add("Sigmoid", 6, "F", activation(sigmoid));
+  table.add("HardSigmoid", 6, "F", activation(hardSigmoid));
+  table.add("HardSwish", 14, "F", activation(hardSwish));
+  table.add("Softplus", 1, "F", activation(softplus));
+  table.add("Softsign", 1, "F", activation(softsign));
+  table.add("Mish", 18, "F", activation(mish));
+  table.add("Swish", 24, "F", activation(swish));
+  table.add("Gelu", 20, "F", activation(gelu));
+  table.add("Shrink", 9, "N", activation(shrink));
+  table.add("SwiGLU", 28, "FF", gated(swish));
+  table.add("GeGLU", 29, "FF", gated(gelu));
+}
+
+} // namespace inlay::onnx_import

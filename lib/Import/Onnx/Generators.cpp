@@ -1,0 +1,152 @@
+// Operators that make a tensor from parameters, or pass one on as it is.
+#include "Operators.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+using Kind = onnx::Attribute::Kind;
+
+FailureOr<Tensor> importStored(Node &node, const onnx::Tensor &tensor) {
+  llvm::Expected<Value> value = node.state.stored.get(node, tensor, /*asWeight=*/false);
+  if (!value)
+    return node.refuse("{0}", llvm::toString(value.takeError()));
+  return Tensor{*value, tensor.type};
+}
+
+template <typename T>
+LogicalResult yieldList(Node &node, ArrayRef<T> values, bool isScalar, DataType type) {
+  Shape shape(isScalar ? 0 : 1, static_cast<int64_t>(values.size()));
+  RankedTensorType tensor = getTensorType(shape, getStoredType(node.builder.getContext(), type));
+  return node.yield(node.constant(DenseElementsAttr::get(tensor, values)), type);
+}
+
+LogicalResult importConstant(Node &node) {
+  if (node.attributes.size() != 1)
+    return node.refuse("it must have one attribute, but has {0}", node.attributes.size());
+  for (StringRef name : {"value", "sparse_value"}) {
+    if (const onnx::Attribute *given = node.find(name, Kind::Tensor)) {
+      FailureOr<Tensor> tensor = importStored(node, *given->tensor);
+      return failed(tensor) ? failure() : node.yield(*tensor, tensor->type);
+    }
+  }
+  for (bool isScalar : {true, false}) {
+    if (const auto *given =
+            isScalar ? node.find("value_int", Kind::Int) : node.find("value_ints", Kind::Ints))
+      return yieldList(node, ArrayRef(given->ints), isScalar, DataType::Int64);
+    if (const auto *given = isScalar ? node.find("value_float", Kind::Float)
+                                     : node.find("value_floats", Kind::Floats))
+      return yieldList(node, ArrayRef(given->floats), isScalar, DataType::Float);
+  }
+  return node.refuse("the attribute '{0}' is not supported", node.attributes.front().name);
+}
+
+LogicalResult importConstantOfShape(Node &node) {
+  FailureOr<Shape> shape = node.knownDims(0, "shape");
+  if (failed(shape) || failed(node.checkSizes(*shape, "shape")))
+    return failure();
+  FailureOr<Tensor> value = Tensor{node.scalar(node.builder.getF32Type(), 0), DataType::Float};
+  if (const onnx::Attribute *given = node.find("value", Kind::Tensor))
+    value = importStored(node, *given->tensor);
+  if (failed(value))
+    return failure();
+  if (product(value->shape()) != 1)
+    return node.refuse("'value' must have one element, but has {0}", toString(value->shape()));
+  Value element = node.state.structure.fold(node, node.reshape(*value, Shape(shape->size(), 1)));
+  return node.yield(node.broadcast(element, *shape), value->type);
+}
+
+FailureOr<Dim> countFloatRange(Node &node) {
+  SmallVector<double> given;
+  for (auto [input, name] : llvm::enumerate(ArrayRef<StringRef>{"start", "limit", "delta"})) {
+    FailureOr<SmallVector<double>> values = node.knownFloats(input, name);
+    if (failed(values))
+      return failure();
+    given.push_back(values->front());
+  }
+  double count = std::ceil((given[1] - given[0]) / given[2]);
+  if (!std::isfinite(count) || count > maxSize)
+    return node.refuse("the range from {0} to {1} by {2} is too long", given[0], given[1],
+                       given[2]);
+  return Dim(static_cast<int64_t>(std::max(count, 0.0)));
+}
+
+FailureOr<Dim> countIntegerRange(Node &node) {
+  FailureOr<Shape> start = node.knownDims(0, "start"), limit = node.knownDims(1, "limit");
+  FailureOr<Axes> delta = node.knownInts(2, "delta");
+  if (failed(start) || failed(limit) || failed(delta))
+    return failure();
+  int64_t step = delta->front();
+  for (const Dim &value : {start->front(), limit->front(), Dim(step)})
+    if (!llvm::isInt<61>(value.lowerBound()) || !llvm::isInt<61>(value.upperBound()))
+      return node.refuse("{0} is too large", value.str());
+  if (step == 0)
+    return node.refuse("'delta' must not be 0");
+  Dim span = (limit->front() - start->front()) * (step < 0 ? -1 : 1);
+  return Dim::max(span.ceilDiv(std::abs(step)), 0);
+}
+
+LogicalResult importRange(Node &node) {
+  // The 16-bit floats are computed in f32 in any case.
+  node.ignore({"stash_type"});
+  for (size_t input : {0, 1, 2})
+    if (product(node[input].shape()) != 1)
+      return node.checkShape(input, {});
+  if (isUnsigned(node[0].type))
+    return node.refuse("the type {0} is not supported", toString(node[0].type));
+  FailureOr<Dim> count = isFloat(node[0].type) ? countFloatRange(node) : countIntegerRange(node);
+  if (failed(count))
+    return failure();
+  return node.yield(
+      node.map(*count, {node.reshape(node[0], Dim(1)), node.reshape(node[2], Dim(1))}, {},
+               [](const MapScope &x) { return x[0] + convert(x.index(0), x[0].type()) * x[1]; }));
+}
+
+LogicalResult importEyeLike(Node &node) {
+  if (failed(node.checkRank(0, 2, 2)))
+    return failure();
+  auto type = static_cast<DataType>(
+      std::clamp<int64_t>(node.getInt("dtype", static_cast<int64_t>(node[0].type)), 0, maxSize));
+  Type element = getComputedType(node.builder.getContext(), type);
+  if (!element)
+    return node.refuse("the type {0} is not supported", toString(type));
+  int64_t diagonal = std::clamp(node.getInt("k", 0), -maxSize, maxSize);
+  Value eye = node.map(node[0].shape(), {}, {}, [&](const MapScope &x) {
+    SmallVector<Scalar> at = x.indices(2);
+    return convert(equal(at[1] - at[0], static_cast<double>(diagonal)), element);
+  });
+  return node.yield(eye, type);
+}
+
+LogicalResult importIdentity(Node &node) {
+  node.outputs.push_back(node[0]);
+  return success();
+}
+
+LogicalResult importDropout(Node &node) {
+  node.ignore({"ratio", "seed"});
+  if (node.has(2)) {
+    FailureOr<Axes> training = node.knownInts(2, "training_mode");
+    if (failed(training))
+      return failure();
+    if (*training != Axes{0})
+      return node.refuse("training mode is not supported");
+  }
+  node.outputs.push_back(node[0]);
+  // The mask had the input's type at first.
+  bool isBool = node.opset >= 10;
+  Value kept = node.scalar(isBool ? node.builder.getI1Type() : node[0].element(), 1);
+  return node.yield(node.broadcast(kept, node[0].shape()), isBool ? DataType::Bool : node[0].type);
+}
+
+} // namespace
+
+void addGeneratorOperators(OperatorTable &table) {
+  table.add("Constant", 1, "", importConstant);
+  table.add("ConstantOfShape", 9, "i", importConstantOfShape);
+  table.add("Range", 11, "NNN", importRange);
+  table.add("EyeLike", 9, "t", importEyeLike);
+  table.add("Identity", 1, "t", importIdentity);
+  table.add("Dropout", 7, "f?fb", importDropout);
+}
+
+} // namespace inlay::onnx_import

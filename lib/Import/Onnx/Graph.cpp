@@ -1,0 +1,193 @@
+// Resolves each node's names, calls its importer, and checks what that built.
+#include "Graph.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace inlay::onnx_import {
+
+/// Both count what is inlined, since functions may call each other without end.
+constexpr int64_t maxDepth = 32, maxNodes = 500'000;
+
+int64_t getDefaultOpset(ArrayRef<onnx::Opset> opsets) {
+  const auto *found = llvm::find_if(opsets, [](const onnx::Opset &o) { return o.domain.empty(); });
+  return found == opsets.end() ? 0 : found->version;
+}
+
+StringRef getNodeName(const onnx::Node &node) {
+  if (!node.name.empty())
+    return node.name;
+  auto named = llvm::find_if(node.outputs, [](StringRef output) { return !output.empty(); });
+  return named == node.outputs.end() ? "" : *named;
+}
+
+FunctionTable::FunctionTable(const onnx::Model &model) {
+  for (const onnx::Function &function : model.functions)
+    functions[{function.domain, function.name, function.overload}] = &function;
+}
+
+const onnx::Function *FunctionTable::find(const onnx::Node &call) const {
+  auto found = functions.find({call.domain, call.operatorName, call.overload});
+  return found == functions.end() ? nullptr : found->second;
+}
+
+void Scope::addInitializers(const onnx::Graph &graph) {
+  for (const onnx::Tensor &tensor : graph.initializers)
+    tensors[tensor.name] = {{}, tensor.type, &tensor};
+}
+
+static bool hasManyFloats(const onnx::Tensor &tensor) {
+  return isFloat(tensor.type) && !llvm::is_contained(tensor.dims, 0) &&
+         llvm::any_of(tensor.dims, [](int64_t size) { return size > 1; });
+}
+
+llvm::Expected<Tensor> GraphImporter::lookUp(Emitter &emitter, const Scope &scope, StringRef name) {
+  auto entry = scope.tensors.find(name);
+  if (entry == scope.tensors.end()) {
+    if (scope.parent)
+      return lookUp(emitter, *scope.parent, name);
+    return llvm::createStringError("'" + name +
+                                   "' is no input, initializer or output of an earlier node");
+  }
+  Tensor tensor = entry->second;
+  if (!tensor.value && tensor.initializer) {
+    const onnx::Tensor &stored = *tensor.initializer;
+    if (llvm::Error error =
+            state.stored.get(emitter, stored, hasManyFloats(stored)).moveInto(tensor.value))
+      return error;
+    tensor.value = state.structure.fold(emitter, tensor.value);
+  }
+  return tensor;
+}
+
+LogicalResult GraphImporter::bindOperands(Node &node, const Scope &scope) {
+  for (StringRef name : node.source.inputs) {
+    Tensor &input = node.inputs.emplace_back();
+    if (!name.empty())
+      if (llvm::Error error = lookUp(node, scope, name).moveInto(input))
+        return node.refuse("{0}", llvm::toString(std::move(error)));
+  }
+  for (const onnx::Attribute &attribute : node.source.attributes) {
+    const auto *given = llvm::find_if(scope.attributes, [&](const NamedAttribute &outer) {
+      return outer.name == StringRef(attribute.reference);
+    });
+    if (attribute.reference.empty())
+      node.attributes.push_back({attribute.name, &attribute});
+    else if (given != scope.attributes.end())
+      node.attributes.push_back({attribute.name, given->value});
+  }
+  return success();
+}
+
+LogicalResult GraphImporter::bindOutputs(Node &node, Scope &scope, Operation *previous) {
+  Block *block = builder.getBlock();
+  for (Operation &op :
+       llvm::make_range(previous ? ++previous->getIterator() : block->begin(), block->end()))
+    if (std::optional<std::string> problem = findSizeProblem(getShape(op.getResult(0))))
+      return node.refuse("{0}", *problem);
+
+  for (auto [at, name] : llvm::enumerate(node.source.outputs)) {
+    if (name.empty())
+      continue;
+    if (at >= node.outputs.size() || !node.outputs[at].value)
+      return node.refuse("output {0}, '{1}', is not supported", at, name);
+    Tensor output = node.outputs[at];
+    if (std::optional<std::string> problem = findShapeProblem(output.shape()))
+      return node.refuse("{0}", *problem);
+    output.value = state.structure.fold(node, output.value);
+    if (!scope.tensors.try_emplace(name, output).second)
+      return node.refuse("its output '{0}' is defined twice", name);
+  }
+  return success();
+}
+
+LogicalResult GraphImporter::inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
+                                        ArrayRef<std::string_view> outputs) {
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  if (depth > maxDepth)
+    return node.refuse("functions and branches are nested more than {0} deep", maxDepth);
+  if (llvm::Error error = importNodes(body, scope))
+    return node.refuse("{0}", llvm::toString(std::move(error)));
+  for (StringRef name : outputs)
+    if (llvm::Error error = lookUp(node, scope, name).moveInto(node.outputs.emplace_back()))
+      return node.refuse("{0}", llvm::toString(std::move(error)));
+  return success();
+}
+
+LogicalResult GraphImporter::inlineBranch(Node &node, const Scope &outer) {
+  if (failed(Operator{1, "b", nullptr}.checkInputs(node)))
+    return failure();
+  FailureOr<Axes> condition = node.knownInts(0, "cond");
+  if (failed(condition))
+    return failure();
+  if (condition->size() != 1)
+    return node.refuse("'cond' must have one element, but has {0}", condition->size());
+  StringRef taken = condition->front() != 0 ? "then_branch" : "else_branch";
+  const onnx::Attribute *branch = node.find(taken, onnx::Attribute::Kind::Graph);
+  if (!branch)
+    return node.requireAttribute(taken);
+  node.ignore({"then_branch", "else_branch"});
+
+  Scope scope = {&outer, outer.opset, outer.prefix, outer.attributes, {}};
+  scope.addInitializers(*branch->graph);
+  return inlineBody(node, branch->graph->nodes, scope,
+                    llvm::map_to_vector(branch->graph->outputs,
+                                        [](const onnx::ValueInfo &info) { return info.name; }));
+}
+
+LogicalResult GraphImporter::inlineFunction(Node &node, const onnx::Function &function,
+                                            const std::string &name) {
+  if (node.inputs.size() > function.inputs.size())
+    return node.refuse("the function has only {0} inputs", function.inputs.size());
+  for (const onnx::Attribute &fallback : function.defaults)
+    node.attributes.push_back({fallback.name, &fallback});
+  for (NamedAttribute &attribute : node.attributes)
+    attribute.wasRead = true;
+
+  int64_t opset = getDefaultOpset(function.opsets);
+  Scope scope = {nullptr, opset != 0 ? opset : node.opset, name + "/", node.attributes, {}};
+  for (auto [at, input] : llvm::enumerate(function.inputs))
+    scope.tensors[input] = node.has(at) ? node[at] : Tensor();
+  return inlineBody(node, function.nodes, scope, function.outputs);
+}
+
+LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::string &name) {
+  if (++nodeCount > maxNodes)
+    return node.refuse("the model has more than {0} nodes", maxNodes);
+  Operation *previous = builder.getBlock()->empty() ? nullptr : &builder.getBlock()->back();
+  if (failed(bindOperands(node, scope)))
+    return failure();
+
+  const onnx::Node &source = node.source;
+  const Operator *known =
+      source.domain.empty() ? OperatorTable::get().find(source.operatorName, node.opset) : nullptr;
+  LogicalResult result = failure();
+  if (const onnx::Function *function = functions.find(source))
+    result = inlineFunction(node, *function, name);
+  else if (source.domain.empty() && source.operatorName == "If")
+    result = inlineBranch(node, scope);
+  else if (!known)
+    return node.refuse(unsupportedOperator);
+  else if (succeeded(known->checkInputs(node)))
+    result = known->import(node);
+  if (failed(result) || !node.refusal.empty())
+    return failure();
+
+  for (const NamedAttribute &attribute : node.attributes)
+    if (!attribute.wasRead)
+      return node.refuse("the attribute '{0}' is not supported", attribute.name);
+  return bindOutputs(node, scope, previous);
+}
+
+llvm::Error GraphImporter::importNodes(ArrayRef<onnx::Node> nodes, Scope &scope) {
+  for (const onnx::Node &source : nodes) {
+    std::string name = scope.prefix + getNodeName(source).str();
+    Node node(Emitter(builder, getNodeLoc(builder.getContext(), name, source.operatorName)), state,
+              source, scope.opset);
+    if (failed(importNode(node, scope, name)))
+      return llvm::createStringError(llvm::formatv("node '{0}' ({1}): {2}", getNodeName(source),
+                                                   source.operatorName, node.refusal));
+  }
+  return llvm::Error::success();
+}
+
+} // namespace inlay::onnx_import

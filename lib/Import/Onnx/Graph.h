@@ -1,0 +1,63 @@
+// Imports a graph's nodes in order, inlining functions and the branches that are taken.
+#pragma once
+
+#include "Operators.h"
+
+namespace inlay::onnx_import {
+
+constexpr const char *unsupportedOperator = "the operator is not supported";
+
+/// The version of the default domain; 0 if the list has none.
+int64_t getDefaultOpset(ArrayRef<onnx::Opset> opsets);
+/// A node without a name goes by its first output's.
+StringRef getNodeName(const onnx::Node &node);
+/// A line for each operator that has no importer, with the names of its nodes.
+SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model);
+
+/// A model's own functions, by what a node calls them.
+class FunctionTable {
+public:
+  explicit FunctionTable(const onnx::Model &model);
+  const onnx::Function *find(const onnx::Node &call) const;
+
+private:
+  std::map<std::array<std::string_view, 3>, const onnx::Function *> functions;
+};
+
+/// The names that a graph or a function body can see.
+struct Scope {
+  const Scope *parent = nullptr;
+  int64_t opset = 0;
+  /// Inside a function: the path of the call, and the attributes that it gives.
+  std::string prefix;
+  ArrayRef<NamedAttribute> attributes;
+  /// An initializer has no value here, and gets one where it is first used.
+  llvm::StringMap<Tensor> tensors;
+
+  void addInitializers(const onnx::Graph &graph);
+};
+
+class GraphImporter {
+public:
+  GraphImporter(onnx::ModelFile &file, OpBuilder &builder)
+      : builder(builder), state(file), functions(file.getModel()) {}
+
+  llvm::Error importNodes(ArrayRef<onnx::Node> nodes, Scope &scope);
+  llvm::Expected<Tensor> lookUp(Emitter &emitter, const Scope &scope, StringRef name);
+
+private:
+  LogicalResult importNode(Node &node, Scope &scope, const std::string &name);
+  LogicalResult bindOperands(Node &node, const Scope &scope);
+  LogicalResult bindOutputs(Node &node, Scope &scope, Operation *previous);
+  LogicalResult inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
+                           ArrayRef<std::string_view> outputs);
+  LogicalResult inlineBranch(Node &node, const Scope &outer);
+  LogicalResult inlineFunction(Node &node, const onnx::Function &function, const std::string &name);
+
+  OpBuilder &builder;
+  ModelState state;
+  FunctionTable functions;
+  int64_t depth = 0, nodeCount = 0;
+};
+
+} // namespace inlay::onnx_import

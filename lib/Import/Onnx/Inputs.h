@@ -1,0 +1,15 @@
+// Gives a model's inputs their shapes, from what the file declares and what the options say.
+#pragma once
+
+#include "inlay/Dialect/Ops.h"
+#include "inlay/Import/Import.h"
+#include "inlay/ModelReader/Onnx.h"
+
+namespace inlay::onnx_import {
+
+/// A shape for each input. A failure has a line for each problem, with the flag that solves it.
+llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInfo *> inputs,
+                                                   const ImportOptions &options,
+                                                   ImportedNames &names);
+
+} // namespace inlay::onnx_import

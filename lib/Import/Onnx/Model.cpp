@@ -1,0 +1,153 @@
+// Builds the function that stands for an ONNX model: its arguments, body and results.
+#include "Graph.h"
+#include "Inputs.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+template <typename... Args>
+llvm::Error refuse(const char *format, Args &&...args) {
+  return llvm::createStringError(llvm::formatv(format, std::forward<Args>(args)...));
+}
+
+DictionaryAttr describe(Builder &builder, StringRef name, DataType type) {
+  NamedAttrList attributes;
+  attributes.set(tensorNameAttr, builder.getStringAttr(name));
+  if (isUnsigned(type))
+    attributes.set(unsignedAttr, builder.getUnitAttr());
+  return attributes.getDictionary(builder.getContext());
+}
+
+/// Expects the initializers in the scope, since old exporters list them among the inputs.
+llvm::Error importInputs(const onnx::Graph &graph, func::FuncOp function, OpBuilder &builder,
+                         Scope &scope, const ImportOptions &options, ImportedNames &names) {
+  MLIRContext *context = builder.getContext();
+  SmallVector<const onnx::ValueInfo *> inputs;
+  for (const onnx::ValueInfo &input : graph.inputs) {
+    if (scope.tensors.contains(input.name))
+      continue;
+    if (input.type == DataType::Undefined || input.name.empty())
+      return refuse("input '{0}' is not a named tensor", input.name);
+    if (!getStoredType(context, input.type))
+      return refuse("input '{0}' has the type {1}, which is not supported", input.name,
+                    toString(input.type));
+    inputs.push_back(&input);
+  }
+  llvm::Expected<SmallVector<Shape>> shapes = bindInputShapes(inputs, options, names);
+  if (!shapes)
+    return shapes.takeError();
+
+  SmallVector<DictionaryAttr> attributes;
+  for (auto [input, shape] : llvm::zip(inputs, *shapes)) {
+    Emitter emitter(builder, getNodeLoc(context, input->name, "Input"));
+    Value argument = function.front().addArgument(
+        getTensorType(shape, getStoredType(context, input->type)), emitter.loc);
+    Tensor tensor = {emitter.convert(argument, getComputedType(context, input->type)), input->type};
+    if (!scope.tensors.try_emplace(input->name, tensor).second)
+      return refuse("two inputs are called '{0}'", input->name);
+    attributes.push_back(describe(builder, input->name, input->type));
+  }
+  function.setType(builder.getFunctionType(function.front().getArgumentTypes(), {}));
+  function.setAllArgAttrs(attributes);
+  return llvm::Error::success();
+}
+
+llvm::Error importOutputs(const onnx::Graph &graph, func::FuncOp function, OpBuilder &builder,
+                          const Scope &scope, GraphImporter &importer) {
+  if (graph.outputs.empty())
+    return refuse("the graph has no outputs");
+  SmallVector<Value> results;
+  SmallVector<DictionaryAttr> attributes;
+  for (const onnx::ValueInfo &output : graph.outputs) {
+    Emitter emitter(builder, getNodeLoc(builder.getContext(), output.name, "Output"));
+    llvm::Expected<Tensor> tensor = importer.lookUp(emitter, scope, output.name);
+    if (!tensor)
+      return refuse("output '{0}': {1}", output.name, llvm::toString(tensor.takeError()));
+    if (output.type != DataType::Undefined && output.type != tensor->type)
+      return refuse("output '{0}' is declared as {1}, but computed as {2}", output.name,
+                    toString(output.type), toString(tensor->type));
+    results.push_back(emitter.convert(*tensor, getStoredType(builder.getContext(), tensor->type)));
+    attributes.push_back(describe(builder, output.name, tensor->type));
+  }
+  func::ReturnOp::create(builder, function.getLoc(), results);
+  function.setType(builder.getFunctionType(function.getArgumentTypes(), TypeRange(results)));
+  function.setAllResultAttrs(attributes);
+  return llvm::Error::success();
+}
+
+llvm::Error importGraph(onnx::ModelFile &file, func::FuncOp function, const ImportOptions &options,
+                        ImportedNames &names) {
+  const onnx::Graph &graph = file.getModel().graph;
+  Scope scope;
+  scope.opset = getDefaultOpset(file.getModel().opsets);
+  if (scope.opset != 0 && (scope.opset < firstOpset || scope.opset > lastOpset))
+    return refuse("it uses opset {0}, and {1} to {2} are supported; export it again, or convert it "
+                  "with onnx.version_converter",
+                  scope.opset, firstOpset, lastOpset);
+  scope.addInitializers(graph);
+  OpBuilder builder = OpBuilder::atBlockEnd(function.addEntryBlock());
+  GraphImporter importer(file, builder);
+  if (llvm::Error error = importInputs(graph, function, builder, scope, options, names))
+    return error;
+  if (llvm::Error error = importer.importNodes(graph.nodes, scope))
+    return error;
+  return importOutputs(graph, function, builder, scope, importer);
+}
+
+void removeDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (op.use_empty() && !isa<func::ReturnOp>(op))
+      op.erase();
+}
+
+/// The importers check what they build; this stops what they missed from reaching a pass.
+llvm::Error verifyGraph(func::FuncOp function) {
+  std::string message;
+  ScopedDiagnosticHandler handler(function.getContext(), [&](Diagnostic &diagnostic) {
+    for (NodeName node : getNodes(diagnostic.getLocation()))
+      message += llvm::formatv("node '{0}' ({1}): ", node.name, node.operatorName);
+    message += diagnostic.str();
+    return success();
+  });
+  return succeeded(verify(function)) ? llvm::Error::success() : refuse("{0}", message);
+}
+
+} // namespace
+} // namespace inlay::onnx_import
+
+llvm::Expected<mlir::func::FuncOp> inlay::importOnnx(ModuleOp module, StringRef path,
+                                                     StringRef graphName,
+                                                     const ImportOptions &options,
+                                                     ImportedNames &names) {
+  using namespace onnx_import; // NOLINT(google-build-using-namespace)
+  if (module.lookupSymbol(graphName))
+    return refuse("cannot import '{0}': there is a graph called '{1}' already", path, graphName);
+  support::Result<onnx::ModelFile> file = onnx::ModelFile::open(path.str());
+  if (!file)
+    return llvm::createStringError(file.error().message);
+
+  MLIRContext *context = module.getContext();
+  context->loadDialect<InlayDialect>();
+  OwningOpRef<func::FuncOp> function =
+      func::FuncOp::create(UnknownLoc::get(context), graphName, FunctionType::get(context, {}, {}));
+  llvm::Error error = importGraph(*file, *function, options, names);
+  if (!error) {
+    removeDeadOps(function->front());
+    error = verifyGraph(*function);
+  }
+  if (!error) {
+    module.push_back(*function);
+    return function.release();
+  }
+
+  // The list waits for a failure, because an operator in a branch that is not taken does no harm.
+  std::string message = llvm::toString(std::move(error));
+  SmallVector<std::string> unsupported = listUnsupportedOperators(file->getModel());
+  if (!unsupported.empty())
+    message = (StringRef(message).ends_with(unsupportedOperator) ? "" : message + "\n  ") +
+              "these operators are not supported:\n    " + llvm::join(unsupported, "\n    ");
+  return refuse("cannot import '{0}': {1}", path, message);
+}

@@ -1,0 +1,229 @@
+// Reads and checks a node's inputs and attributes.
+#include "Node.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay::onnx_import {
+
+using Kind = onnx::Attribute::Kind;
+
+Value Node::weight(size_t input) {
+  const Tensor &tensor = inputs[input];
+  if (!tensor.initializer || !isFloat(tensor.type) || product(tensor.shape()) != 1)
+    return tensor;
+  return llvm::cantFail(state.stored.get(*this, *tensor.initializer, /*asWeight=*/true));
+}
+
+static const Elements *evaluateParameter(Node &node, size_t input, StringRef what) {
+  if (!node.has(input)) {
+    (void)node.refuse("the input '{0}' is missing", what);
+    return nullptr;
+  }
+  const Elements *elements = node.state.parameters.evaluate(node[input]);
+  if (!elements)
+    (void)node.refuse("'{0}' must be known when compiling, from constants and shapes alone", what);
+  return elements;
+}
+
+FailureOr<Shape> Node::knownDims(size_t input, StringRef what) {
+  const Elements *elements = evaluateParameter(*this, input, what);
+  if (!elements)
+    return failure();
+  if (isFloat(inputs[input].type))
+    return refuse("'{0}' must hold integers", what);
+  return Shape(llvm::map_range(*elements, getDim));
+}
+
+FailureOr<Axes> Node::knownInts(size_t input, StringRef what) {
+  FailureOr<Shape> dims = knownDims(input, what);
+  if (failed(dims))
+    return failure();
+  return checkStatic(*dims, ("'" + what + "'").str());
+}
+
+FailureOr<SmallVector<double>> Node::knownFloats(size_t input, StringRef what) {
+  const Elements *elements = evaluateParameter(*this, input, what);
+  if (!elements)
+    return failure();
+  SmallVector<double> numbers;
+  for (Attribute element : *elements) {
+    if (auto number = dyn_cast<FloatAttr>(element))
+      numbers.push_back(number.getValueAsDouble());
+    else if (auto integer = dyn_cast<IntegerAttr>(element))
+      numbers.push_back(integer.getValue().roundToDouble(!isUnsigned(inputs[input].type)));
+    else
+      return LogicalResult(checkStatic(getDim(element), ("'" + what + "'").str()));
+  }
+  return numbers;
+}
+
+FailureOr<Shape> Node::dimsOf(StringRef name, size_t input, int64_t since) {
+  if (opset >= since)
+    return has(input) ? knownDims(input, name) : Shape();
+  if (has(input))
+    return refuse("'{0}' is an attribute before opset {1}, not an input", name, since);
+  return Shape(ArrayRef<int64_t>(getInts(name)));
+}
+
+FailureOr<Axes> Node::intsOf(StringRef name, size_t input, int64_t since) {
+  FailureOr<Shape> dims = dimsOf(name, input, since);
+  if (failed(dims))
+    return failure();
+  return checkStatic(*dims, ("'" + name + "'").str());
+}
+
+const onnx::Attribute *Node::find(StringRef name, Kind kind) {
+  for (NamedAttribute &attribute : attributes) {
+    if (attribute.name != name)
+      continue;
+    attribute.wasRead = true;
+    if (attribute.value->kind == kind)
+      return attribute.value;
+    (void)refuse("the attribute '{0}' has the wrong type", name);
+  }
+  return nullptr;
+}
+
+bool Node::hasAttribute(StringRef name) const {
+  return llvm::any_of(attributes, [&](const NamedAttribute &a) { return a.name == name; });
+}
+
+void Node::ignore(ArrayRef<StringRef> names) {
+  for (NamedAttribute &attribute : attributes)
+    attribute.wasRead |= llvm::is_contained(names, attribute.name);
+}
+
+LogicalResult Node::requireAttribute(StringRef name) {
+  return hasAttribute(name) ? success() : refuse("the attribute '{0}' is missing", name);
+}
+
+int64_t Node::getInt(StringRef name, int64_t fallback) {
+  const onnx::Attribute *attribute = find(name, Kind::Int);
+  return attribute ? attribute->ints.front() : fallback;
+}
+
+bool Node::getFlag(StringRef name, bool fallback) {
+  int64_t value = getInt(name, fallback);
+  if (value != 0 && value != 1)
+    (void)refuse("'{0}' must be 0 or 1, but is {1}", name, value);
+  return value != 0;
+}
+
+double Node::getFloat(StringRef name, float fallback) {
+  const onnx::Attribute *attribute = find(name, Kind::Float);
+  return attribute ? attribute->floats.front() : fallback;
+}
+
+Axes Node::getInts(StringRef name, ArrayRef<int64_t> fallback) {
+  const onnx::Attribute *attribute = find(name, Kind::Ints);
+  return Axes(attribute ? ArrayRef(attribute->ints) : fallback);
+}
+
+StringRef Node::getString(StringRef name, StringRef fallback) {
+  const onnx::Attribute *attribute = find(name, Kind::String);
+  return attribute ? StringRef(attribute->strings.front()) : fallback;
+}
+
+StringRef Node::getChoice(StringRef name, ArrayRef<StringRef> choices) {
+  StringRef value = getString(name, choices.front());
+  if (llvm::is_contained(choices, value))
+    return value;
+  (void)refuse("'{0}' must be one of {1}, but is '{2}'", name, llvm::join(choices, ", "), value);
+  return choices.front();
+}
+
+FailureOr<int64_t> Node::getAxis(int64_t fallback, int64_t rank) {
+  return checkAxis(getInt("axis", fallback), rank);
+}
+
+FailureOr<int64_t> Node::checkAxis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank)
+    return refuse("axis {0} is out of range for rank {1}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+FailureOr<Axes> Node::checkAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  Axes checked;
+  for (int64_t given : axes) {
+    FailureOr<int64_t> axis = checkAxis(given, rank);
+    if (failed(axis))
+      return failure();
+    if (llvm::is_contained(checked, *axis))
+      return refuse("axis {0} is named twice", *axis);
+    checked.push_back(*axis);
+  }
+  return checked;
+}
+
+LogicalResult Node::checkRank(size_t input, int64_t least, int64_t most) {
+  int64_t rank = inputs[input].rank();
+  if (rank >= least && rank <= most)
+    return success();
+  return refuse("input '{0}' must have rank {1}{2}, but has the shape {3}", source.inputs[input],
+                least, least == most ? "" : " to " + std::to_string(most),
+                toString(inputs[input].shape()));
+}
+
+LogicalResult Node::checkShape(size_t input, ArrayRef<Dim> expected) {
+  if (llvm::equal(inputs[input].shape(), expected))
+    return success();
+  return refuse("input '{0}' must have the shape {1}, but has {2}", source.inputs[input],
+                toString(expected), toString(inputs[input].shape()));
+}
+
+LogicalResult Node::checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least) {
+  for (const Dim &size : sizes)
+    if (size.lowerBound() < least || size.upperBound() > maxSize)
+      return refuse("'{0}' must lie between {1} and {2}, but holds {3}", what, least, maxSize,
+                    size.str());
+  return success();
+}
+
+FailureOr<Shape> Node::checkBroadcast(ArrayRef<Shape> shapes) {
+  if (std::optional<Shape> shape = broadcastAnyRank(shapes))
+    return *shape;
+  auto texts = llvm::map_to_vector(shapes, [](const Shape &shape) { return toString(shape); });
+  bool isStatic = llvm::all_of(shapes, [](const Shape &s) { return product(s).isConstant(); });
+  return refuse("the shapes {0} do not broadcast{1}", llvm::join(texts, " and "),
+                isStatic ? "" : " for all sizes in their ranges");
+}
+
+LogicalResult Node::checkBroadcastTo(size_t input, ArrayRef<Dim> shape) {
+  if (broadcastAnyRank({inputs[input].shape(), Shape(shape)}) == Shape(shape))
+    return success();
+  return refuse("input '{0}' has the shape {1}, which does not broadcast to {2}",
+                source.inputs[input], toString(inputs[input].shape()), toString(shape));
+}
+
+FailureOr<SmallVector<int64_t>> Node::checkStatic(ArrayRef<Dim> sizes, StringRef what) {
+  SmallVector<int64_t> numbers;
+  for (const Dim &size : sizes) {
+    if (!size.isConstant())
+      return refuse("{0} must not vary, but depends on {1}; give that dimension one size", what,
+                    size.str());
+    numbers.push_back(size.lowerBound());
+  }
+  return numbers;
+}
+
+LogicalResult Node::yield(Value value, std::optional<DataType> type) {
+  outputs.push_back({value, type ? *type : inputs.front().type});
+  return success();
+}
+
+LogicalResult Node::yieldElementwise(function_ref<Scalar(ArrayRef<Scalar>)> body,
+                                     std::optional<DataType> type) {
+  FailureOr<Shape> shape = checkBroadcast(llvm::map_to_vector(inputs, std::mem_fn(&Tensor::shape)));
+  if (failed(shape))
+    return failure();
+  SmallVector<Value> values(inputs.begin(), inputs.end());
+  Value result = map(*shape, values, {}, [&](const MapScope &scope) {
+    SmallVector<Scalar> elements;
+    for (auto [at, input] : llvm::enumerate(inputs))
+      elements.push_back(scope[at].withSign(isUnsigned(input.type)));
+    return body(elements);
+  });
+  return yield(result, type);
+}
+
+} // namespace inlay::onnx_import

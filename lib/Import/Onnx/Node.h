@@ -1,0 +1,98 @@
+// What an operator's importer sees of its node: inputs, attributes and a place for the outputs.
+#pragma once
+
+#include "../Limits.h"
+#include "Tensors.h"
+
+namespace inlay::onnx_import {
+
+/// What all nodes of one model share.
+struct ModelState {
+  explicit ModelState(onnx::ModelFile &file)
+      : stored(file), parameters([this](WeightOp weight) { return stored.read(weight); }) {}
+
+  StoredTensors stored;
+  /// `structure` never looks at a weight; `parameters` does, for an operator that needs its value.
+  Evaluator structure, parameters;
+};
+
+struct NamedAttribute {
+  StringRef name;
+  const onnx::Attribute *value;
+  bool wasRead = false;
+};
+
+/// A node is refused once `refuse` was called, whatever its importer returns. So a getter that has
+/// a fallback returns that for a bad attribute, and its caller need not check.
+class Node : public Emitter {
+public:
+  Node(const Emitter &emitter, ModelState &state, const onnx::Node &source, int64_t opset)
+      : Emitter(emitter), state(state), source(source), opset(opset) {}
+
+  template <typename... Args>
+  LogicalResult refuse(const char *format, Args &&...args) {
+    if (refusal.empty())
+      refusal = llvm::formatv(format, std::forward<Args>(args)...);
+    return failure();
+  }
+
+  bool has(size_t input) const { return input < inputs.size() && inputs[input].value; }
+  const Tensor &operator[](size_t input) const { return inputs[input]; }
+  /// The input; but where it is a float initializer, a weight even if it has a single element.
+  Value weight(size_t input);
+  /// Null unless the input follows from the graph's structure alone.
+  const Elements *findKnown(size_t input) { return state.structure.evaluate(inputs[input]); }
+
+  /// An input that must be known at import. `what` is its name in the operator's specification.
+  FailureOr<Shape> knownDims(size_t input, StringRef what);
+  FailureOr<Axes> knownInts(size_t input, StringRef what);
+  FailureOr<SmallVector<double>> knownFloats(size_t input, StringRef what);
+  /// A list that was the attribute `name` until opset `since` made it an input; empty if absent.
+  FailureOr<Shape> dimsOf(StringRef name, size_t input, int64_t since);
+  FailureOr<Axes> intsOf(StringRef name, size_t input, int64_t since);
+
+  /// Null if the attribute is absent. One that no importer has asked for is refused.
+  const onnx::Attribute *find(StringRef name, onnx::Attribute::Kind kind);
+  bool hasAttribute(StringRef name) const;
+  /// Accepts attributes that make no difference to inference on the supported types.
+  void ignore(ArrayRef<StringRef> names);
+  LogicalResult requireAttribute(StringRef name);
+  int64_t getInt(StringRef name, int64_t fallback);
+  bool getFlag(StringRef name, bool fallback = false);
+  double getFloat(StringRef name, float fallback);
+  Axes getInts(StringRef name, ArrayRef<int64_t> fallback = {});
+  StringRef getString(StringRef name, StringRef fallback = "");
+  /// The first choice is the fallback.
+  StringRef getChoice(StringRef name, ArrayRef<StringRef> choices);
+  FailureOr<int64_t> getAxis(int64_t fallback, int64_t rank);
+
+  /// Makes axes count from the front, and refuses those that are out of range or repeated.
+  FailureOr<int64_t> checkAxis(int64_t axis, int64_t rank);
+  FailureOr<Axes> checkAxes(ArrayRef<int64_t> axes, int64_t rank);
+  LogicalResult checkRank(size_t input, int64_t least, int64_t most = maxRank);
+  LogicalResult checkShape(size_t input, ArrayRef<Dim> expected);
+  /// Requires that each is a possible size, and at least `least`.
+  LogicalResult checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least = 0);
+  FailureOr<Shape> checkBroadcast(ArrayRef<Shape> shapes);
+  /// Requires that the input broadcasts to exactly this shape.
+  LogicalResult checkBroadcastTo(size_t input, ArrayRef<Dim> shape);
+  FailureOr<SmallVector<int64_t>> checkStatic(ArrayRef<Dim> sizes, StringRef what);
+
+  bool wants(size_t output) const {
+    return output < source.outputs.size() && !source.outputs[output].empty();
+  }
+  /// Adds the next output, by default of the first input's type.
+  LogicalResult yield(Value value, std::optional<DataType> type = std::nullopt);
+  /// Yields a map over all inputs, whose elements know their sign.
+  LogicalResult yieldElementwise(function_ref<Scalar(ArrayRef<Scalar>)> body,
+                                 std::optional<DataType> type = std::nullopt);
+
+  ModelState &state;
+  const onnx::Node &source;
+  int64_t opset;
+  SmallVector<Tensor> inputs, outputs;
+  SmallVector<NamedAttribute> attributes;
+  std::string refusal;
+};
+
+} // namespace inlay::onnx_import

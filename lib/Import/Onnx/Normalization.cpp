@@ -1,0 +1,161 @@
+// Operators that normalize a tensor by its own statistics, or by stored ones.
+#include "Operators.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+/// A learned input, in the type of the data.
+Value getWeight(Node &node, size_t input) {
+  return node.convert(node.weight(input), node[0].element());
+}
+
+/// Requires that the inputs after the first have one element for each of `count` channels.
+LogicalResult checkPerChannel(Node &node, const Dim &count) {
+  for (size_t input : llvm::seq<size_t>(1, node.inputs.size()))
+    if (failed(node.checkShape(input, count)))
+      return failure();
+  return success();
+}
+
+/// Applies a scale and a shift along axis 1.
+Value applyPerChannel(Node &node, Value input, Value scale, Value shift) {
+  Value scaled = node.multiply(input, node.along(scale, 1, getRank(input)));
+  return node.add(scaled, node.along(shift, 1, getRank(input)));
+}
+
+/// Normalizes over all axes from `axis` on.
+Value normalize(Node &node, Value input, int64_t axis, bool centered) {
+  // Statistics are never computed in less than f32.
+  node.ignore({"stash_type"});
+  Shape shape = getShape(input);
+  Value rows =
+      node.replaceAxes(input, axis, getRank(input), product(ArrayRef(shape).drop_front(axis)));
+  Value normal = node.create<NormOp>(rows.getType(), rows, axis,
+                                     APFloat(node.getFloat("epsilon", 1e-5F)), centered);
+  return node.reshape(normal, shape);
+}
+
+LogicalResult importBatchNormalization(Node &node) {
+  node.ignore({"momentum"});
+  if (node.getFlag("training_mode"))
+    return node.refuse("training mode is not supported; export the model for inference");
+  if (!node.getFlag("spatial", true))
+    return node.refuse("'spatial' must be 1");
+  if (failed(node.checkRank(0, 2)) || failed(checkPerChannel(node, node[0].size(1))))
+    return failure();
+  double epsilon = node.getFloat("epsilon", 1e-5F);
+  Value scale = node.map({getWeight(node, 1), getWeight(node, 4)}, [&](const MapScope &x) {
+    return x[0] / (x[1] + epsilon).apply<math::SqrtOp>();
+  });
+  Value shift = node.map({getWeight(node, 2), getWeight(node, 3), scale},
+                         [](const MapScope &x) { return x[0] - x[1] * x[2]; });
+  return node.yield(applyPerChannel(node, node[0], scale, shift));
+}
+
+LogicalResult importLayerNorm(Node &node, bool centered) {
+  FailureOr<int64_t> axis = node.getAxis(-1, node[0].rank());
+  if (failed(axis) || failed(node.checkBroadcastTo(1, node[0].shape())) ||
+      (node.has(2) && failed(node.checkBroadcastTo(2, node[0].shape()))))
+    return failure();
+  Value result = normalize(node, node[0], *axis, centered);
+  result = node.multiply(result, getWeight(node, 1));
+  if (node.has(2))
+    result = node.add(result, getWeight(node, 2));
+  if (!centered)
+    return node.yield(node.convert(result, node[1].element()), node[1].type);
+  node.outputs.push_back({result, node[0].type});
+  if (!node.wants(1) && !node.wants(2))
+    return success();
+
+  if (node.getInt("stash_type", 1) != static_cast<int64_t>(DataType::Float))
+    return node.refuse("the statistics can be given only as float");
+  Axes axes = getAxisRange(*axis, node[0].rank());
+  Value input = node.convert(node[0], node.builder.getF32Type());
+  Value mean = node.reduce(input, Combiner::Mean, axes);
+  Value squares = node.map({input, mean}, [](const MapScope &x) {
+    Scalar deviation = x[0] - x[1];
+    return deviation * deviation;
+  });
+  Value inverse = node.map(node.reduce(squares, Combiner::Mean, axes), [&](const MapScope &x) {
+    return 1 / (x[0] + node.getFloat("epsilon", 1e-5F)).apply<math::SqrtOp>();
+  });
+  node.outputs.push_back({mean, DataType::Float});
+  return node.yield(inverse, DataType::Float);
+}
+
+LogicalResult importInstanceNormalization(Node &node) {
+  if (failed(node.checkRank(0, 2)) || failed(checkPerChannel(node, node[0].size(1))))
+    return failure();
+  Value scale = getWeight(node, 1), shift = getWeight(node, 2);
+  return node.yield(applyPerChannel(node, normalize(node, node[0], 2, true), scale, shift));
+}
+
+LogicalResult importGroupNormalization(Node &node) {
+  Dim groups = node.getInt("num_groups", 0);
+  if (failed(node.checkRank(0, 2)) || failed(node.checkSizes(groups, "num_groups", 1)))
+    return failure();
+  std::optional<Dim> members = node[0].size(1).exactDiv(groups);
+  if (!members)
+    return node.refuse("{0} groups do not divide {1} channels", groups.str(),
+                       node[0].size(1).str());
+  // The scale and the bias were per group at first.
+  bool perGroup = node.opset < 21;
+  if (failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
+    return failure();
+  Value scale = getWeight(node, 1), shift = getWeight(node, 2);
+  Value normal = normalize(node, node.replaceAxes(node[0], 1, 2, {groups, *members}), 2, true);
+  if (!perGroup)
+    normal = node.reshape(normal, node[0].shape());
+  return node.yield(node.reshape(applyPerChannel(node, normal, scale, shift), node[0].shape()));
+}
+
+LogicalResult importLpNormalization(Node &node) {
+  FailureOr<int64_t> axis = node.getAxis(-1, node[0].rank());
+  if (failed(axis))
+    return failure();
+  int64_t order = node.getInt("p", 2);
+  if (order != 1 && order != 2)
+    return node.refuse("'p' must be 1 or 2, but is {0}", order);
+  Value terms = node.map(
+      node[0].value, [&](const MapScope &x) { return order == 1 ? absolute(x[0]) : x[0] * x[0]; });
+  Value total = node.reduce(terms, Combiner::Sum, *axis);
+  return node.yield(node.map({node[0], total}, [&](const MapScope &x) {
+    Scalar norm = order == 1 ? x[1] : x[1].apply<math::SqrtOp>();
+    Scalar quotient = x[0] / norm;
+    return choose(equal(norm, 0), norm, quotient);
+  }));
+}
+
+LogicalResult importLRN(Node &node) {
+  int64_t size = node.getInt("size", 0), rank = node[0].rank();
+  if (failed(node.checkRank(0, 2)) || failed(node.checkSizes(Dim(size), "size", 1)))
+    return failure();
+  double alpha = node.getFloat("alpha", 1e-4F) / static_cast<double>(size);
+  double beta = node.getFloat("beta", 0.75F), bias = node.getFloat("bias", 1);
+  return node.yield(node.map(node[0].shape(), node[0].value, node[0].value, [&](const MapScope &x) {
+    SmallVector<Scalar> position = x.indices(rank);
+    Scalar first = position[1] - x.dim((size - 1) / 2), begin = x.dim(0), end = x.dim(size);
+    Scalar total = loop(begin, end, x[0].constant(0), [&](Scalar tap, Scalar carried) {
+      position[1] = first + tap;
+      Scalar neighbour = x.extract(1, position);
+      return carried + neighbour * neighbour;
+    });
+    Scalar base = total * alpha + bias;
+    return x[0] / base.apply<math::PowFOp>(base.constant(beta));
+  }));
+}
+
+} // namespace
+
+void addNormalizationOperators(OperatorTable &table) {
+  table.add("BatchNormalization", 7, "fffff", importBatchNormalization);
+  table.add("LayerNormalization", 17, "FF?F",
+            [](Node &node) { return importLayerNorm(node, true); });
+  table.add("RMSNormalization", 23, "ff", [](Node &node) { return importLayerNorm(node, false); });
+  table.add("InstanceNormalization", 6, "FFF", importInstanceNormalization);
+  table.add("GroupNormalization", 18, "FFF", importGroupNormalization);
+  table.add("LpNormalization", 1, "F", importLpNormalization);
+  table.add("LRN", 1, "F", importLRN);
+}
+
+} // namespace inlay::onnx_import

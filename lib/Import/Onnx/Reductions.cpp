@@ -1,0 +1,198 @@
+// Operators that join the elements along some axes: reductions, softmax and running sums.
+#include "Operators.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+/// Reduces the node's first input. The axes ascend, and stay with size 1.
+using Reducer = Value (*)(Node &, const Axes &);
+
+Value applyTo(Node &node, Value input, Scalar (*body)(Scalar)) {
+  return node.map(input,
+                  [&](const MapScope &x) { return body(x[0].withSign(isUnsigned(node[0].type))); });
+}
+
+Scalar square(Scalar x) { return x * x; }
+
+Value sum(Node &node, const Axes &axes) { return node.reduce(node[0], Combiner::Sum, axes); }
+Value prod(Node &node, const Axes &axes) { return node.reduce(node[0], Combiner::Product, axes); }
+
+template <Combiner Signed, Combiner Unsigned>
+Value extreme(Node &node, const Axes &axes) {
+  if (node[0].type != DataType::Bool)
+    return node.reduce(node[0], isUnsigned(node[0].type) ? Unsigned : Signed, axes);
+  Value bytes = node.convert(node[0], node.builder.getI8Type());
+  return node.convert(node.reduce(bytes, Unsigned, axes), node[0].element());
+}
+constexpr Reducer greatest = extreme<Combiner::Max, Combiner::UnsignedMax>;
+constexpr Reducer least = extreme<Combiner::Min, Combiner::UnsignedMin>;
+
+Value mean(Node &node, const Axes &axes) {
+  if (isFloat(node[0].type))
+    return node.reduce(node[0], Combiner::Mean, axes);
+  Dim count = 1;
+  for (int64_t axis : axes)
+    count *= node[0].size(axis);
+  Type i64 = node.builder.getI64Type();
+  bool asUnsigned = isUnsigned(node[0].type);
+  Value total = node.reduce(node.convert(node[0], i64, asUnsigned), Combiner::Sum, axes);
+  return node.map(total, [&](const MapScope &x) {
+    return convert(x[0].withSign(asUnsigned) / convert(x.dim(count), i64), node[0].element());
+  });
+}
+
+Value l1(Node &node, const Axes &axes) {
+  return node.reduce(applyTo(node, node[0], absolute), Combiner::Sum, axes);
+}
+
+Value sumSquare(Node &node, const Axes &axes) {
+  return node.reduce(applyTo(node, node[0], square), Combiner::Sum, axes);
+}
+
+Value l2(Node &node, const Axes &axes) {
+  return applyTo(node, sumSquare(node, axes), [](Scalar x) { return x.apply<math::SqrtOp>(); });
+}
+
+Scalar logarithm(Scalar x) { return x.apply<math::LogOp>(); }
+Value logSum(Node &node, const Axes &axes) { return applyTo(node, sum(node, axes), logarithm); }
+
+/// log(sum(exp(input - shift))).
+Value logSumShifted(Node &node, Value input, Value shift, const Axes &axes) {
+  Value powers = node.map({input, shift},
+                          [](const MapScope &x) { return (x[0] - x[1]).apply<math::ExpOp>(); });
+  return applyTo(node, node.reduce(powers, Combiner::Sum, axes), logarithm);
+}
+
+Value logSumExp(Node &node, const Axes &axes) {
+  Value shift = applyTo(node, greatest(node, axes), [](Scalar x) {
+    Scalar isFinite = absolute(x) < INFINITY;
+    return choose(isFinite, x, x.constant(0));
+  });
+  return node.add(logSumShifted(node, node[0], shift, axes), shift);
+}
+
+Value dropAxes(Node &node, Value reduced, ArrayRef<int64_t> axes) {
+  if (node.getFlag("keepdims", true))
+    return reduced;
+  Shape shape = getShape(reduced);
+  for (int64_t axis : llvm::reverse(axes))
+    shape.erase(shape.begin() + axis);
+  return node.reshape(reduced, shape);
+}
+
+/// `since` is the opset in which the axes became an input.
+auto reduction(Reducer reduce, int64_t since = 18) {
+  return [=](Node &node) {
+    FailureOr<Axes> axes = node.intsOf("axes", 1, since);
+    if (failed(axes))
+      return failure();
+    if (!node.getFlag("noop_with_empty_axes") && axes->empty())
+      axes = getAxisRange(0, node[0].rank());
+    if (failed(axes = node.checkAxes(*axes, node[0].rank())))
+      return failure();
+    llvm::sort(*axes);
+    return node.yield(dropAxes(node, reduce(node, *axes), *axes));
+  };
+}
+
+/// The first or last index at which the input has the reduced value, or NaN.
+Value findExtreme(Node &node, Reducer reduce, int64_t axis, bool last) {
+  Value candidates = node.map({node[0], reduce(node, {axis})}, [&](const MapScope &x) {
+    Scalar matches = equal(x[0], x[1]);
+    if (x[0].isFloat())
+      matches = matches | isNaN(x[0]);
+    Scalar index = convert(x.index(axis), node.builder.getI32Type());
+    return choose(matches, index, index.constant(last ? 0 : maxSize));
+  });
+  return node.convert(node.reduce(candidates, last ? Combiner::Max : Combiner::Min, axis),
+                      node.builder.getI64Type());
+}
+
+auto argument(Reducer reduce) {
+  return [=](Node &node) {
+    FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
+    if (failed(axis))
+      return failure();
+    if (node[0].size(*axis).lowerBound() < 1)
+      return node.refuse("axis {0} must not be empty", *axis);
+    Value index = findExtreme(node, reduce, *axis, node.getFlag("select_last_index"));
+    return node.yield(dropAxes(node, index, *axis), DataType::Int64);
+  };
+}
+
+Value softmax(Node &node, int64_t axis) {
+  return node.create<SoftmaxOp>(node[0].value.getType(), node[0].value, axis);
+}
+
+Value logSoftmax(Node &node, int64_t axis) {
+  Value shift = greatest(node, {axis});
+  return node.map({node[0], shift, logSumShifted(node, node[0], shift, {axis})},
+                  [](const MapScope &x) { return x[0] - x[1] - x[2]; });
+}
+
+Value hardmax(Node &node, int64_t axis) {
+  Value best = findExtreme(node, greatest, axis, /*last=*/false);
+  return node.map(node[0].shape(), best, {}, [&](const MapScope &x) {
+    return convert(equal(x[0], convert(x.index(axis), x[0].type())), node[0].element());
+  });
+}
+
+/// Before opset 13, these work on all axes from the given one on.
+auto alongAxis(Value (*build)(Node &, int64_t)) {
+  return [=](Node &node) {
+    Shape shape = node[0].shape();
+    FailureOr<int64_t> axis = node.getAxis(node.opset < 13 ? 1 : -1, node[0].rank());
+    if (failed(axis))
+      return failure();
+    if (node.opset < 13)
+      node.inputs[0].value = node.replaceAxes(node[0], *axis, node[0].rank(),
+                                              product(ArrayRef(shape).drop_front(*axis)));
+    return node.yield(node.reshape(build(node, *axis), shape));
+  };
+}
+
+auto cumulative(Scalar (*join)(Scalar, Scalar), double identity) {
+  return [=](Node &node) {
+    FailureOr<Axes> axes = node.knownInts(1, "axis");
+    if (failed(axes) || failed(axes = node.checkAxes(*axes, node[0].rank())))
+      return failure();
+    if (axes->size() != 1)
+      return node.checkShape(1, {});
+    int64_t axis = axes->front();
+    bool exclusive = node.getFlag("exclusive"), reverse = node.getFlag("reverse");
+    return node.yield(node.map(node[0].shape(), {}, node[0].value, [&](const MapScope &x) {
+      SmallVector<Scalar> position = x.indices(node[0].rank());
+      Scalar here = position[axis], edge = exclusive == reverse ? here + 1 : here;
+      Scalar begin = reverse ? edge : x.dim(0), end = reverse ? x.dim(node[0].size(axis)) : edge;
+      return loop(begin, end, x.constant(node[0].element(), identity),
+                  [&](Scalar index, Scalar total) {
+                    position[axis] = index;
+                    return join(total, x.extract(0, position));
+                  });
+    }));
+  };
+}
+
+} // namespace
+
+void addReductionOperators(OperatorTable &table) {
+  table.add("ReduceSum", 1, "n?i", reduction(sum, 13));
+  table.add("ReduceMean", 1, "n?i", reduction(mean));
+  table.add("ReduceProd", 1, "n?i", reduction(prod));
+  table.add("ReduceMax", 1, "t?i", reduction(greatest));
+  table.add("ReduceMin", 1, "t?i", reduction(least));
+  table.add("ReduceL1", 1, "n?i", reduction(l1));
+  table.add("ReduceL2", 1, "f?i", reduction(l2));
+  table.add("ReduceSumSquare", 1, "n?i", reduction(sumSquare));
+  table.add("ReduceLogSum", 1, "f?i", reduction(logSum));
+  table.add("ReduceLogSumExp", 1, "f?i", reduction(logSumExp));
+  table.add("ArgMax", 1, "n", argument(greatest));
+  table.add("ArgMin", 1, "n", argument(least));
+  table.add("Softmax", 1, "f", alongAxis(softmax));
+  table.add("LogSoftmax", 1, "f", alongAxis(logSoftmax));
+  table.add("Hardmax", 1, "f", alongAxis(hardmax));
+  table.add("CumSum", 11, "ni", cumulative(operator+, 0));
+  table.add("CumProd", 26, "ni", cumulative(operator*, 1));
+}
+
+} // namespace inlay::onnx_import

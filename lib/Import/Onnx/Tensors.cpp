@@ -1,0 +1,85 @@
+// Element types, and the ops that stand for initializers and constants.
+#include "Tensors.h"
+
+#include "../Limits.h"
+
+namespace inlay::onnx_import {
+
+bool isFloat(DataType type) {
+  return llvm::is_contained(
+      {DataType::Float16, DataType::BFloat16, DataType::Float, DataType::Double}, type);
+}
+
+bool isUnsigned(DataType type) {
+  return llvm::is_contained({DataType::UInt8, DataType::UInt16, DataType::UInt32, DataType::UInt64},
+                            type);
+}
+
+Type getStoredType(MLIRContext *context, DataType type) {
+  Builder builder(context);
+  switch (type) {
+  case DataType::Bool:
+    return builder.getI1Type();
+  case DataType::Float16:
+    return builder.getF16Type();
+  case DataType::BFloat16:
+    return builder.getBF16Type();
+  case DataType::Float:
+    return builder.getF32Type();
+  case DataType::Double:
+    return builder.getF64Type();
+  default:
+    size_t bytes = onnx::getElementBytes(type);
+    return bytes == 0 ? Type() : builder.getIntegerType(bytes * 8);
+  }
+}
+
+Type getComputedType(MLIRContext *context, DataType type) {
+  bool isHalf = type == DataType::Float16 || type == DataType::BFloat16;
+  return getStoredType(context, isHalf ? DataType::Float : type);
+}
+
+static DenseElementsAttr getElements(RankedTensorType type, StringRef bytes) {
+  if (type.getElementType().isInteger(1))
+    return DenseElementsAttr::get(type, llvm::map_to_vector(bytes, [](char c) { return c != 0; }));
+  return DenseElementsAttr::getFromRawBuffer(type, ArrayRef(bytes.data(), bytes.size()));
+}
+
+llvm::Expected<Value> StoredTensors::get(Emitter &emitter, const onnx::Tensor &tensor,
+                                         bool asWeight) {
+  Value &value = values[{&tensor, asWeight}];
+  if (value)
+    return value;
+  Shape shape(tensor.dims.begin(), tensor.dims.end());
+  if (std::optional<std::string> problem = findShapeProblem(shape))
+    return llvm::createStringError(llvm::formatv("tensor '{0}': {1}", tensor.name, *problem));
+  support::Result<onnx::TensorData> data = file.read(tensor);
+  if (!data)
+    return llvm::createStringError(data.error().message);
+
+  OpBuilder &builder = emitter.builder;
+  RankedTensorType type = getTensorType(shape, getStoredType(builder.getContext(), tensor.type));
+  if (!asWeight && type.getNumElements() <= maxKnownElements) {
+    value = emitter.constant(getElements(type, data->bytes));
+  } else {
+    bool inFile = !data->file.empty();
+    auto weight = emitter.create<WeightOp>(
+        type, builder.getStringAttr(asWeight ? StringRef(tensor.name) : ""),
+        inFile ? builder.getStringAttr(data->file) : StringAttr(),
+        inFile ? builder.getI64IntegerAttr(static_cast<int64_t>(data->offset)) : IntegerAttr(),
+        inFile ? ElementsAttr() : ElementsAttr(getElements(type, data->bytes)), UnitAttr());
+    if (inFile)
+      weights[weight] = *data;
+    value = weight;
+  }
+  value = emitter.convert(value, getComputedType(builder.getContext(), tensor.type));
+  return value;
+}
+
+DenseElementsAttr StoredTensors::read(WeightOp weight) const {
+  if (ElementsAttr value = weight.getValueAttr())
+    return cast<DenseElementsAttr>(value);
+  return getElements(weight.getType(), weights.at(weight).bytes);
+}
+
+} // namespace inlay::onnx_import

@@ -1,0 +1,48 @@
+// An ONNX tensor as the importer holds it, and the tensors that the file stores.
+#pragma once
+
+#include "../Evaluator.h"
+#include "inlay/ModelReader/OnnxFile.h"
+
+namespace inlay::onnx_import {
+
+using onnx::DataType;
+
+bool isFloat(DataType type);
+bool isUnsigned(DataType type);
+/// The element type in memory; null for a type that is not supported.
+Type getStoredType(MLIRContext *context, DataType type);
+/// The element type in computation, which is f32 for the 16-bit floats.
+Type getComputedType(MLIRContext *context, DataType type);
+
+/// A value of the computed type, with the ONNX type that it stands for.
+struct Tensor {
+  Value value;
+  DataType type = DataType::Undefined;
+  /// Set while the tensor is still just an initializer.
+  const onnx::Tensor *initializer = nullptr;
+
+  operator Value() const { return value; } // NOLINT(google-explicit-constructor)
+  Shape shape() const { return getShape(value); }
+  Dim size(int64_t axis) const { return shape()[axis]; }
+  int64_t rank() const { return getRank(value); }
+  Type element() const { return getElementTypeOrSelf(value); }
+};
+
+/// Makes weights and constants of stored tensors, each once.
+class StoredTensors {
+public:
+  explicit StoredTensors(onnx::ModelFile &file) : file(file) {}
+
+  /// A weight, which keeps its name; or else structure, whose value passes may read if it is small.
+  llvm::Expected<Value> get(Emitter &emitter, const onnx::Tensor &tensor, bool asWeight);
+  /// The elements of a weight that `get` made.
+  DenseElementsAttr read(WeightOp weight) const;
+
+private:
+  onnx::ModelFile &file;
+  std::map<std::pair<const onnx::Tensor *, bool>, Value> values;
+  DenseMap<Operation *, onnx::TensorData> weights;
+};
+
+} // namespace inlay::onnx_import

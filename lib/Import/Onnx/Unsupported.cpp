@@ -1,0 +1,46 @@
+// Lists every operator of a model that has no importer, so that its user learns of all at once.
+#include "Graph.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay::onnx_import {
+
+SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
+  FunctionTable functions(model);
+  int64_t modelOpset = getDefaultOpset(model.opsets);
+  std::map<std::string, SmallVector<StringRef>> nodesByOperator;
+  DenseSet<const onnx::Function *> visited;
+  SmallVector<std::pair<ArrayRef<onnx::Node>, int64_t>> bodies = {{model.graph.nodes, modelOpset}};
+  for (size_t next = 0; next < bodies.size(); ++next) {
+    auto [nodes, opset] = bodies[next];
+    for (const onnx::Node &node : nodes) {
+      for (const onnx::Attribute &attribute : node.attributes)
+        if (attribute.graph)
+          bodies.emplace_back(attribute.graph->nodes, opset);
+      std::string name(node.operatorName);
+      if (const onnx::Function *function = functions.find(node)) {
+        int64_t own = getDefaultOpset(function->opsets);
+        if (visited.insert(function).second)
+          bodies.emplace_back(function->nodes, own != 0 ? own : opset);
+      } else if (!node.domain.empty()) {
+        nodesByOperator[llvm::formatv("{0}.{1}", node.domain, name)].push_back(getNodeName(node));
+      } else if (name != "If" && !OperatorTable::get().find(name, opset)) {
+        if (OperatorTable::get().find(name, lastOpset))
+          name += " in opset " + std::to_string(opset);
+        nodesByOperator[name].push_back(getNodeName(node));
+      }
+    }
+  }
+
+  constexpr size_t maxNamed = 3;
+  SmallVector<std::string> lines;
+  for (const auto &[name, nodes] : nodesByOperator) {
+    lines.push_back(llvm::formatv("{0}: node{1} '{2}'", name, nodes.size() == 1 ? "" : "s",
+                                  llvm::join(ArrayRef(nodes).take_front(maxNamed), "', '")));
+    if (nodes.size() > maxNamed)
+      lines.back() += llvm::formatv(" and {0} more", nodes.size() - maxNamed);
+  }
+  return lines;
+}
+
+} // namespace inlay::onnx_import

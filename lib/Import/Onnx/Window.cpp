@@ -1,0 +1,68 @@
+// Reads and checks the attributes of a window, and works out automatic padding.
+#include "Window.h"
+
+namespace inlay::onnx_import {
+
+FailureOr<Axes> getSpatialList(Node &node, StringRef name, int64_t count, int64_t least) {
+  Axes list = node.getInts(name, Axes(count, least));
+  if (std::ssize(list) != count)
+    return node.refuse("'{0}' must have {1} entries, but has {2}", name, count, list.size());
+  if (failed(node.checkSizes(Shape(list.begin(), list.end()), name, least)))
+    return failure();
+  return list;
+}
+
+FailureOr<Window> Window::read(Node &node, ArrayRef<int64_t> sizes) {
+  int64_t rank = std::ssize(sizes);
+  FailureOr<Axes> strides = getSpatialList(node, "strides", rank, 1);
+  FailureOr<Axes> dilations = getSpatialList(node, "dilations", rank, 1);
+  FailureOr<Axes> pads = getSpatialList(node, "pads", 2 * rank, 0);
+  Shape kernel(sizes);
+  if (failed(strides) || failed(dilations) || failed(pads) ||
+      failed(node.checkSizes(kernel, "kernel_shape", 1)))
+    return failure();
+  Window window = {Axes(sizes),
+                   *strides,
+                   *dilations,
+                   Axes(ArrayRef(*pads).take_front(rank)),
+                   Axes(ArrayRef(*pads).take_back(rank)),
+                   node.getChoice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})};
+  if (window.autoPad != "NOTSET" && *llvm::max_element(*pads) > 0)
+    return node.refuse("'pads' and 'auto_pad' must not both be given");
+  Shape spans;
+  for (int64_t axis : llvm::seq(rank))
+    spans.push_back(window.span(axis));
+  if (findSizeProblem(spans))
+    return node.refuse("the window, which spans {0}, is too large", toString(spans));
+  return window;
+}
+
+void Window::splitPadding(int64_t axis, int64_t total) {
+  int64_t half = llvm::divideFloorSigned(total, 2);
+  low[axis] = autoPad == "SAME_UPPER" ? half : total - half;
+  high[axis] = total - low[axis];
+}
+
+LogicalResult Window::padAutomatically(Node &node) {
+  for (int64_t axis : llvm::seq(padsToSame() ? rank() : 0)) {
+    Dim size = node[0].size(axis + 2);
+    Dim needed = (size.ceilDiv(strides[axis]) - 1) * strides[axis] + span(axis) - size;
+    FailureOr<Axes> total = node.checkStatic(Dim::max(needed, 0), "the padding");
+    if (failed(total))
+      return failure();
+    splitPadding(axis, total->front());
+  }
+  return success();
+}
+
+FailureOr<WindowAttr> Window::getAttr(Node &node, Value input) const {
+  for (int64_t axis : llvm::seq(rank())) {
+    Dim padded = getShape(input)[axis + 1] + low[axis] + high[axis];
+    if (padded.upperBound() < span(axis))
+      return node.refuse("the window spans {0} along axis {1}, but the padded input only {2}",
+                         span(axis), axis + 2, padded.str());
+  }
+  return WindowAttr::get(node.builder.getContext(), sizes, strides, dilations, low, high);
+}
+
+} // namespace inlay::onnx_import

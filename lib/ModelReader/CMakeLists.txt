@@ -1,0 +1,5 @@
+find_path(INLAY_PROTOZERO protozero/pbf_reader.hpp REQUIRED)
+
+add_library(InlayModelReader STATIC OnnxFile.cpp OnnxParser.cpp OnnxTensors.cpp)
+target_include_directories(InlayModelReader SYSTEM PRIVATE ${INLAY_PROTOZERO})
+target_link_libraries(InlayModelReader PUBLIC InlaySupport)

@@ -1,0 +1,142 @@
+// Opens a model, and finds where each tensor's elements lie.
+#include "inlay/ModelReader/OnnxFile.h"
+
+#include "OnnxParser.h"
+#include "Protobuf.h"
+
+#include <charconv>
+#include <filesystem>
+
+namespace inlay::onnx {
+namespace {
+
+using support::Error;
+using support::FileKind;
+using support::MappedFile;
+
+std::string_view getText(const MappedFile &file) {
+  return {reinterpret_cast<const char *>(file.bytes().data()), file.bytes().size()};
+}
+
+std::optional<std::string_view> findEntry(const Tensor &tensor, std::string_view key) {
+  auto entry = std::ranges::find(tensor.external, key, &KeyValue::key);
+  return entry == tensor.external.end() ? std::nullopt : std::optional(entry->value);
+}
+
+uint64_t getNumber(const Tensor &tensor, const std::string &key, uint64_t number) {
+  if (std::optional<std::string_view> text = findEntry(tensor, key)) {
+    auto [end, error] = std::from_chars(text->begin(), text->end(), number);
+    if (error != std::errc() || end != text->end())
+      throw Malformed("the " + key + " of its external data is not a number");
+  }
+  return number;
+}
+
+/// The check is lexical, because the files of a download cache are links that lead elsewhere.
+std::string resolve(const std::string &modelPath, std::string_view location) {
+  std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+      location.find('\0') != std::string_view::npos)
+    throw Malformed("its external data, '" + std::string(location) +
+                    "', is not inside the model's folder");
+  return std::filesystem::path(modelPath).parent_path() / relative;
+}
+
+MappedFile openWeights(const std::string &path) {
+  std::error_code ignored;
+  // A pipe would be waited for.
+  if (std::filesystem::is_other(path, ignored))
+    throw Malformed("its weights file '" + path + "' is not a regular file");
+  support::Result<MappedFile> file = MappedFile::open(path);
+  if (!file)
+    throw Malformed(file.error().message + "; keep this weights file beside the model");
+  if (support::identify(file->bytes()) == FileKind::GitLfsPointer)
+    throw Malformed(support::wrongKindOfFile(path, file->bytes(), "a weights file").message);
+  return *file;
+}
+
+TensorData own(std::string bytes) {
+  auto storage = std::make_shared<const std::string>(std::move(bytes));
+  return {*storage, "", 0, storage};
+}
+
+} // namespace
+
+support::Result<ModelFile> ModelFile::open(const std::string &path) {
+  support::Result<MappedFile> mapped = MappedFile::open(path);
+  if (!mapped)
+    return mapped.error();
+  ModelFile result;
+  result.path = path;
+  result.file = *mapped;
+  std::string reason;
+  try {
+    result.model = parseModel(getText(result.file));
+    return result;
+  } catch (const Malformed &malformed) {
+    reason = malformed.what();
+  } catch (const protozero::end_of_buffer_exception &) {
+    reason = "it ends in the middle of a field";
+  } catch (const protozero::exception &) {
+    reason = "it holds bytes that are no field";
+  }
+  if (support::identify(mapped->bytes()) != FileKind::Onnx)
+    return support::wrongKindOfFile(path, mapped->bytes(), "an ONNX model");
+  return Error{"'" + path + "' is cut short or damaged: " + reason +
+               "; copy, download or export it again"};
+}
+
+TensorData ModelFile::readExternal(const Tensor &tensor) {
+  std::string location = resolve(path, findEntry(tensor, "location").value_or(""));
+  if (!externalFiles.contains(location))
+    externalFiles.emplace(location, openWeights(location));
+  std::string_view bytes = getText(externalFiles.at(location));
+  uint64_t offset = getNumber(tensor, "offset", 0);
+  uint64_t length = getNumber(tensor, "length", getDenseBytes(tensor));
+  if (offset > bytes.size() || length > bytes.size() - offset)
+    throw Malformed("its weights file '" + location + "' is cut short: it has " +
+                    std::to_string(bytes.size()) + " bytes, and the tensor takes " +
+                    std::to_string(length) + " from offset " + std::to_string(offset) +
+                    "; copy or download that file again");
+  return {bytes.substr(offset, length), location, offset, nullptr};
+}
+
+TensorData ModelFile::readElements(const Tensor &tensor) {
+  uint64_t expected = getDenseBytes(tensor);
+  if (tensor.sparseValues)
+    return own(densify(tensor, readElements(*tensor.sparseValues).bytes,
+                       readElements(*tensor.sparseIndices).bytes));
+  TensorData data;
+  if (tensor.isExternal) {
+    data = readExternal(tensor);
+  } else {
+    std::string decoded;
+    std::string_view bytes = tensor.raw ? *tensor.raw : decodeTypedData(tensor, decoded);
+    data = bytes.data() == decoded.data()
+               ? own(std::move(decoded))
+               : TensorData{bytes, path, static_cast<uint64_t>(bytes.data() - getText(file).data()),
+                            nullptr};
+  }
+  if (data.bytes.size() != expected)
+    throw Malformed("it holds " + std::to_string(data.bytes.size()) +
+                    " bytes, but its shape takes " + std::to_string(expected));
+  if (tensor.type == DataType::Bool &&
+      std::ranges::any_of(data.bytes, [](char byte) { return (byte & ~1) != 0; }))
+    throw Malformed("it holds a bool that is neither 0 nor 1");
+  return data;
+}
+
+support::Result<TensorData> ModelFile::read(const Tensor &tensor) {
+  std::string reason;
+  try {
+    return readElements(tensor);
+  } catch (const Malformed &malformed) {
+    reason = malformed.what();
+  } catch (const protozero::exception &) {
+    reason = "its list of elements is damaged";
+  }
+  return Error{"cannot read the tensor '" + std::string(tensor.name) + "' of '" + path +
+               "': " + reason};
+}
+
+} // namespace inlay::onnx

@@ -1,0 +1,275 @@
+// Parses the messages of an ONNX file. The case labels are the field numbers of its schema.
+#include "OnnxParser.h"
+
+#include "Protobuf.h"
+
+namespace inlay::onnx {
+namespace {
+
+constexpr int maxGraphDepth = 32;
+/// A two-byte field can become a struct of hundreds, so a file's size is no bound on memory.
+constexpr size_t maxStructureBytes = size_t{256} << 20;
+
+std::string_view readDomain(Message &message) {
+  std::string_view domain = message.bytes();
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+DataType readDataType(Message &message) {
+  int64_t number = message.integer();
+  if (number < 0 || number > INT32_MAX)
+    throw Malformed("an element type has the number " + std::to_string(number));
+  return static_cast<DataType>(number);
+}
+
+Attribute::Kind getAttributeKind(int64_t number) {
+  constexpr int64_t sparseTensor = 11;
+  if (number == sparseTensor)
+    return Attribute::Kind::Tensor;
+  bool known = number > 0 && number <= static_cast<int64_t>(Attribute::Kind::Strings);
+  return known ? static_cast<Attribute::Kind>(number) : Attribute::Kind::Other;
+}
+
+/// The last occurrence of a field that holds a message or a string.
+std::optional<std::string_view> findField(std::string_view bytes, uint32_t field) {
+  std::optional<std::string_view> found;
+  for (Message message(bytes); message.next();) {
+    if (message.field() == field)
+      found = message.bytes();
+    else
+      message.skip();
+  }
+  return found;
+}
+
+KeyValue parseKeyValue(std::string_view bytes) {
+  return {findField(bytes, 1).value_or(""), findField(bytes, 2).value_or("")};
+}
+
+// clang-format off
+Opset parseOpset(std::string_view bytes) {
+  Opset opset;
+  for (Message m(bytes); m.next();) {
+    switch (m.field()) {
+    case 1: opset.domain = readDomain(m); break;
+    case 2: opset.version = m.integer(); break;
+    default: m.skip();
+    }
+  }
+  return opset;
+}
+
+Dimension parseDimension(std::string_view bytes) {
+  Dimension dimension;
+  for (Message m(bytes); m.next();) {
+    switch (m.field()) {
+    case 1: dimension.size = m.integer(); break;
+    case 2: dimension.name = m.bytes(); break;
+    default: m.skip();
+    }
+  }
+  return dimension;
+}
+
+class Parser {
+public:
+  Model parseModel(std::string_view bytes) {
+    Model model;
+    bool hasGraph = false;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: model.irVersion = m.integer(); break;
+      case 2: model.producer = m.bytes(); break;
+      case 7: model.graph = parseGraph(m.bytes()); hasGraph = true; break;
+      case 8: add(model.opsets, parseOpset(m.bytes())); break;
+      case 14: add(model.metadata, parseKeyValue(m.bytes())); break;
+      case 25: add(model.functions, parseFunction(m.bytes())); break;
+      default: m.skip();
+      }
+    }
+    if (!hasGraph || model.opsets.empty())
+      throw Malformed(hasGraph ? "it names no operator set" : "it holds no graph");
+    return model;
+  }
+
+private:
+  void charge(size_t bytes) {
+    structureBytes += bytes;
+    if (structureBytes > maxStructureBytes)
+      throw Malformed("its structure takes more than 256 MiB");
+  }
+
+  template <typename T> void add(std::vector<T> &list, T item) {
+    charge(sizeof(T));
+    list.push_back(std::move(item));
+  }
+
+  template <typename T> std::shared_ptr<const T> share(T item) {
+    charge(sizeof(T));
+    return std::make_shared<const T>(std::move(item));
+  }
+
+  void addIntegers(std::vector<int64_t> &list, Message &message) {
+    message.integers([&](int64_t value) { add(list, value); });
+  }
+
+  void addFloats(std::vector<float> &list, Message &message) {
+    std::string_view bytes = message.fixed(sizeof(float));
+    for (size_t at = 0; at < bytes.size(); at += sizeof(float)) {
+      float value = 0;
+      std::memcpy(&value, &bytes[at], sizeof(float));
+      add(list, value);
+    }
+  }
+
+  Tensor parseTensor(std::string_view bytes) {
+    Tensor tensor;
+    tensor.message = bytes;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: addIntegers(tensor.dims, m); break;
+      case 2: tensor.type = readDataType(m); break;
+      case 8: tensor.name = m.bytes(); break;
+      case 9: tensor.raw = m.bytes(); break;
+      case 13: add(tensor.external, parseKeyValue(m.bytes())); break;
+      case 14: tensor.isExternal = m.integer() != 0; break;
+      default: m.skip();
+      }
+    }
+    return tensor;
+  }
+
+  Tensor parseSparseTensor(std::string_view bytes) {
+    Tensor tensor;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: tensor.sparseValues = share(parseTensor(m.bytes())); break;
+      case 2: tensor.sparseIndices = share(parseTensor(m.bytes())); break;
+      case 3: addIntegers(tensor.dims, m); break;
+      default: m.skip();
+      }
+    }
+    if (!tensor.sparseValues || !tensor.sparseIndices)
+      throw Malformed("a sparse tensor lacks its values or its indices");
+    tensor.name = tensor.sparseValues->name;
+    tensor.type = tensor.sparseValues->type;
+    return tensor;
+  }
+
+  std::vector<Dimension> parseShape(std::string_view bytes) {
+    std::vector<Dimension> shape;
+    for (Message m(bytes); m.next();) {
+      if (m.field() == 1)
+        add(shape, parseDimension(m.bytes()));
+      else
+        m.skip();
+    }
+    return shape;
+  }
+
+  ValueInfo parseValueInfo(std::string_view bytes) {
+    ValueInfo info;
+    info.name = findField(bytes, 1).value_or("");
+    std::string_view type = findField(bytes, 2).value_or("");
+    for (Message m(findField(type, 1).value_or("")); m.next();) {
+      switch (m.field()) {
+      case 1: info.type = readDataType(m); break;
+      case 2: info.shape = parseShape(m.bytes()); break;
+      default: m.skip();
+      }
+    }
+    return info;
+  }
+
+  Attribute parseAttribute(std::string_view bytes) {
+    Attribute attribute;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: attribute.name = m.bytes(); break;
+      case 2: case 7: addFloats(attribute.floats, m); break;
+      case 3: case 8: addIntegers(attribute.ints, m); break;
+      case 4: case 9: add(attribute.strings, m.bytes()); break;
+      case 5: attribute.tensor = share(parseTensor(m.bytes())); break;
+      case 6: attribute.graph = share(parseGraph(m.bytes())); break;
+      case 20: attribute.kind = getAttributeKind(m.integer()); break;
+      case 21: attribute.reference = m.bytes(); break;
+      case 22: attribute.tensor = share(parseSparseTensor(m.bytes())); break;
+      default: m.skip();
+      }
+    }
+    // Writers of proto3 leave out a value that is zero or empty.
+    using Kind = Attribute::Kind;
+    if (attribute.kind == Kind::Float) attribute.floats.resize(1);
+    if (attribute.kind == Kind::Int) attribute.ints.resize(1);
+    if (attribute.kind == Kind::String) attribute.strings.resize(1);
+    if (attribute.reference.empty() && ((attribute.kind == Kind::Tensor && !attribute.tensor) ||
+                                        (attribute.kind == Kind::Graph && !attribute.graph)))
+      throw Malformed("the attribute '" + std::string(attribute.name) + "' has no value");
+    return attribute;
+  }
+
+  Node parseNode(std::string_view bytes) {
+    Node node;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: add(node.inputs, m.bytes()); break;
+      case 2: add(node.outputs, m.bytes()); break;
+      case 3: node.name = m.bytes(); break;
+      case 4: node.operatorName = m.bytes(); break;
+      case 5: add(node.attributes, parseAttribute(m.bytes())); break;
+      case 7: node.domain = readDomain(m); break;
+      case 8: node.overload = m.bytes(); break;
+      case 9: add(node.metadata, parseKeyValue(m.bytes())); break;
+      default: m.skip();
+      }
+    }
+    return node;
+  }
+
+  Graph parseGraph(std::string_view bytes) {
+    if (++depth > maxGraphDepth)
+      throw Malformed("its graphs are nested more than " + std::to_string(maxGraphDepth) + " deep");
+    Graph graph;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: add(graph.nodes, parseNode(m.bytes())); break;
+      case 2: graph.name = m.bytes(); break;
+      case 5: add(graph.initializers, parseTensor(m.bytes())); break;
+      case 11: add(graph.inputs, parseValueInfo(m.bytes())); break;
+      case 12: add(graph.outputs, parseValueInfo(m.bytes())); break;
+      case 15: add(graph.initializers, parseSparseTensor(m.bytes())); break;
+      default: m.skip();
+      }
+    }
+    --depth;
+    return graph;
+  }
+
+  Function parseFunction(std::string_view bytes) {
+    Function function;
+    for (Message m(bytes); m.next();) {
+      switch (m.field()) {
+      case 1: function.name = m.bytes(); break;
+      case 4: add(function.inputs, m.bytes()); break;
+      case 5: add(function.outputs, m.bytes()); break;
+      case 7: add(function.nodes, parseNode(m.bytes())); break;
+      case 9: add(function.opsets, parseOpset(m.bytes())); break;
+      case 10: function.domain = readDomain(m); break;
+      case 11: add(function.defaults, parseAttribute(m.bytes())); break;
+      case 13: function.overload = m.bytes(); break;
+      default: m.skip();
+      }
+    }
+    return function;
+  }
+  // clang-format on
+
+  size_t structureBytes = 0;
+  int depth = 0;
+};
+
+} // namespace
+
+Model parseModel(std::string_view bytes) { return Parser().parseModel(bytes); }
+
+} // namespace inlay::onnx
