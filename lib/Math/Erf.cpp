@@ -38,7 +38,7 @@ Expr erf(Expr x) { return x.isF32() ? erfF32(x) : erfF64(x); }
 Expr gelu(Expr x) {
   Expr a = abs(x);
   a = select(a > x.byType(fitted::geluLimit, fitted::erfLimitF64 * std::numbers::sqrt2), 0, a);
-  Expr positive = atLeast(x, 0);
+  Expr positive = atLeast(x, -0.0);
   if (!x.isF32()) {
     Expr tail = erfc(a * (std::numbers::sqrt2 / 2));
     return fma(a * -0.5, tail, positive);

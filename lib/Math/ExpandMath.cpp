@@ -54,7 +54,11 @@ Expr extremum(Expr (*bounded)(Expr, Term), Expr a, Expr b) {
   if (isNumber(a))
     return bounded(b, a);
   Expr result = bounded(a, b);
-  return isNumber(b) || !a.site->isX86() ? result : select(isNaN(b), b, result);
+  if (isNumber(b) || !a.site->isX86())
+    return result;
+  // All ones are a NaN, and an `or` with the comparison's mask is cheaper than a blend.
+  Expr bits = result.toBits();
+  return (bits | isNaN(b).convert<arith::ExtSIOp>(bits.element())).fromBits();
 }
 
 /// The formula for an op on f32, f64 or integers; an empty one if the op has none.

@@ -1,4 +1,4 @@
-// Defines memcpy, memmove, memset, fmod and fmodf inside the generated code.
+// Defines memcpy, memmove, memset, fmod, fmodf and __truncsfbf2 inside the generated code.
 #include "inlay/Math/Support.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -116,10 +116,20 @@ void buildRemainder(Builder &builder, Function &function) {
   builder.CreateRet(builder.CreateCopySign(last[0], x));
 }
 
+/// The back end widens a bf16 just to select it, and calls this to narrow it again. All real
+/// conversions are inline by then, so there is nothing to round. Returning the bits as an f32 puts
+/// them in the right register, and cannot make the function call itself.
+void buildNarrowing(Builder &builder, Function &function) {
+  Value *bits = builder.CreateBitCast(function.getArg(0), builder.getInt32Ty());
+  builder.CreateRet(builder.CreateBitCast(builder.CreateLShr(bits, 16), builder.getFloatTy()));
+}
+
 /// The function that the back end may call for an instruction, if any.
 StringRef getLibraryCall(const Instruction &instruction) {
   if (instruction.getOpcode() == Instruction::FRem)
     return instruction.getType()->getScalarType()->isDoubleTy() ? "fmod" : "fmodf";
+  if (instruction.getType()->getScalarType()->isBFloatTy())
+    return "__truncsfbf2";
   if (isa<MemCpyInst>(instruction))
     return "memcpy";
   if (isa<MemMoveInst>(instruction))
@@ -164,6 +174,7 @@ void defineNeededFunctions(Module &module) {
   define("memcpy", {pointer, pointer, size}, buildFillUp);
   define("memmove", {pointer, pointer, size}, buildMove);
   define("memset", {pointer, builder.getInt32Ty(), size}, buildFillUp);
+  define("__truncsfbf2", {builder.getFloatTy()}, buildNarrowing);
   define("fmodf", {builder.getFloatTy(), builder.getFloatTy()}, buildRemainder);
   define("fmod", {builder.getDoubleTy(), builder.getDoubleTy()}, buildRemainder);
 }

@@ -80,7 +80,8 @@ Angle reduceF64(Expr x) {
     }
   }
   Expr low = fma(fraction.high, halfPiLow, fraction.low * (pi / 2));
-  return {quarters, fma(fraction.high, pi / 2, low)};
+  Pair radians = exactProduct(fraction.high, pi / 2);
+  return {quarters, radians.high + (radians.low + low)};
 }
 
 /// The sine and cosine of what is left of an angle after `quadrant` quarter turns.
