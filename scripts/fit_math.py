@@ -54,7 +54,8 @@ def erfc(x: Array) -> Array:
     for k in range(600, 0, -1):
         fraction = far + k / 2 / fraction
     near = 1 - 2 / np.sqrt(PI) * x * erf_series(x * x)
-    return np.where(x < 1, near, np.exp(-x * x) / np.sqrt(PI) / fraction)
+    result: Array = np.where(x < 1, near, np.exp(-x * x) / np.sqrt(PI) / fraction)
+    return result
 
 
 def normal_tail(x: Array) -> Array:
