@@ -136,7 +136,7 @@ void inlineProducer(MapOp producer, MapOp consumer) {
 }
 
 /// Makes the producer give `input` directly, by moving the views between them onto its inputs.
-bool liftViews(MapOp producer, Value input, ArrayRef<View> views) {
+bool liftViews(MapOp producer, Value input, ArrayRef<ViewStep> views) {
   if (!canViewMap(producer, views))
     return false;
   viewMap(producer, views);
@@ -146,8 +146,8 @@ bool liftViews(MapOp producer, Value input, ArrayRef<View> views) {
 }
 
 /// Makes the consumer take the producer directly, by moving the views between them below it.
-bool sinkViews(MapOp producer, MapOp consumer, Value input, ArrayRef<View> views) {
-  SmallVector<View, 2> inverse = invertViews(views);
+bool sinkViews(MapOp producer, MapOp consumer, Value input, ArrayRef<ViewStep> views) {
+  SmallVector<ViewStep, 2> inverse = invertViews(views);
   if (getShape(input) != getShape(consumer.getType()) || !canViewMap(consumer, inverse))
     return false;
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(consumer->getUses()));

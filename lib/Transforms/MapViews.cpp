@@ -26,16 +26,16 @@ ViewChain findViewChain(Value value) {
   return chain;
 }
 
-SmallVector<View, 2> invertViews(ArrayRef<View> views) {
-  SmallVector<View, 2> inverse;
-  for (const View &view : llvm::reverse(views))
+SmallVector<ViewStep, 2> invertViews(ArrayRef<ViewStep> views) {
+  SmallVector<ViewStep, 2> inverse;
+  for (const ViewStep &view : llvm::reverse(views))
     inverse.push_back({view.to, view.from, invertPermutationVector(view.permutation)});
   return inverse;
 }
 
 /// What the views make of an operand's shape.
-static std::optional<Shape> viewShape(Shape shape, ArrayRef<View> views) {
-  for (const View &view : views) {
+static std::optional<Shape> viewShape(Shape shape, ArrayRef<ViewStep> views) {
+  for (const ViewStep &view : views) {
     std::optional<Shape> next = view.permutation.empty()
                                     ? reshapeOperand(shape, view.from, view.to)
                                     : applyPermutation(ArrayRef<Dim>(shape), view.permutation);
@@ -47,9 +47,9 @@ static std::optional<Shape> viewShape(Shape shape, ArrayRef<View> views) {
 }
 
 /// Where an index's axis ends up, or none if the views split it or merge it with another.
-static std::optional<int64_t> viewAxis(IndexOp index, ArrayRef<View> views) {
+static std::optional<int64_t> viewAxis(IndexOp index, ArrayRef<ViewStep> views) {
   auto axis = static_cast<int64_t>(index.getAxis());
-  for (const View &view : views) {
+  for (const ViewStep &view : views) {
     if (!view.permutation.empty()) {
       axis = invertPermutationVector(view.permutation)[axis];
       continue;
@@ -64,8 +64,8 @@ static std::optional<int64_t> viewAxis(IndexOp index, ArrayRef<View> views) {
   return axis;
 }
 
-Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<View> views) {
-  for (const View &view : views) {
+Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<ViewStep> views) {
+  for (const ViewStep &view : views) {
     Type type = getTensorType(viewShape(getShape(tensor), view).value_or(Shape()),
                               getElementTypeOrSelf(tensor));
     Value viewed = view.permutation.empty()
@@ -78,7 +78,7 @@ Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<View> 
   return tensor;
 }
 
-bool canViewMap(MapOp map, ArrayRef<View> views) {
+bool canViewMap(MapOp map, ArrayRef<ViewStep> views) {
   auto checkIndex = [&](IndexOp index) {
     return WalkResult(success(viewAxis(index, views).has_value()));
   };
@@ -87,7 +87,7 @@ bool canViewMap(MapOp map, ArrayRef<View> views) {
          !map.walk(checkIndex).wasInterrupted();
 }
 
-void viewMap(MapOp map, ArrayRef<View> views) {
+void viewMap(MapOp map, ArrayRef<ViewStep> views) {
   if (views.empty())
     return;
   OpBuilder builder(map);

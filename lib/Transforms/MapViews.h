@@ -8,7 +8,7 @@
 namespace inlay {
 
 /// A reshape or a transpose, apart from any tensor.
-struct View {
+struct ViewStep {
   Shape from, to;
   /// Empty for a reshape.
   Permutation permutation;
@@ -17,7 +17,7 @@ struct View {
 /// Reshapes and transposes that lead from `source` to a value, each with no user but the next.
 struct ViewChain {
   Value source;
-  SmallVector<View, 2> views;
+  SmallVector<ViewStep, 2> views;
 };
 
 /// The longest such chain that ends in `value`. Its source has one user too. The source is null if
@@ -25,15 +25,15 @@ struct ViewChain {
 ViewChain findViewChain(Value value);
 
 /// The views that undo `views`.
-SmallVector<View, 2> invertViews(ArrayRef<View> views);
+SmallVector<ViewStep, 2> invertViews(ArrayRef<ViewStep> views);
 
 /// Applies views to a tensor that broadcasts to their first shape, and is known to fit them.
-Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<View> views);
+Value applyViews(OpBuilder &builder, Location loc, Value tensor, ArrayRef<ViewStep> views);
 
 /// Whether every input and index of the map can follow the views.
-bool canViewMap(MapOp map, ArrayRef<View> views);
+bool canViewMap(MapOp map, ArrayRef<ViewStep> views);
 /// Makes the map compute the view of its former result. The caller sees to the result's users.
-void viewMap(MapOp map, ArrayRef<View> views);
+void viewMap(MapOp map, ArrayRef<ViewStep> views);
 
 /// Erases `value`'s op if it is a reshape or transpose with no use, and so on up to `spared`.
 void eraseUnusedViews(Value value, Value spared = {});
