@@ -10,3 +10,5 @@ if(INLAY_BUILD_COMPILER)
   add_subdirectory(Target)
   add_subdirectory(Math)
 endif()
+
+add_subdirectory(ModelReader)
