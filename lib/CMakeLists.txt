@@ -10,6 +10,7 @@ endfunction()
 add_subdirectory(Support)
 add_subdirectory(Format)
 add_subdirectory(ModelReader)
+add_subdirectory(Runtime)
 
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Codegen)

@@ -1,0 +1,190 @@
+// Generated code trusts its tensors and symbols, so every check of them is here.
+#include "Bindings.h"
+
+#include <cinttypes>
+
+namespace inlay::runtime {
+
+InlayStatus Bindings::create(const Graph &newGraph, const int64_t *upperBounds) {
+  graph = &newGraph;
+  const InlayAllocator &allocator = graph->allocator;
+  INLAY_TRY(bounds.reset(allocator, graph->bounds.size()));
+  INLAY_TRY(symbols.reset(allocator, bounds.size()));
+  INLAY_TRY(symbolValues.reset(allocator, bounds.size()));
+  INLAY_TRY(inputs.reset(allocator, graph->signature->inputs()->size()));
+  INLAY_TRY(inputData.reset(allocator, inputs.size()));
+  INLAY_TRY(outputs.reset(allocator, graph->signature->outputs()->size()));
+  INLAY_TRY(outputData.reset(allocator, outputs.size()));
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    bounds[i] = graph->bounds[i];
+    if (upperBounds) {
+      INLAY_TRY(graph->checkSymbol(i, upperBounds[i]));
+      bounds[i].upper = upperBounds[i];
+    }
+  }
+  return INLAY_SUCCESS;
+}
+
+static void appendRange(Range range) {
+  appendToError("%" PRId64, range.lower);
+  if (range.lower != range.upper)
+    appendToError(" to %" PRId64, range.upper);
+}
+
+InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &shape,
+                                 std::span<const Range> ranges) const {
+  const auto &dims = *tensor.dims();
+  bool fits = shape.rank == dims.size();
+  for (size_t i = 0; fits && i < shape.rank; ++i) {
+    Range range = evaluateSize(*dims[i], ranges);
+    fits = shape.dims[i] >= std::max<int64_t>(range.lower, 0) && shape.dims[i] <= range.upper;
+  }
+  if (fits)
+    return INLAY_SUCCESS;
+
+  InlayStatus status = invalid("the input '%s' has shape [", tensor.name()->c_str());
+  for (size_t i = 0; i < shape.rank; ++i)
+    appendToError("%s%" PRId64, i == 0 ? "" : ", ", shape.dims[i]);
+  appendToError("], and the graph takes [");
+  for (size_t i = 0; i < dims.size(); ++i) {
+    appendToError("%s", i == 0 ? "" : ", ");
+    if (std::optional<size_t> symbol = format::getSoleSymbol(*dims[i]))
+      appendToError("%s=", graph->getSymbolName(*symbol));
+    appendRange(evaluateSize(*dims[i], ranges));
+  }
+  appendToError("]; give that shape, or compile the model for this one");
+  return status;
+}
+
+static InlayStatus checkAddress(const fb::Tensor &tensor, const void *data, size_t bytes) {
+  size_t element = format::getElementBytes(tensor.type());
+  if (!data && bytes != 0)
+    return invalid("the data of '%s' is NULL", tensor.name()->c_str());
+  if (reinterpret_cast<uintptr_t>(data) % element != 0)
+    return invalid("the data of '%s' is not aligned to %zu bytes", tensor.name()->c_str(), element);
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayShape *shape,
+                               const void *data, size_t bytes) {
+  INLAY_TRY(checkIndex(index, inputs.size(), "input"));
+  inputs[index].isSet = shapesAreResolved = outputsAreChecked = false;
+  INLAY_TRY(require(shape, "shape"));
+  const fb::Tensor &tensor = getInput(index);
+  const char *name = tensor.name()->c_str();
+  if (type != InlayElementType(tensor.type()))
+    return invalid("the input '%s' has type %s, and the graph takes %s; convert it", name,
+                   inlayGetElementName(type), format::getElementName(tensor.type()));
+  if (shape->rank > INLAY_MAX_RANK)
+    return invalid("the input '%s' has rank %zu, and the graph takes %u", name, shape->rank,
+                   tensor.dims()->size());
+  INLAY_TRY(checkShape(tensor, *shape, bounds));
+  if (bytes != getBytes(tensor, *shape))
+    return invalid("the input '%s' has %zu bytes, and its shape needs %zu", name, bytes,
+                   getBytes(tensor, *shape));
+  INLAY_TRY(checkAddress(tensor, data, bytes));
+  inputs[index] = {true, *shape, bytes, bytes};
+  inputData[index] = data;
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::setOutput(size_t index, void *data, size_t capacity) {
+  INLAY_TRY(checkIndex(index, outputs.size(), "output"));
+  outputs[index].isSet = outputsAreChecked = false;
+  INLAY_TRY(checkAddress(getOutput(index), data, capacity));
+  outputs[index].isSet = true;
+  outputs[index].capacity = capacity;
+  outputData[index] = data;
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::bindSymbol(size_t symbol) {
+  const char *source = nullptr;
+  int64_t value = bounds[symbol].lower;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const fb::Tensor &tensor = getInput(i);
+    for (size_t axis = 0; axis < inputs[i].shape.rank; ++axis) {
+      if (format::getSoleSymbol(*tensor.dims()->Get(axis)) != symbol)
+        continue;
+      int64_t size = inputs[i].shape.dims[axis];
+      if (source && size != value)
+        return invalid("the dimension '%s' is %" PRId64 " in the input '%s' and %" PRId64
+                       " in '%s'; make them equal",
+                       graph->getSymbolName(symbol), value, source, size, tensor.name()->c_str());
+      source = tensor.name()->c_str();
+      value = size;
+    }
+  }
+  if (!source && value != bounds[symbol].upper)
+    return invalid("no input's shape gives the dimension '%s'; compile the model with one value "
+                   "for it",
+                   graph->getSymbolName(symbol));
+  symbols[symbol] = {value, value};
+  symbolValues[symbol] = value;
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::resolveShapes() {
+  if (shapesAreResolved)
+    return INLAY_SUCCESS;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (!inputs[i].isSet)
+      return invalid("the input '%s' is not set", getInput(i).name()->c_str());
+  for (size_t i = 0; i < symbols.size(); ++i)
+    INLAY_TRY(bindSymbol(i));
+  // A dimension such as `past + seq` can only be checked now.
+  for (size_t i = 0; i < inputs.size(); ++i)
+    INLAY_TRY(checkShape(getInput(i), inputs[i].shape, symbols));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    InlayShape &shape = outputs[i].shape = evaluateShape(getOutput(i), symbols);
+    if (std::ranges::min(shape.dims) < 0)
+      return invalid("the inputs are too small: the output '%s' would have a negative dimension",
+                     getOutput(i).name()->c_str());
+    outputs[i].bytes = getBytes(getOutput(i), shape);
+  }
+  shapesAreResolved = true;
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::getOutputShape(size_t index, InlayShape &shape, size_t &bytes) {
+  INLAY_TRY(checkIndex(index, outputs.size(), "output"));
+  INLAY_TRY(resolveShapes());
+  shape = outputs[index].shape;
+  bytes = outputs[index].bytes;
+  return INLAY_SUCCESS;
+}
+
+static bool overlap(const void *first, size_t firstBytes, const void *second, size_t secondBytes) {
+  auto a = reinterpret_cast<uintptr_t>(first), b = reinterpret_cast<uintptr_t>(second);
+  return std::max(a, b) < std::min(a + firstBytes, b + secondBytes);
+}
+
+InlayStatus Bindings::checkOutput(size_t index) const {
+  const Binding &output = outputs[index];
+  const char *name = getOutput(index).name()->c_str();
+  if (!output.isSet)
+    return invalid("the output '%s' is not set", name);
+  if (output.capacity < output.bytes)
+    return invalid("the output '%s' needs %zu bytes, and has room for %zu", name, output.bytes,
+                   output.capacity);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (overlap(outputData[index], output.bytes, inputData[i], inputs[i].bytes))
+      return invalid("the output '%s' overlaps the input '%s'", name, getInput(i).name()->c_str());
+  for (size_t i = 0; i < index; ++i)
+    if (overlap(outputData[index], output.bytes, outputData[i], outputs[i].bytes))
+      return invalid("the outputs '%s' and '%s' overlap", getOutput(i).name()->c_str(), name);
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::prepare(InlayAbiEnvironment &environment) {
+  INLAY_TRY(resolveShapes());
+  for (size_t i = 0; !outputsAreChecked && i < outputs.size(); ++i)
+    INLAY_TRY(checkOutput(i));
+  outputsAreChecked = true;
+  environment.inputs = inputData.data();
+  environment.outputs = outputData.data();
+  environment.symbols = symbolValues.data();
+  return INLAY_SUCCESS;
+}
+
+} // namespace inlay::runtime

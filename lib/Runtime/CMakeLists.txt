@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+
+add_library(InlayRuntimeObjects OBJECT Api.cpp Bindings.cpp Context.cpp Error.cpp Execution.cpp
+            Graph.cpp Image.cpp Loop.cpp Memory.cpp Object.cpp Profile.cpp System.cpp ThreadPool.cpp)
+inlay_use_only_libc(InlayRuntimeObjects)
+target_compile_definitions(InlayRuntimeObjects PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
+# This check reads a record before each function that is called through a pointer, and generated
+# code has none.
+target_compile_options(InlayRuntimeObjects PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+add_dependencies(InlayRuntimeObjects InlayFormatSchema)
+
+set(objects $<TARGET_OBJECTS:InlayRuntimeObjects> $<TARGET_OBJECTS:InlayFormatObjects>)
+add_library(inlay SHARED ${objects})
+add_library(inlay_static STATIC ${objects})
+foreach(library inlay inlay_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME inlay LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE Threads::Threads)
+endforeach()
+set_target_properties(inlay PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(inlay PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed)

@@ -1,0 +1,129 @@
+// The calls that describe a graph.
+#include "Graph.h"
+
+#include <cinttypes>
+
+namespace inlay::runtime {
+
+InlayStatus Graph::checkSymbol(size_t index, int64_t value) const {
+  auto [lower, upper] = bounds[index];
+  if (value >= lower && value <= upper)
+    return INLAY_SUCCESS;
+  return invalid("the symbol '%s' is given as %" PRId64 ", outside its bounds, %" PRId64
+                 " to %" PRId64,
+                 getSymbolName(index), value, lower, upper);
+}
+
+Range evaluateSize(const fb::Expression &size, std::span<const Range> symbols) {
+  return format::evaluate(size, symbols).value_or(Range{-1, -1});
+}
+
+InlayShape evaluateShape(const fb::Tensor &tensor, std::span<const Range> symbols) {
+  InlayShape shape = {};
+  for (const fb::Expression *dim : *tensor.dims())
+    shape.dims[shape.rank++] = evaluateSize(*dim, symbols).upper;
+  return shape;
+}
+
+size_t getBytes(const fb::Tensor &tensor, const InlayShape &shape) {
+  size_t bytes = format::getElementBytes(tensor.type());
+  for (int64_t dim : std::span(shape.dims, shape.rank))
+    bytes *= dim;
+  return bytes;
+}
+
+static InlayStatus describeTensor(InlayGraph handle, bool isInput, size_t index,
+                                  InlayTensorInfo *given) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  const Tensors &tensors = isInput ? *graph->signature->inputs() : *graph->signature->outputs();
+  INLAY_TRY(checkIndex(index, tensors.size(), isInput ? "input" : "output"));
+  const fb::Tensor &tensor = *tensors[index];
+
+  InlayTensorInfo info = {};
+  info.name = tensor.name()->c_str();
+  info.type = InlayElementType(tensor.type());
+  info.shape = evaluateShape(tensor, graph->bounds);
+  info.maxBytes = getBytes(tensor, info.shape);
+  std::ranges::fill(info.symbols, -1);
+  for (size_t i = 0; i < info.shape.rank; ++i) {
+    const fb::Expression &dim = *tensor.dims()->Get(i);
+    if (evaluateSize(dim, graph->bounds).lower != info.shape.dims[i])
+      info.shape.dims[i] = -1;
+    if (std::optional<size_t> symbol = format::getSoleSymbol(dim))
+      info.symbols[i] = int32_t(*symbol);
+  }
+  return writeInfo(info, given);
+}
+
+static InlayStatus findStep(InlayGraph handle, size_t index, Ref<Graph> &graph,
+                            const fb::Step *&step) {
+  INLAY_TRY(graph.lookUp(handle));
+  INLAY_TRY(checkIndex(index, graph->entry->steps()->size(), "step"));
+  step = graph->entry->steps()->Get(index);
+  return INLAY_SUCCESS;
+}
+
+} // namespace inlay::runtime
+
+using namespace inlay::runtime;
+
+InlayStatus inlayGraphGetInfo(InlayGraph handle, InlayGraphInfo *info) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  const fb::Graph &signature = *graph->signature;
+  return writeInfo({0, signature.name()->c_str(), graph->bounds.size(), signature.inputs()->size(),
+                    signature.outputs()->size(), graph->entry->steps()->size()},
+                   info);
+}
+
+InlayStatus inlayGraphGetSymbol(InlayGraph handle, size_t index, InlaySymbolInfo *info) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  INLAY_TRY(checkIndex(index, graph->bounds.size(), "symbol"));
+  auto [lower, upper] = graph->bounds[index];
+  return writeInfo({0, graph->getSymbolName(index), lower, upper}, info);
+}
+
+InlayStatus inlayGraphGetInput(InlayGraph graph, size_t index, InlayTensorInfo *info) {
+  return describeTensor(graph, /*isInput=*/true, index, info);
+}
+
+InlayStatus inlayGraphGetOutput(InlayGraph graph, size_t index, InlayTensorInfo *info) {
+  return describeTensor(graph, /*isInput=*/false, index, info);
+}
+
+InlayStatus inlayGraphGetInputShape(InlayGraph handle, size_t index, const int64_t *symbols,
+                                    InlayShape *shape) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  INLAY_TRY(clearResult(shape, "shape"));
+  INLAY_TRY(checkIndex(index, graph->signature->inputs()->size(), "input"));
+  Range values[inlay::format::maxSymbols];
+  for (size_t i = 0; i < graph->bounds.size(); ++i) {
+    INLAY_TRY(require(symbols, "symbols"));
+    INLAY_TRY(graph->checkSymbol(i, symbols[i]));
+    values[i] = {symbols[i], symbols[i]};
+  }
+  *shape = evaluateShape(*graph->signature->inputs()->Get(index), {values, graph->bounds.size()});
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayGraphGetStep(InlayGraph handle, size_t index, InlayStepInfo *info) {
+  Ref<Graph> graph;
+  const fb::Step *step = nullptr;
+  INLAY_TRY(findStep(handle, index, graph, step));
+  return writeInfo({0, step->operators()->c_str(), step->kernel()->c_str(), step->nodes()->size()},
+                   info);
+}
+
+InlayStatus inlayGraphGetStepNode(InlayGraph handle, size_t stepIndex, size_t index,
+                                  const char **name) {
+  Ref<Graph> graph;
+  const fb::Step *step = nullptr;
+  INLAY_TRY(findStep(handle, stepIndex, graph, step));
+  INLAY_TRY(clearResult(name, "name"));
+  INLAY_TRY(checkIndex(index, step->nodes()->size(), "node"));
+  *name = step->nodes()->Get(index)->c_str();
+  return INLAY_SUCCESS;
+}

@@ -1,0 +1,43 @@
+// Divides one parallel loop among threads, without locks.
+#pragma once
+
+#include "Memory.h"
+#include "inlay/abi.h"
+
+#include <atomic>
+
+namespace inlay::runtime {
+
+/// Each thread starts at the front of its own contiguous share, so it meets the same rows in one
+/// layer after another. Then it steals from the ends of the others'. Any one thread can finish the
+/// whole loop, so none has to wait for another to arrive.
+class Loop {
+public:
+  InlayStatus create(const InlayAllocator &allocator, size_t threadCount, size_t scratchBytes);
+
+  /// No thread may be in work().
+  void start(InlayAbiKernel newKernel, const void *newArguments, int64_t newCount);
+  /// Returns when no task is left to take. Others may still be running theirs.
+  void work(size_t thread);
+
+  void *getScratch(size_t thread) const { return scratch.data() + thread * scratchStride; }
+
+private:
+  /// What is left of a share, in units: its start in the low half, and its end in the high half.
+  /// Two lines apart, since CPUs fetch them in pairs.
+  struct alignas(2 * cacheLine) Share {
+    std::atomic<uint64_t> left;
+  };
+
+  void drain(Share &share, bool fromFront, void *ownScratch);
+
+  InlayAbiKernel kernel = nullptr;
+  const void *arguments = nullptr;
+  /// A unit is one task, unless there are too many to count in half a word.
+  uint64_t count = 0, tasksPerUnit = 1, smallestTake = 1;
+  size_t scratchStride = 0;
+  Array<Share> shares;
+  Array<uint8_t> scratch;
+};
+
+} // namespace inlay::runtime

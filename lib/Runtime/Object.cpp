@@ -1,0 +1,100 @@
+// The table of handles. It is static, since it outlives every allocator; unused slots cost no
+// pages.
+#include "Object.h"
+
+#include <pthread.h>
+
+namespace inlay::runtime {
+namespace {
+
+constexpr unsigned indexBits = 16;
+constexpr uint32_t slotCount = 1 << indexBits;
+
+struct Slot {
+  Object *object;
+  /// 48 bits of it fit in a handle, which no process lives to use up.
+  uint64_t generation;
+  /// The next free slot plus one, or 0.
+  uint32_t nextFree;
+};
+
+Slot slots[slotCount];
+uint32_t slotsEverUsed, firstFree;
+pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void lockTable() { pthread_mutex_lock(&mutex); }
+void unlockTable() { pthread_mutex_unlock(&mutex); }
+
+struct TableLock {
+  TableLock() { lockTable(); }
+  ~TableLock() { unlockTable(); }
+};
+
+} // namespace
+
+const char *getKindName(Kind kind) {
+  static constexpr const char *names[] = {"image",     "context",     "graph",
+                                          "execution", "thread pool", "profile"};
+  return names[size_t(kind)];
+}
+
+void *addHandle(Object &object) {
+  // A child must not inherit the lock from a thread that it does not have.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(lockTable, unlockTable, unlockTable); });
+
+  TableLock lock;
+  if (firstFree == 0 && slotsEverUsed == slotCount) {
+    fail(INLAY_ERROR_MEM_ALLOC, "all %u handles are in use; free some", slotCount);
+    return nullptr;
+  }
+  uint32_t index = firstFree != 0 ? firstFree - 1 : slotsEverUsed++;
+  Slot &slot = slots[index];
+  firstFree = slot.nextFree;
+  slot = {&object, slot.generation + 1, 0};
+  object.retain();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
+  return reinterpret_cast<void *>(slot.generation << indexBits | index);
+}
+
+static Slot *findSlot(const void *handle, Kind kind) {
+  auto bits = reinterpret_cast<uintptr_t>(handle);
+  Slot &slot = slots[bits % slotCount];
+  const char *name = getKindName(kind);
+  if (!handle)
+    fail(INLAY_ERROR_INVALID_HANDLE, "the %s is NULL", name);
+  else if (!slot.object || slot.generation != bits >> indexBits)
+    fail(INLAY_ERROR_INVALID_HANDLE, "the %s has been freed, or never was a handle", name);
+  else if (slot.object->kind != kind)
+    fail(INLAY_ERROR_INVALID_HANDLE, "the handle of the %s is that of a %s", name,
+         getKindName(slot.object->kind));
+  else
+    return &slot;
+  return nullptr;
+}
+
+Object *lookUpHandle(const void *handle, Kind kind) {
+  TableLock lock;
+  Slot *slot = findSlot(handle, kind);
+  if (!slot)
+    return nullptr;
+  slot->object->retain();
+  return slot->object;
+}
+
+InlayStatus freeHandle(const void *handle, Kind kind) {
+  Object *object = nullptr;
+  {
+    TableLock lock;
+    Slot *slot = findSlot(handle, kind);
+    if (!slot)
+      return INLAY_ERROR_INVALID_HANDLE;
+    object = std::exchange(slot->object, nullptr);
+    slot->nextFree = std::exchange(firstFree, slot - slots + 1);
+  }
+  // Outside the lock, since a destructor may free other handles or wait for threads.
+  object->release();
+  return INLAY_SUCCESS;
+}
+
+} // namespace inlay::runtime

@@ -1,0 +1,67 @@
+// Records the time of each step, and hands out the events.
+#include "Profile.h"
+
+#include "System.h"
+
+namespace inlay::runtime {
+
+InlayStatus Profile::beginSteps(size_t count) {
+  if (storage.size() < count)
+    INLAY_TRY(storage.reset(allocator, count));
+  events = storage.first(count);
+  for (size_t i = 0; i < count; ++i)
+    events[i] = {sizeof(InlayProfileEvent), INLAY_EVENT_STEP, i, 0, 0, 0, 0};
+  lastTime = getNanoseconds();
+  return INLAY_SUCCESS;
+}
+
+void Profile::endStep(size_t step) {
+  if (step >= events.size())
+    return;
+  int64_t now = getNanoseconds();
+  events[step].nanoseconds += now - std::exchange(lastTime, now);
+  ++events[step].count;
+}
+
+void Profile::finishSteps(const fb::Entry &entry, std::span<const Range> symbols) {
+  for (InlayProfileEvent &event : events) {
+    // 0 stands for a cost that cannot be told.
+    auto getTotal = [&](const fb::Expression *cost) {
+      int64_t once = std::max<int64_t>(evaluateSize(*cost, symbols).upper, 0), total = 0;
+      return __builtin_mul_overflow(once, event.count, &total) ? 0 : total;
+    };
+    const fb::Step &step = *entry.steps()->Get(event.step);
+    event.flops = getTotal(step.flops());
+    event.bytes = getTotal(step.bytes());
+  }
+}
+
+} // namespace inlay::runtime
+
+using namespace inlay::runtime;
+
+InlayStatus inlayProfileCreate(const InlayProfileOptions *given, InlayProfile *handle) {
+  INLAY_TRY(clearResult(handle, "profile"));
+  InlayProfileOptions options = {};
+  INLAY_TRY(readOptions(given, options));
+  Ref<Profile> profile;
+  INLAY_TRY(profile.create(options.allocator));
+  return profile.publish(handle);
+}
+
+InlayStatus inlayProfileFree(InlayProfile profile) { return freeHandle(profile, Kind::Profile); }
+
+InlayStatus inlayProfileGetEventCount(InlayProfile handle, size_t *count) {
+  Exclusive<Profile> profile;
+  INLAY_TRY(profile.lookUp(handle));
+  INLAY_TRY(clearResult(count, "count"));
+  *count = profile->getEvents().size();
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayProfileGetEvent(InlayProfile handle, size_t index, InlayProfileEvent *event) {
+  Exclusive<Profile> profile;
+  INLAY_TRY(profile.lookUp(handle));
+  INLAY_TRY(checkIndex(index, profile->getEvents().size(), "event"));
+  return writeInfo(profile->getEvents()[index], event);
+}

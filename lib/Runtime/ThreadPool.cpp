@@ -1,0 +1,160 @@
+// Workers poll, then sleep. A caller waits only for those that have entered its loop, so a busy
+// machine, or a child after fork, costs it no more than the help that it does not get.
+#include "ThreadPool.h"
+
+#include "System.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+namespace inlay::runtime {
+
+InlayStatus ThreadPool::start(const InlayThreadPoolOptions &options) {
+  if (options.threadCount > INLAY_MAX_THREADS)
+    return invalid("%zu threads were asked for, and a pool has at most %d", options.threadCount,
+                   INLAY_MAX_THREADS);
+  threadCount = options.threadCount != 0 ? options.threadCount
+                                         : std::min<size_t>(getUsableCpus(), INLAY_MAX_THREADS);
+  constexpr int64_t defaultSpin = 1000, longestSpin = INT32_MAX;
+  int64_t spin = options.spinMicroseconds != 0 ? options.spinMicroseconds : defaultSpin;
+  spinNanoseconds = std::clamp<int64_t>(spin, 0, longestSpin) * 1000;
+  callersParallelFor = options.parallelFor;
+  user = options.user;
+  if (callersParallelFor || threadCount == 1)
+    return INLAY_SUCCESS;
+
+  // Beyond this many callers at once, the next runs its loop alone.
+  constexpr size_t mostOffers = 8;
+  INLAY_TRY(offers.reset(allocator, std::min(threadCount - 1, mostOffers)));
+  INLAY_TRY(workers.reset(allocator, threadCount - 1));
+  return startWorkers();
+}
+
+InlayStatus ThreadPool::startWorkers() {
+  process = getpid();
+  // The application's signals are for its own threads. Faults must still reach its handlers.
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF})
+    sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+
+  auto enter = [](void *argument) -> void * {
+    auto *worker = static_cast<Worker *>(argument);
+    worker->pool->serve(worker - worker->pool->workers.data() + 1);
+    return nullptr;
+  };
+  int error = 0;
+  for (Worker &worker : workers) {
+    worker.pool = this;
+    error = pthread_create(&worker.thread, nullptr, enter, &worker);
+    if (error != 0)
+      break;
+    ++startedWorkers;
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0)
+    return fail(INLAY_ERROR_SYSTEM, "cannot start thread %zu of %zu: %s; ask for fewer",
+                startedWorkers + 2, threadCount, std::strerror(error));
+  return INLAY_SUCCESS;
+}
+
+ThreadPool::~ThreadPool() {
+  if (process != getpid())
+    return;
+  stopping = true;
+  announce();
+  for (Worker &worker : workers.first(startedWorkers))
+    pthread_join(worker.thread, nullptr);
+}
+
+/// Either this sees the sleeper, or the sleeper's futex sees the new epoch.
+void ThreadPool::announce() {
+  ++epoch;
+  if (sleepers != 0)
+    wakeAll(epoch);
+}
+
+void ThreadPool::serve(size_t thread) {
+  StandardFloatMode mode;
+  while (true) {
+    uint32_t seen = epoch;
+    if (stopping)
+      return;
+    // Workers start at different offers, to spread over the callers.
+    for (size_t i = 0; i < offers.size(); ++i)
+      help(offers[(thread + i) % offers.size()], thread);
+    if (spinWhileEqual(epoch, seen, spinNanoseconds))
+      continue;
+    ++sleepers;
+    sleepIfEqual(epoch, seen);
+    --sleepers;
+  }
+}
+
+void ThreadPool::help(Offer &offer, size_t thread) {
+  uint32_t state = offer.state.load(std::memory_order_relaxed);
+  do {
+    if (!(state & open))
+      return;
+  } while (!offer.state.compare_exchange_weak(state, state + 1));
+  offer.loop->work(thread);
+  // Nothing is left to take, so the offer closes as this worker leaves.
+  state = offer.state.load(std::memory_order_relaxed);
+  while (!offer.state.compare_exchange_weak(state, (state & ~open) - 1)) {
+  }
+  if ((state & callerAsleep) && (state & workersInside) == 1)
+    wakeAll(offer.state);
+}
+
+ThreadPool::Offer *ThreadPool::claimOffer() {
+  for (Offer &offer : offers)
+    if (uint32_t unused = 0; offer.state.compare_exchange_strong(unused, claimed))
+      return &offer;
+  return nullptr;
+}
+
+void ThreadPool::withdraw(Offer &offer) const {
+  for (uint32_t state = offer.state &= ~open; state & workersInside; state = offer.state)
+    if (!spinWhileEqual(offer.state, state, spinNanoseconds) &&
+        offer.state.compare_exchange_strong(state, state | callerAsleep))
+      sleepIfEqual(offer.state, state | callerAsleep);
+  offer.state.store(0, std::memory_order_release);
+}
+
+void ThreadPool::run(Loop &loop) {
+  if (callersParallelFor) {
+    auto task = [](void *data, size_t thread) {
+      StandardFloatMode mode;
+      static_cast<Loop *>(data)->work(thread);
+    };
+    callersParallelFor(user, task, &loop, threadCount);
+    return;
+  }
+  Offer *offer = claimOffer();
+  if (offer) {
+    offer->loop = &loop;
+    offer->state.store(claimed | open, std::memory_order_release);
+    announce();
+  }
+  loop.work(0);
+  if (offer)
+    withdraw(*offer);
+}
+
+} // namespace inlay::runtime
+
+using namespace inlay::runtime;
+
+InlayStatus inlayThreadPoolCreate(const InlayThreadPoolOptions *given, InlayThreadPool *handle) {
+  InlayThreadPoolOptions options = {};
+  Ref<ThreadPool> pool;
+  INLAY_TRY(clearResult(handle, "pool"));
+  INLAY_TRY(readOptions(given, options));
+  INLAY_TRY(pool.create(options.allocator));
+  INLAY_TRY(pool->start(options));
+  return pool.publish(handle);
+}
+
+InlayStatus inlayThreadPoolFree(InlayThreadPool pool) { return freeHandle(pool, Kind::ThreadPool); }
