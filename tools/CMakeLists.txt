@@ -1,4 +1,7 @@
 # These need no LLVM.
+add_subdirectory(common)
+add_subdirectory(inlay-inspect)
+add_subdirectory(inlay-run)
 
 if(INLAY_BUILD_COMPILER)
   if(TARGET InlayCompiler)

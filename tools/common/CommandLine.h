@@ -1,0 +1,37 @@
+// Parses a tool's arguments, runs it, and turns the outcome into an exit status.
+#pragma once
+
+#include "Tool.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+#include <cstdio>
+
+namespace inlay::tool {
+
+template <typename Body>
+int runTool(CLI::App &app, int argc, char **argv, Body body) {
+  // A limit on file sizes then gives an error, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::string name = app.get_name();
+  try {
+    app.set_version_flag("--version", name + " " INLAY_VERSION);
+    app.parse(argc, argv);
+    body();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout))
+      refuse("cannot write to the standard output");
+    return Success;
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    std::fprintf(stderr, "%s: error: %s\nSee %s --help.\n", name.c_str(), error.what(),
+                 name.c_str());
+    return WrongCall;
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "%s: error: %s\n", name.c_str(), error.what());
+    return Refused;
+  }
+}
+
+} // namespace inlay::tool

@@ -1,0 +1,17 @@
+// The tools' JSON output.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <cstdio>
+
+namespace inlay::tool {
+
+using Json = nlohmann::ordered_json;
+
+/// A model's names need not be valid UTF-8. An indent of -1 gives one line.
+inline void printJson(const Json &value, int indent) {
+  std::puts(value.dump(indent, ' ', false, Json::error_handler_t::replace).c_str());
+}
+
+} // namespace inlay::tool

@@ -1,0 +1,212 @@
+// Builds a binary's description as JSON, from which the text for people is printed too.
+#include "Inspect.h"
+
+#include "Json.h"
+#include "Tool.h"
+#include "inlay/Format/Reader.h"
+#include "inlay/Support/File.h"
+
+namespace inlay::tool {
+
+using namespace format;
+
+static std::string join(fb::Operation operation, const std::string &lhs, const std::string &rhs) {
+  if (operation == fb::Operation::Min || operation == fb::Operation::Max)
+    return (operation == fb::Operation::Min ? "min(" : "max(") + lhs + ", " + rhs + ")";
+  const char *sign = operation == fb::Operation::Add   ? " + "
+                     : operation == fb::Operation::Mul ? " * "
+                                                       : " // ";
+  return "(" + lhs + sign + rhs + ")";
+}
+
+/// A number, or text such as "(past + seq)".
+static Json describe(const fb::Expression &dim, const fb::Graph &graph) {
+  if (std::optional<Range> constant = evaluate(dim, {}))
+    return constant->upper;
+  std::vector<std::string> stack;
+  for (const fb::Token *token : *dim.postfix()) {
+    if (token->operation() == fb::Operation::Constant) {
+      stack.push_back(std::to_string(token->value()));
+    } else if (token->operation() == fb::Operation::Symbol) {
+      stack.push_back(graph.symbols()->Get(token->value())->name()->str());
+    } else {
+      std::string rhs = std::move(stack.back());
+      stack.pop_back();
+      stack.back() = join(token->operation(), stack.back(), rhs);
+    }
+  }
+  return stack.back();
+}
+
+static Json describe(const fb::Tensor &tensor, const fb::Graph &graph) {
+  Json json = {{"name", tensor.name()->str()},
+               {"type", getElementName(tensor.type())},
+               {"shape", Json::array()}};
+  for (const fb::Expression *dim : *tensor.dims())
+    json["shape"].push_back(describe(*dim, graph));
+  return json;
+}
+
+static Json describe(const fb::Graph &graph) {
+  Json json = {{"name", graph.name()->str()},
+               {"symbols", Json::array()},
+               {"inputs", Json::array()},
+               {"outputs", Json::array()}};
+  for (const fb::Symbol *symbol : *graph.symbols())
+    json["symbols"].push_back(
+        {{"name", symbol->name()->str()}, {"lower", symbol->lower()}, {"upper", symbol->upper()}});
+  for (const fb::Tensor *tensor : *graph.inputs())
+    json["inputs"].push_back(describe(*tensor, graph));
+  for (const fb::Tensor *tensor : *graph.outputs())
+    json["outputs"].push_back(describe(*tensor, graph));
+  return json;
+}
+
+/// Sizes are those at the symbols' upper bounds.
+static Json describe(const fb::Entry &entry, const fb::Graph &graph) {
+  std::array<Range, maxSymbols> storage;
+  std::span<Range> bounds = getBounds(graph, storage);
+  auto getLargest = [&](const fb::Expression *size) {
+    return evaluate(*size, bounds).value_or(Range{}).upper;
+  };
+  double flops = 0;
+  for (const fb::Step *step : *entry.steps())
+    flops += double(getLargest(step->flops()));
+  return {{"graph", graph.name()->str()},
+          {"steps", entry.steps()->size()},
+          {"flops", flops},
+          {"arena_bytes", getLargest(entry.arenaBytes())},
+          {"scratch_bytes", entry.scratchBytes()}};
+}
+
+static Json describe(const fb::Code &code, const fb::Metadata &metadata) {
+  Json json = {{"target", code.level()->str()},
+               {"architecture", code.architecture()->str()},
+               {"abi_version", code.abiVersion()},
+               {"features", Json::array()},
+               {"entries", Json::array()}};
+  for (const flatbuffers::String *feature : *code.features())
+    json["features"].push_back(feature->str());
+  for (uint32_t i = 0; i < code.entries()->size(); ++i)
+    json["entries"].push_back(describe(*code.entries()->Get(i), *metadata.graphs()->Get(i)));
+  return json;
+}
+
+static Json describe(const Id &id) {
+  std::string text;
+  for (uint8_t byte : id)
+    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  return id == Id{} ? Json() : Json(text);
+}
+
+static Json describe(const Reader &reader) {
+  const Header &header = reader.getHeader();
+  const fb::Metadata &metadata = reader.getMetadata();
+  Problem problem;
+  const fb::Code *chosen = reader.chooseCode(problem);
+  Json json = {
+      {"format_version", std::to_string(header.major) + "." + std::to_string(header.minor)},
+      {"producer", metadata.producer()->str()},
+      {"bytes", header.fileBytes},
+      {"model_id", describe(header.modelId)},
+      {"layout_id", describe(header.layoutId)},
+      {"target_here", chosen ? Json(chosen->level()->str()) : Json()},
+      {"refusal_here", chosen ? Json() : Json(problem.text)},
+      {"graphs", Json::array()},
+      {"code", Json::array()},
+      {"chunks", Json::array()},
+      {"properties", Json::object()}};
+  for (const fb::Graph *graph : *metadata.graphs())
+    json["graphs"].push_back(describe(*graph));
+  for (const fb::Code *code : *metadata.codes())
+    json["code"].push_back(describe(*code, metadata));
+  for (uint32_t i = 0; i < header.chunkCount; ++i) {
+    const ChunkEntry &chunk = reader.getChunk(i);
+    const char *kind = getChunkKindName(chunk.kind);
+    json["chunks"].push_back(
+        {{"kind", kind ? kind : "kind " + std::to_string(uint32_t(chunk.kind))},
+         {"name", chunk.name.data()},
+         {"offset", chunk.offset},
+         {"bytes", chunk.size}});
+  }
+  for (const fb::Property *property : *metadata.properties())
+    json["properties"][property->name()->str()] = property->value()->str();
+  return json;
+}
+
+static std::string text(const Json &value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+static std::string withUnit(double value, const char *unit) {
+  const char *prefix = "";
+  for (const char *larger : {"k", "M", "G", "T"}) {
+    if (value < 999.5)
+      break;
+    value /= 1000;
+    prefix = larger;
+  }
+  char buffer[64];
+  std::snprintf(buffer, sizeof(buffer), "%.3g %s%s", value, prefix, unit);
+  return buffer;
+}
+
+static void printLine(const std::string &line) { std::puts(line.c_str()); }
+
+static void printGraph(const Json &graph) {
+  printLine("\ngraph " + text(graph["name"]));
+  for (const Json &symbol : graph["symbols"])
+    printLine("  symbol  " + text(symbol["name"]) + ": " + text(symbol["lower"]) + " to " +
+              text(symbol["upper"]));
+  for (auto [key, label] : {std::pair("inputs", "  input   "), {"outputs", "  output  "}}) {
+    for (const Json &tensor : graph[key]) {
+      std::string dims;
+      for (const Json &dim : tensor["shape"])
+        dims += (dims.empty() ? "" : ", ") + text(dim);
+      printLine(label + text(tensor["name"]) + ": " + text(tensor["type"]) + " [" + dims + "]");
+    }
+  }
+}
+
+static void printForPeople(const std::string &path, const Json &json) {
+  printLine(path + ": a context binary of " + withUnit(json["bytes"], "B") + ", format " +
+            text(json["format_version"]) + ", from " + text(json["producer"]) +
+            "; all checksums hold");
+  printLine(json["target_here"].is_null()
+                ? "It " + text(json["refusal_here"])
+                : "This machine runs its " + text(json["target_here"]) + " code");
+  for (const char *id : {"model_id", "layout_id"})
+    if (!json[id].is_null())
+      printLine(id + (": " + text(json[id])));
+  for (const auto &property : json["properties"].items())
+    printLine(property.key() + ": " + text(property.value()));
+  for (const Json &graph : json["graphs"])
+    printGraph(graph);
+  for (const Json &code : json["code"]) {
+    printLine("\ncode " + text(code["target"]) + ", ABI " + text(code["abi_version"]));
+    for (const Json &entry : code["entries"])
+      printLine("  " + text(entry["graph"]) + ": " + text(entry["steps"]) + " steps, " +
+                withUnit(entry["flops"], "FLOP") + ", arena " +
+                withUnit(entry["arena_bytes"], "B") + ", scratch " +
+                withUnit(entry["scratch_bytes"], "B") + " for each thread");
+  }
+  std::printf("\n%12s %12s  %s\n", "offset", "bytes", "chunk");
+  for (const Json &chunk : json["chunks"]) {
+    std::string name = text(chunk["name"]);
+    std::printf("%12s %12s  %s%s%s\n", text(chunk["offset"]).c_str(), text(chunk["bytes"]).c_str(),
+                text(chunk["kind"]).c_str(), name.empty() ? "" : " ", name.c_str());
+  }
+}
+
+void inspect(const std::string &path, bool asJson) {
+  support::MappedFile file = valueOf(support::MappedFile::open(path));
+  Reader reader;
+  if (Problem problem; !reader.open(file.bytes(), problem) || !reader.verifyAllChunks(problem))
+    refuse("'" + path + "' " + problem.text);
+  if (asJson)
+    printJson(describe(reader), 2);
+  else
+    printForPeople(path, describe(reader));
+}
+
+} // namespace inlay::tool

@@ -1,0 +1,20 @@
+// inlay-inspect: describes and verifies a context binary.
+#include "CommandLine.h"
+#include "Inspect.h"
+
+using namespace inlay::tool;
+
+int main(int argc, char **argv) {
+  std::string path;
+  bool asJson = false;
+  CLI::App app("Verifies a context binary, and lists its graphs, tensors and code.",
+               "inlay-inspect");
+  app.add_option("FILE", path, "A binary from inlay-compile")->type_name("")->required();
+  app.add_flag("--json", asJson, "Print the description as JSON");
+  app.footer(R"(Examples:
+  inlay-inspect model.inlay
+  inlay-inspect model.inlay --json
+
+Status: 0 the file is sound, 1 it is refused, 2 a wrong call.)");
+  return runTool(app, argc, argv, [&] { inspect(path, asJson); });
+}

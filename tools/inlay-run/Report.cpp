@@ -1,0 +1,103 @@
+// What inlay-run prints.
+#include "Json.h"
+#include "Run.h"
+
+#include <cmath>
+
+namespace inlay::tool {
+
+static void printStatistics(const Tensor &tensor) {
+  double least = INFINITY, most = -INFINITY, sum = 0;
+  size_t mostAt = 0, nans = 0, count = tensor.getElementCount();
+  for (size_t i = 0; i < count; ++i) {
+    double value = tensor.getElement(i);
+    if (std::isnan(value)) {
+      ++nans;
+      continue;
+    }
+    if (value > most)
+      mostAt = i;
+    most = std::max(most, value);
+    least = std::min(least, value);
+    sum += value;
+  }
+  if (nans != count)
+    std::printf("  min %g, mean %g, max %g at index %zu\n", least, sum / double(count - nans), most,
+                mostAt);
+  if (nans != 0)
+    std::printf("  %zu of %zu values are NaN\n", nans, count);
+}
+
+void printSummary(const std::string &name, const Tensor &tensor) {
+  constexpr size_t shown = 10;
+  size_t count = tensor.getElementCount();
+  std::printf("%s: %s\n ", name.c_str(), toString(tensor.getType(), tensor.getShape()).c_str());
+  for (size_t i = 0; i < std::min(count, shown); ++i) {
+    double value = tensor.getElement(i);
+    std::printf(" %.*g", value == std::floor(value) ? 15 : 6, value);
+  }
+  std::puts(count > shown ? " ..." : count == 0 ? " (empty)" : "");
+  if (count > 1)
+    printStatistics(tensor);
+}
+
+/// Thousands of millions in a second.
+static double getRate(double amount, double ms) { return ms > 0 ? amount / ms / 1e6 : 0; }
+
+static void printProfile(const std::vector<StepTime> &steps) {
+  double totalMs = 0, totalFlops = 0, totalBytes = 0;
+  int operatorsWidth = 9, kernelWidth = 6;
+  for (const StepTime &step : steps) {
+    totalMs += step.medianMs;
+    totalFlops += double(step.flops);
+    totalBytes += double(step.bytes);
+    operatorsWidth = std::max(operatorsWidth, std::min(int(step.operators.size()), 32));
+    kernelWidth = std::max(kernelWidth, int(step.kernel.size()));
+  }
+  auto printFigures = [&](const std::string &label, double ms, double flops, double bytes) {
+    std::printf("%5s %10.4f %6.1f%% %8.1f %7.1f", label.c_str(), ms,
+                totalMs > 0 ? 100 * ms / totalMs : 0, getRate(flops, ms), getRate(bytes, ms));
+  };
+
+  std::printf("%5s %10s %7s %8s %7s  %-*s  %-*s  %s\n", "step", "ms", "share", "GFLOP/s", "GB/s",
+              kernelWidth, "kernel", operatorsWidth, "operators", "nodes");
+  constexpr size_t shownNodes = 2;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const StepTime &step = steps[i];
+    printFigures(std::to_string(i), step.medianMs, double(step.flops), double(step.bytes));
+    std::printf("  %-*s  %-*s ", kernelWidth, step.kernel.c_str(), operatorsWidth,
+                step.operators.c_str());
+    for (size_t node = 0; node < std::min(step.nodes.size(), shownNodes); ++node)
+      std::printf("%s %s", node == 0 ? "" : ",", step.nodes[node].c_str());
+    if (step.nodes.size() > shownNodes)
+      std::printf(" and %zu more", step.nodes.size() - shownNodes);
+    std::puts("");
+  }
+  printFigures("all", totalMs, totalFlops, totalBytes);
+  std::puts("");
+}
+
+void printTimings(const Timings &timings) {
+  if (!timings.steps.empty())
+    printProfile(timings.steps);
+  std::printf("load %.3f ms, median %.3f ms, min %.3f ms (%zu run%s, %zu thread%s, %s)\n",
+              timings.loadMs, timings.medianMs, timings.minMs, timings.runs,
+              timings.runs == 1 ? "" : "s", timings.threads, timings.threads == 1 ? "" : "s",
+              timings.cpuLevel.c_str());
+}
+
+void printTimingsAsJson(const Timings &timings) {
+  Json json = {{"load_ms", timings.loadMs},  {"median_ms", timings.medianMs},
+               {"min_ms", timings.minMs},    {"runs", timings.runs},
+               {"threads", timings.threads}, {"target", timings.cpuLevel}};
+  for (const StepTime &step : timings.steps)
+    json["steps"].push_back({{"median_ms", step.medianMs},
+                             {"flops", step.flops},
+                             {"bytes", step.bytes},
+                             {"kernel", step.kernel},
+                             {"operators", step.operators},
+                             {"nodes", step.nodes}});
+  printJson(json, -1);
+}
+
+} // namespace inlay::tool

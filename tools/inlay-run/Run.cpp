@@ -1,0 +1,143 @@
+// Loads a binary, executes and times one of its graphs, and writes the outputs.
+#include "Run.h"
+
+#include <chrono>
+#include <filesystem>
+
+namespace inlay::tool {
+
+using Clock = std::chrono::steady_clock;
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, InlayStatus (*)(Handle)>;
+
+template <typename Handle, typename Create, typename... Arguments>
+static Owned<Handle> create(InlayStatus (*release)(Handle), Create call, Arguments... arguments) {
+  Handle handle = nullptr;
+  check(call(arguments..., &handle));
+  return {handle, release};
+}
+
+static double getMsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+static double getMedian(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+static void bindInputs(InlayExecution execution, const std::vector<Tensor> &inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor &input = inputs[i];
+    InlayShape shape = {input.getShape().size(), {}};
+    std::copy_n(input.getShape().begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
+    check(inlayExecutionSetInput(execution, i, InlayElementType(input.getType()), &shape,
+                                 input.getBytes().data(), input.getBytes().size()));
+  }
+}
+
+static std::vector<Tensor> bindOutputs(InlayGraph graph, InlayExecution execution) {
+  std::vector<Tensor> outputs;
+  for (size_t i = 0; i < query<InlayGraphInfo>(inlayGraphGetInfo, graph).outputCount; ++i) {
+    auto info = query<InlayTensorInfo>(inlayGraphGetOutput, graph, i);
+    InlayShape shape;
+    check(inlayExecutionGetOutputShape(execution, i, &shape, nullptr));
+    outputs.push_back(valueOf(Tensor::create(tensorio::ElementType(info.type), toVector(shape)),
+                              "the output '" + std::string(info.name) + "' "));
+    std::span<uint8_t> bytes = outputs.back().getBytes();
+    check(inlayExecutionSetOutput(execution, i, bytes.data(), bytes.size()));
+  }
+  return outputs;
+}
+
+static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
+  auto info = query<InlayStepInfo>(inlayGraphGetStep, graph, event.step);
+  StepTime step = {{}, info.operators, info.kernel, event.flops, event.bytes};
+  for (size_t i = 0; i < info.nodeCount; ++i) {
+    const char *name = nullptr;
+    check(inlayGraphGetStepNode(graph, event.step, i, &name));
+    step.nodes.emplace_back(name);
+  }
+  return step;
+}
+
+static void measure(InlayGraph graph, InlayExecution execution, bool byStep, Timings &timings) {
+  auto profile = create(inlayProfileFree, inlayProfileCreate, nullptr);
+  InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr};
+  auto getEvent = [&](size_t i) {
+    return query<InlayProfileEvent>(inlayProfileGetEvent, profile.get(), i);
+  };
+  std::vector<double> wholeMs;
+  std::vector<std::vector<double>> stepMs(
+      byStep ? query<InlayGraphInfo>(inlayGraphGetInfo, graph).stepCount : 0);
+  for (size_t run = 0; run < timings.runs; ++run) {
+    Clock::time_point start = Clock::now();
+    check(inlayExecute(execution, &options));
+    wholeMs.push_back(getMsSince(start));
+    for (size_t i = 0; i < stepMs.size(); ++i)
+      stepMs[i].push_back(double(getEvent(i).nanoseconds) / 1e6);
+  }
+  timings.medianMs = getMedian(wholeMs);
+  timings.minMs = std::ranges::min(wholeMs);
+  for (size_t i = 0; i < stepMs.size(); ++i) {
+    timings.steps.push_back(describeStep(graph, getEvent(i)));
+    timings.steps.back().medianMs = getMedian(stepMs[i]);
+  }
+}
+
+/// No file takes its name until all are on the disk.
+static void writeOutputs(const std::filesystem::path &folder, const std::vector<Tensor> &outputs) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    refuse("cannot make the folder '" + folder.string() + "': " + error.message());
+  std::vector<support::OutputFile> files;
+  for (const Tensor &output : outputs) {
+    files.push_back(
+        valueOf(support::OutputFile::create(folder / (std::to_string(files.size()) + ".npy"))));
+    valueOf(writeNpy(output, files.back()));
+    valueOf(files.back().sync());
+  }
+  for (support::OutputFile &file : files)
+    valueOf(file.commit());
+}
+
+void run(const RunOptions &options) {
+  InlayContextOptions contextOptions = {sizeof(contextOptions), nullptr, nullptr, options.threads,
+                                        options.verify ? uint64_t(INLAY_CONTEXT_VERIFY_ALL) : 0};
+  Timings timings;
+  Clock::time_point start = Clock::now();
+  auto context =
+      create(inlayContextFree, inlayContextCreateFromPath, options.binary.c_str(), &contextOptions);
+  InlayGraph graph = nullptr;
+  if (inlayContextFindGraph(context.get(), options.graph ? options.graph->c_str() : nullptr,
+                            &graph))
+    refuse(std::string(inlayGetLastError()) + " with --graph");
+  auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, nullptr);
+  timings.loadMs = getMsSince(start);
+
+  std::vector<Tensor> inputs = gatherInputs(graph, options);
+  bindInputs(execution.get(), inputs);
+  std::vector<Tensor> outputs = bindOutputs(graph, execution.get());
+  // Where runs are timed, this one is the warm-up.
+  check(inlayExecute(execution.get(), nullptr));
+  if (options.repeat != 0 || options.profile || options.json) {
+    auto info = query<InlayContextInfo>(inlayContextGetInfo, context.get());
+    timings.cpuLevel = info.cpuLevel;
+    timings.threads = info.threadCount;
+    timings.runs = std::max(options.repeat, 1U);
+    measure(graph, execution.get(), options.profile, timings);
+  }
+
+  if (options.outputFolder)
+    writeOutputs(*options.outputFolder, outputs);
+  for (size_t i = 0; !options.outputFolder && !options.json && i < outputs.size(); ++i)
+    printSummary(query<InlayTensorInfo>(inlayGraphGetOutput, graph, i).name, outputs[i]);
+  if (options.json)
+    printTimingsAsJson(timings);
+  else if (timings.runs != 0)
+    printTimings(timings);
+}
+
+} // namespace inlay::tool

@@ -1,0 +1,67 @@
+// The parts of inlay-run: gather the inputs, execute, and report.
+#pragma once
+
+#include "Tool.h"
+#include "inlay/TensorIO/Tensor.h"
+#include "inlay/inlay.h"
+
+namespace inlay::tool {
+
+using tensorio::countBytes;
+using tensorio::Tensor;
+using tensorio::toString;
+
+struct RunOptions {
+  std::string binary;
+  std::optional<std::string> graph, outputFolder;
+  /// Each is NAME=FILE.
+  std::vector<std::string> inputs;
+  bool randomInputs = false, profile = false, json = false, verify = false;
+  uint64_t seed = 0;
+  /// 0 where the flag was not given.
+  unsigned threads = 0, repeat = 0;
+};
+
+struct StepTime {
+  std::vector<std::string> nodes;
+  std::string operators, kernel;
+  int64_t flops = 0, bytes = 0;
+  double medianMs = 0;
+};
+
+struct Timings {
+  std::string cpuLevel;
+  size_t threads = 0, runs = 0;
+  double loadMs = 0, medianMs = 0, minMs = 0;
+  /// Empty without --profile.
+  std::vector<StepTime> steps;
+};
+
+void run(const RunOptions &options);
+
+/// One for each input of the graph, in order.
+std::vector<Tensor> gatherInputs(InlayGraph graph, const RunOptions &options);
+
+void printSummary(const std::string &name, const Tensor &tensor);
+void printTimings(const Timings &timings);
+void printTimingsAsJson(const Timings &timings);
+
+inline void check(InlayStatus status) {
+  if (status != INLAY_SUCCESS)
+    refuse(inlayGetLastError());
+}
+
+/// Makes a call of the C API whose last argument is a struct for it to fill.
+template <typename Info, typename Call, typename... Arguments>
+Info query(Call call, Arguments... arguments) {
+  Info info = {};
+  info.size = sizeof(info);
+  check(call(arguments..., &info));
+  return info;
+}
+
+inline tensorio::Shape toVector(const InlayShape &shape) {
+  return {shape.dims, shape.dims + shape.rank};
+}
+
+} // namespace inlay::tool
