@@ -53,7 +53,6 @@ void *addHandle(Object &object) {
   firstFree = slot.nextFree;
   slot = {&object, slot.generation + 1, 0};
   object.retain();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
   return reinterpret_cast<void *>(slot.generation << indexBits | index);
 }
 
@@ -66,7 +65,7 @@ static Slot *findSlot(const void *handle, Kind kind) {
   else if (!slot.object || slot.generation != bits >> indexBits)
     fail(INLAY_ERROR_INVALID_HANDLE, "the %s has been freed, or never was a handle", name);
   else if (slot.object->kind != kind)
-    fail(INLAY_ERROR_INVALID_HANDLE, "the handle of the %s is that of a %s", name,
+    fail(INLAY_ERROR_INVALID_HANDLE, "the %s is a handle of another type: %s", name,
          getKindName(slot.object->kind));
   else
     return &slot;

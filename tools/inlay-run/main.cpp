@@ -14,6 +14,12 @@ int main(int argc, char **argv) {
   app.add_option("--input", options.inputs,
                  "FILE is .npy, ONNX .pb, or raw bytes as PATH[@OFFSET]; repeatable")
       ->type_name("NAME=FILE")
+      ->allow_extra_args(false)
+      ->check(hasName);
+  // If --input took them all itself, it would also take a MODEL that follows it.
+  std::vector<std::string> moreInputs;
+  app.add_option("NAME=FILE", moreInputs, "Further inputs, with no need to repeat --input")
+      ->type_name("")
       ->check(hasName);
   CLI::Option *random = app.add_flag("--random-inputs", options.randomInputs,
                                      "Fill the other inputs: floats in (-1, 1), integers 0 or 1");
@@ -39,5 +45,8 @@ int main(int argc, char **argv) {
   inlay-run model.inlay --random-inputs --repeat 20 --profile
 
 Status: 0 success, 1 a refused input or a failed run, 2 a wrong call.)");
-  return runTool(app, argc, argv, [&] { run(options); });
+  return runTool(app, argc, argv, [&] {
+    options.inputs.insert(options.inputs.end(), moreInputs.begin(), moreInputs.end());
+    run(options);
+  });
 }

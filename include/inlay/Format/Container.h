@@ -22,10 +22,8 @@ inline constexpr uint64_t chunkAlignment = 64;
 inline constexpr uint64_t codeAlignment = 4096;
 inline constexpr uint32_t noGraph = UINT32_MAX;
 
-// NOLINTBEGIN(performance-enum-size): the file fixes these sizes.
 enum class FileType : uint32_t { ContextBinary = 1 };
 enum class ChunkKind : uint32_t { Metadata = 1, Code = 2, FrozenWeights = 3 };
-// NOLINTEND(performance-enum-size)
 
 /// In a chunk's flags: a reader that does not know its kind may ignore it.
 inline constexpr uint32_t chunkSkippable = 1;

@@ -1,0 +1,20 @@
+# The project's own flags stay out of the image: a sanitizer would add imports to it.
+set(image ${CMAKE_CURRENT_BINARY_DIR}/Entries.bin)
+add_custom_command(
+  OUTPUT ${image}
+  COMMAND ${CMAKE_C_COMPILER} -O1 -fPIE -ffreestanding -fno-stack-protector -nostdlib -static
+          -I${PROJECT_SOURCE_DIR}/include -Wl,--build-id=none,-T,${CMAKE_CURRENT_SOURCE_DIR}/Entries.ld
+          ${CMAKE_CURRENT_SOURCE_DIR}/Entries.c -o Entries.elf
+  COMMAND ${CMAKE_OBJCOPY} -O binary -j .text Entries.elf ${image}
+  DEPENDS Entries.c Entries.ld ${PROJECT_SOURCE_DIR}/include/inlay/abi.h
+  VERBATIM)
+
+inlay_add_unit_test(runtime ApiTest.cpp ThreadPoolTest.cpp ToolsTest.cpp ${image}
+                    LINK inlay_static InlayFormat)
+target_compile_definitions(inlay-test-runtime PRIVATE INLAY_TEST_IMAGE="${image}"
+                           INLAY_TEST_BIN="$<TARGET_FILE_DIR:inlay-run>")
+add_dependencies(inlay-test-runtime inlay-run inlay-inspect inlay-example-execute)
+
+add_test(NAME runtime-symbols
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay> -P
+                 ${CMAKE_CURRENT_SOURCE_DIR}/CheckLibrary.cmake)

@@ -1,0 +1,173 @@
+// Parallel loops, concurrent executions, the floating-point mode, fork, and CPU quotas.
+#include "../../lib/Runtime/System.h"
+#include "Fixture.h"
+
+#include <sys/wait.h>
+
+#include <cfenv>
+#include <cstring>
+#include <functional>
+#include <mutex>
+#include <set>
+#include <thread>
+
+using namespace inlay::test;
+
+using Body = std::function<void(InlayAbiEnvironment *)>;
+using Kernel = std::function<void(int64_t, int64_t, void *)>;
+
+/// Runs `body` in the place of generated code.
+static void runAsEntry(const Execution &execution, const Body &body) {
+  struct Callee {
+    InlayAbiEntry entry;
+    const Body *body;
+  };
+  Callee callee = {[](InlayAbiEnvironment *environment) -> int32_t {
+                     (*static_cast<const Callee *>(environment->inputs[0])->body)(environment);
+                     return INLAY_ABI_DONE;
+                   },
+                   &body};
+  InlayShape shape = {1, {2}};
+  EXPECT_OK(inlayExecutionSetInput(execution.handle, 0, INLAY_UINT64, &shape, &callee, 16));
+  EXPECT_OK(inlayExecute(execution.handle, nullptr));
+}
+
+static void runLoop(const Execution &execution, int64_t count, const Kernel &kernel) {
+  auto call = [](const void *function, int64_t begin, int64_t end, void *scratch) {
+    (*static_cast<const Kernel *>(function))(begin, end, scratch);
+  };
+  runAsEntry(execution, [&](InlayAbiEnvironment *environment) {
+    environment->parallelFor(environment, call, &kernel, count);
+  });
+}
+
+/// A context with a pool of its own, whose handle is freed at once.
+static std::unique_ptr<Context> withPool(size_t threads, int64_t spin,
+                                         InlayParallelFor parallelFor = nullptr) {
+  InlayThreadPoolOptions options = {sizeof(options), nullptr, threads, spin, parallelFor, nullptr};
+  InlayThreadPool pool = nullptr;
+  EXPECT_OK(inlayThreadPoolCreate(&options, &pool));
+  auto context = std::make_unique<Context>(InlayContextOptions{0, nullptr, pool, 0, 0});
+  EXPECT_OK(inlayThreadPoolFree(pool));
+  return context;
+}
+
+static void onNewThreads(void *, void (*task)(void *, size_t), void *data, size_t count) {
+  std::vector<std::jthread> threads(count);
+  for (size_t i = 0; i < count; ++i)
+    threads[i] = std::jthread(task, data, i);
+}
+
+TEST(ThreadPool, CoversEachTaskOnce) {
+  for (size_t threads : {1, 2, 3, 9}) {
+    Context context(withThreads(threads));
+    Execution execution(context.handle, "call");
+    for (int64_t count : {2L, 3L, 8L, 97L, 4096L, (1L << 40) + 12345}) {
+      std::mutex mutex;
+      std::multiset<std::pair<int64_t, int64_t>> ranges;
+      runLoop(execution, count, [&](int64_t begin, int64_t end, void *) {
+        std::lock_guard lock(mutex);
+        ranges.emplace(begin, end);
+      });
+      int64_t covered = 0;
+      for (auto [begin, end] : ranges) {
+        EXPECT_EQ(begin, std::exchange(covered, end));
+        EXPECT_LT(begin, end);
+      }
+      EXPECT_EQ(covered, count);
+    }
+  }
+}
+
+TEST(ThreadPool, GivesEveryThreadItsOwnScratchAndTheSameFloatMode) {
+  constexpr size_t threads = 4;
+  // Threads inherit this mode when they start.
+  std::fesetround(FE_UPWARD);
+  for (InlayParallelFor parallelFor : {InlayParallelFor(), onNewThreads}) {
+    Execution execution(withPool(threads, -1, parallelFor)->handle, "call");
+    // No task ends until all have begun, so each round needs every worker to wake.
+    for (int round = 0; round < 50; ++round) {
+      std::mutex mutex;
+      std::set<uintptr_t> scratches;
+      std::atomic<size_t> arrived = 0;
+      std::feclearexcept(FE_ALL_EXCEPT);
+      runLoop(execution, threads, [&](int64_t, int64_t, void *scratch) {
+        volatile float tiny = 1e-30F, sum = 1 + tiny;
+        EXPECT_EQ(float(sum), 1);
+        for (++arrived; arrived != threads;)
+          std::this_thread::yield();
+        std::memset(scratch, 1, 200);
+        EXPECT_EQ(reinterpret_cast<uintptr_t>(scratch) % INLAY_ABI_ALIGNMENT, 0U);
+        std::lock_guard lock(mutex);
+        scratches.insert(reinterpret_cast<uintptr_t>(scratch));
+      });
+      EXPECT_EQ(std::fetestexcept(FE_INEXACT), 0);
+      EXPECT_EQ(scratches.size(), threads);
+    }
+  }
+  volatile float tiny = 1e-30F, sum = 1 + tiny;
+  std::fesetround(FE_TONEAREST);
+  EXPECT_GT(float(sum), 1);
+}
+
+TEST(ThreadPool, ServesManyCallersAtOnce) {
+  for (int64_t spin : {-1, 50}) {
+    std::unique_ptr<Context> context = withPool(3, spin);
+    std::vector<std::jthread> callers(5);
+    for (size_t i = 0; i < callers.size(); ++i)
+      callers[i] = std::jthread([&context, i] {
+        Scale scale(context->handle, int64_t(3000 + i));
+        scale.which = int64_t(i % 2);
+        for (int round = 0; round < 300; ++round)
+          ASSERT_TRUE(scale.computes(float(round)));
+      });
+  }
+}
+
+TEST(ThreadPool, AnExecutionServesOneCallAndOutlivesItsHandle) {
+  Context context;
+  Execution execution(context.handle, "call");
+  runAsEntry(execution, [&](InlayAbiEnvironment *environment) {
+    EXPECT_FAILS(inlayExecute(execution.handle, nullptr), IN_USE, "execution");
+    EXPECT_OK(inlayExecutionFree(execution.handle));
+    EXPECT_OK(inlayContextFree(context.handle));
+    std::memset(environment->arena, 1, 100);
+  });
+  EXPECT_FAILS(inlayExecute(execution.handle, nullptr), INVALID_HANDLE, "freed");
+}
+
+TEST(ThreadPool, WorksWithoutItsWorkersAfterFork) {
+  Context context(withThreads(4));
+  Scale scale(context.handle, 5000);
+  EXPECT_TRUE(scale.computes());
+  pid_t child = fork();
+  if (child == 0)
+    _exit(!scale.computes(7) || inlayExecutionFree(scale.handle) ||
+          inlayContextFree(context.handle));
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadPool, CountsTheCpusThatItMayUse) {
+  Scratch scratch;
+  auto write = [&](const char *name, const std::string &text) { return scratch.write(name, text); };
+  auto count = [&](const char *membership) {
+    return inlay::runtime::getCgroupCpus(write("self", membership).c_str(),
+                                         (scratch / "root").c_str());
+  };
+  write("root/a/cpu.max", "250000 100000\n");
+  write("root/a/b/cpu.max", "max 100000\n");
+  write("root/cpu/cpu.cfs_quota_us", "50000\n");
+  write("root/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(count("0::/a/b\n"), 3U);
+  EXPECT_EQ(count("5:cpuset:/\n0::/\n"), SIZE_MAX);
+  EXPECT_EQ(count("4:cpuacct,cpu:/docker/1\n"), 1U);
+
+  std::jthread([] {
+    cpu_set_t one = {};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+    EXPECT_EQ(inlay::runtime::getUsableCpus(), 1U);
+  }).join();
+}

@@ -1,0 +1,81 @@
+// inlay-run, inlay-inspect and the C example, called as a user calls them.
+#include "Fixture.h"
+
+#include <sys/wait.h>
+
+using namespace inlay::test;
+using namespace std::string_literals;
+
+namespace {
+class Tools : public testing::Test {
+protected:
+  Tools() {
+    valueOf(writeBinary(makeBinary(), scratch / "m"));
+    scratch.write("x=1", "\0\0\x80\x3f\0\0\0\x40"s); // 1, 2
+    scratch.write("which", "\1\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0"s);
+  }
+
+  /// Returns what it printed, on both streams.
+  std::string call(const std::string &command, int expectedStatus = 0) {
+    std::string line =
+        "cd '" + scratch / "" + "' && '" INLAY_TEST_BIN "'/" + command + " >log 2>&1";
+    int status = std::system(line.c_str()); // NOLINT(bugprone-command-processor)
+    std::string printed = readFile(scratch / "log");
+    EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == expectedStatus) << command << "\n"
+                                                                            << printed;
+    return printed;
+  }
+
+  Scratch scratch;
+  const std::string run = "inlay-run m --graph scale ",
+                    inputs = "--input x=x=1 --input x=é=which@0 ";
+};
+} // namespace
+
+TEST_F(Tools, RunWritesOutputsThatItCanRead) {
+  EXPECT_EQ(call(run + inputs + "--output-dir out/new"), "");
+  EXPECT_CONTAINS(call(run + "--input x=out/new/0.npy --input x=é=which@0"),
+                  "y: float32 [2]\n  9 18\n");
+  EXPECT_CONTAINS(call("inlay-run " + inputs + "m --graph scale"), "-6 -3");
+  EXPECT_CONTAINS(call(run + "--input x=x=1 x=é=which@0"), "-6 -3");
+}
+
+TEST_F(Tools, RunTimesAndProfiles) {
+  EXPECT_TRUE(call(run + inputs + "--repeat 3 --json").starts_with("{\"load_ms\":"));
+  EXPECT_CONTAINS(call(run + inputs + "--profile"), "Gather+Mul  pick, times");
+  std::string random = call(run + "--random-inputs --seed 1");
+  EXPECT_EQ(call(run + "--random-inputs --seed 1"), random);
+  EXPECT_NE(call(run + "--random-inputs --seed 2"), random);
+}
+
+TEST_F(Tools, RunRefuses) {
+  EXPECT_CONTAINS(call(run + "--input x=x=1 --input x=é=which@8 --output-dir out", 1), "'pick'");
+  EXPECT_FALSE(std::filesystem::exists(scratch / "out"));
+  EXPECT_CONTAINS(call(run + "--input x=x=1", 1), "no data is given for 'x=é' (int64 [])");
+  EXPECT_CONTAINS(call(run + "--input z=x=1", 1), "it takes 'x'");
+  EXPECT_CONTAINS(call(run + "--input x=which@1 --random-inputs", 1), "dimension 'n'");
+  EXPECT_CONTAINS(call(run + inputs + inputs, 1), "twice");
+  EXPECT_CONTAINS(call("inlay-run m", 1), "--graph");
+  for (const char *wrong : {"--threads 0", "--repeat -1", "--input x", "--unknown", "--seed 1"})
+    EXPECT_CONTAINS(call(run + wrong, 2), "--help");
+}
+
+TEST_F(Tools, InspectDescribesAndVerifies) {
+  EXPECT_CONTAINS(call("inlay-inspect m"), "input   x: float32 [n]");
+  EXPECT_CONTAINS(call("inlay-inspect m --json"), "\"arena_bytes\": 1200000");
+  std::string file = readFile(scratch / "m");
+  file.back() ^= 1;
+  scratch.write("m", file);
+  EXPECT_CONTAINS(call("inlay-inspect m", 1), "frozen weights");
+  EXPECT_CONTAINS(call("inlay-inspect", 2), "FILE");
+}
+
+TEST_F(Tools, TheExampleRuns) {
+  inlay::format::Binary binary = makeBinary();
+  binary.graphs.pop_back();
+  binary.codes[0].entries.pop_back();
+  binary.graphs[0].symbols[0].upper = 3;
+  valueOf(writeBinary(binary, scratch / "one"));
+  EXPECT_EQ(call("inlay-example-execute one"),
+            "y: 3 elements of float32, of which the first is 2\n");
+}

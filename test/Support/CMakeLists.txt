@@ -1,0 +1,1 @@
+inlay_add_unit_test(support FileTest.cpp LINK InlaySupport)

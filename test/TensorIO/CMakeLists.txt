@@ -1,0 +1,1 @@
+inlay_add_unit_test(tensorio TensorIOTest.cpp LINK InlayTensorIO)
