@@ -1,0 +1,60 @@
+// RUN: inlay-opt %s --inlay-select-kernels | FileCheck %s
+
+#same = #inlay.window<[3, 3] strides [1, 1] dilations [1, 1] low [1, 1] high [1, 1]>
+
+// With one matrix on the right, the batch is rows.
+// CHECK-LABEL: @shared_right
+// CHECK: %[[P:.*]] = inlay.pack %{{.*}} : tensor<8x20xf32> -> tensor<2x8x16xf32>
+// CHECK: inlay.contract %arg0, %[[P]] window <[1, 1] strides
+func.func @shared_right(%x: tensor<2x5x8xf32>, %w: tensor<1x8x20xf32>) -> tensor<2x5x20xf32> {
+  %y = inlay.matmul %x, %w : tensor<2x5x8xf32>, tensor<1x8x20xf32> -> tensor<2x5x20xf32>
+  return %y : tensor<2x5x20xf32>
+}
+
+// CHECK-LABEL: @batched
+// CHECK: inlay.pack %arg1 : tensor<2x8x20xf32> -> tensor<2x2x8x16xf32>
+// CHECK: inlay.contract %{{.*}} window <[1] strides
+func.func @batched(%x: tensor<2x5x8xf32>, %w: tensor<2x8x20xf32>) -> tensor<2x5x20xf32> {
+  %y = inlay.matmul %x, %w : tensor<2x5x8xf32>, tensor<2x8x20xf32> -> tensor<2x5x20xf32>
+  return %y : tensor<2x5x20xf32>
+}
+
+// CHECK-LABEL: @integers_stay
+// CHECK: inlay.matmul
+func.func @integers_stay(%x: tensor<4x4xi32>) -> tensor<4x4xi32> {
+  %y = inlay.matmul %x, %x : tensor<4x4xi32>, tensor<4x4xi32> -> tensor<4x4xi32>
+  return %y : tensor<4x4xi32>
+}
+
+// CHECK-LABEL: @borders_in_place
+// CHECK-NOT: inlay.pad
+// CHECK: inlay.contract %arg0, %{{.*}} low [0, 1, 1] high [0, 1, 1]> : tensor<1x7x7x32xf32>, tensor<1x288x16xf32>
+func.func @borders_in_place(%x: tensor<1x7x7x32xf32>, %w: tensor<3x3x32x8xf32>) -> tensor<1x7x7x8xf32> {
+  %y = inlay.conv %x, %w window #same groups 1 : tensor<1x7x7x32xf32>, tensor<3x3x32x8xf32> -> tensor<1x7x7x8xf32>
+  return %y : tensor<1x7x7x8xf32>
+}
+
+// Few channels are padded by a copy, in the layout that they come in.
+// CHECK-LABEL: @few_channels
+// CHECK: inlay.pad constant %arg0{{.*}} -> tensor<1x3x9x9xf32>
+// CHECK: inlay.contract %{{.*}} low [0, 0, 0] high [0, 0, 0]> : tensor<1x9x9x3xf32>
+func.func @few_channels(%image: tensor<1x3x7x7xf32>, %w: tensor<3x3x3x8xf32>) -> tensor<1x7x7x8xf32> {
+  %x = inlay.transpose %image [0, 2, 3, 1] : tensor<1x3x7x7xf32> -> tensor<1x7x7x3xf32>
+  %y = inlay.conv %x, %w window #same groups 1 : tensor<1x7x7x3xf32>, tensor<3x3x3x8xf32> -> tensor<1x7x7x8xf32>
+  return %y : tensor<1x7x7x8xf32>
+}
+
+// CHECK-LABEL: @groups_are_a_batch
+// CHECK: inlay.contract {{.*}} : tensor<2x1x7x7x16xf32>, tensor<2x1x144x16xf32> -> tensor<2x1x7x7x4xf32>
+func.func @groups_are_a_batch(%x: tensor<1x7x7x32xf32>, %w: tensor<3x3x16x8xf32>) -> tensor<1x7x7x8xf32> {
+  %y = inlay.conv %x, %w window #same groups 2 : tensor<1x7x7x32xf32>, tensor<3x3x16x8xf32> -> tensor<1x7x7x8xf32>
+  return %y : tensor<1x7x7x8xf32>
+}
+
+// CHECK-LABEL: @depthwise_1d
+// CHECK: inlay.conv {{.*}} window <[1, 3] {{.*}} groups 8 : tensor<1x1x9x8xf32>, tensor<1x3x1x8xf32>
+func.func @depthwise_1d(%x: tensor<1x9x8xf32>, %w: tensor<3x1x8xf32>) -> tensor<1x7x8xf32> {
+  %y = inlay.conv %x, %w window <[3] strides [1] dilations [1] low [0] high [0]> groups 8
+      : tensor<1x9x8xf32>, tensor<3x1x8xf32> -> tensor<1x7x8xf32>
+  return %y : tensor<1x7x8xf32>
+}
