@@ -20,15 +20,25 @@ FailureOr<kernel::KernelOp> tileAxes(kernel::KernelOp op, LoopType loops, ArrayR
   SmallVector<OpFoldResult> steps;
   for (auto [axis, size] : llvm::enumerate(sizes))
     steps.push_back(rewriter.getIndexAttr(isCut(axis) ? size : 0));
-  if (loops == LoopType::ForallOp && llvm::all_of(steps, isZeroInteger))
-    return op;
-  FailureOr<scf::SCFTilingResult> result = scf::tileUsingSCF(
-      rewriter, cast<TilingInterface>(*op),
-      scf::SCFTilingOptions().setLoopType(loops).setTileSizes(steps).setInterchange(order));
-  if (failed(result))
+  auto tileable = cast<TilingInterface>(*op);
+  SmallVector<Operation *> tiles;
+  if (llvm::all_of(steps, isZeroInteger)) {
+    // MLIR would make no loop, and leave the op with no offsets.
+    SmallVector<OpFoldResult> whole;
+    for (const Range &range : tileable.getIterationDomain(rewriter))
+      whole.push_back(range.size);
+    tiles =
+        tileable.getTiledImplementation(rewriter, steps, whole).value_or(TilingResult()).tiledOps;
+  } else {
+    auto options =
+        scf::SCFTilingOptions().setLoopType(loops).setTileSizes(steps).setInterchange(order);
+    tiles =
+        scf::tileUsingSCF(rewriter, tileable, options).value_or(scf::SCFTilingResult()).tiledOps;
+  }
+  if (tiles.empty())
     return op.emitOpError() << "could not be tiled";
   rewriter.eraseOp(op);
-  return cast<kernel::KernelOp>(result->tiledOps.front());
+  return cast<kernel::KernelOp>(tiles.front());
 }
 
 struct Tile : impl::TileBase<Tile> {

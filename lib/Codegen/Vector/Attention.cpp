@@ -15,7 +15,7 @@ enum Source : uint8_t { Query, KeyPanels, ValueRows, Bias };
 
 class AttentionTile {
 public:
-  AttentionTile(Emitter &e, kernel::AttentionOp op, const Index &firstRow, int64_t rows)
+  AttentionTile(TileEmitter &e, kernel::AttentionOp op, const Index &firstRow, int64_t rows)
       : e(e), op(op), firstRow(firstRow), rows(rows),
         batchRank(op.getOutput().getType().getRank() - 2),
         keys(getType(ValueRows).getSizes()[batchRank]),
@@ -166,7 +166,7 @@ private:
     }
   }
 
-  Emitter &e;
+  TileEmitter &e;
   kernel::AttentionOp op;
   Type f32 = e.getF32Type();
   Index firstRow;
@@ -179,7 +179,7 @@ private:
 
 } // namespace
 
-void emitTile(Emitter &e, kernel::AttentionOp op) {
+void emitTile(TileEmitter &e, kernel::AttentionOp op) {
   e.forEachUnrolled(
       1, [&](const Index &firstRow, int64_t rows) { AttentionTile(e, op, firstRow, rows).emit(); });
 }

@@ -16,7 +16,7 @@ enum Axis : uint8_t { Batch, Rows, Columns, Channels };
 
 class ContractTile {
 public:
-  ContractTile(Emitter &e, kernel::ContractOp op, const Index &firstRow, int64_t rows,
+  ContractTile(TileEmitter &e, kernel::ContractOp op, const Index &firstRow, int64_t rows,
                const Index &columns)
       : e(e), op(op), window(op.getWindow()), input(op.getSources()[0]), panels(op.getSources()[1]),
         domain(op.getDomain()), batchRank(kernel::getBatchRank(op)), firstRow(firstRow), rows(rows),
@@ -185,7 +185,7 @@ private:
     }
   }
 
-  Emitter &e;
+  TileEmitter &e;
   kernel::ContractOp op;
   Type f32 = e.getF32Type();
   WindowAttr window;
@@ -199,7 +199,7 @@ private:
 
 } // namespace
 
-void emitTile(Emitter &e, kernel::ContractOp op) {
+void emitTile(TileEmitter &e, kernel::ContractOp op) {
   e.forEachUnrolled(Rows, [&](const Index &firstRow, int64_t rows) {
     e.forEachSize(Columns, [&](const Index &columns) {
       ContractTile(e, op, firstRow, rows, columns).emit();

@@ -30,7 +30,7 @@ bool mayBePadding(kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixel
          (width - (latest * stride + shift - low)).lowerBound() <= 0;
 }
 
-void emitPixels(Emitter &e, kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixels,
+void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixels,
                 const Lanes &lanes) {
   Type f32 = e.getF32Type();
   WindowAttr window = op.getWindow();
@@ -80,7 +80,7 @@ void emitPixels(Emitter &e, kernel::DepthwiseOp op, const Index &firstPixel, int
 
 } // namespace
 
-void emitTile(Emitter &e, kernel::DepthwiseOp op) {
+void emitTile(TileEmitter &e, kernel::DepthwiseOp op) {
   e.forEachUnrolled(Width, [&](const Index &firstPixel, int64_t pixels) {
     e.forEachSize(Channels, [&](const Index &channels) {
       emitPixels(e, op, firstPixel, pixels, {e.floatLanes, channels});

@@ -6,14 +6,14 @@
 
 namespace inlay {
 
-Emitter::Emitter(kernel::KernelOp op, const Target &target)
+TileEmitter::TileEmitter(kernel::KernelOp op, const Target &target)
     : IndexBuilder(op.getLoc(), OpBuilder(op)), op(op), target(target),
       floatLanes(target.vectorBytes / 4) {}
 
-Index Emitter::getOffset(size_t axis) { return wrap(op.getOffsets()[axis]); }
-Index Emitter::getSize(size_t axis) { return wrap(op.getSizes()[axis]); }
+Index TileEmitter::getOffset(size_t axis) { return wrap(op.getOffsets()[axis]); }
+Index TileEmitter::getSize(size_t axis) { return wrap(op.getSizes()[axis]); }
 
-void Emitter::forEachSize(size_t axis, function_ref<void(const Index &)> body) {
+void TileEmitter::forEachSize(size_t axis, function_ref<void(const Index &)> body) {
   int64_t tile = op.getTile()[axis];
   Dim extent = op.getDomain()[axis];
   if (extent.exactDiv(tile))
@@ -24,7 +24,7 @@ void Emitter::forEachSize(size_t axis, function_ref<void(const Index &)> body) {
   when(equal(getSize(axis), tile), [&] { body(tile); }, [&] { body(rest); });
 }
 
-void Emitter::forEachUnrolled(size_t axis, function_ref<void(const Index &, int64_t)> body) {
+void TileEmitter::forEachUnrolled(size_t axis, function_ref<void(const Index &, int64_t)> body) {
   forEachSize(axis, [&](const Index &size) {
     std::optional<int64_t> known = size.getConstant();
     if (!known)
@@ -34,8 +34,9 @@ void Emitter::forEachUnrolled(size_t axis, function_ref<void(const Index &, int6
   });
 }
 
-Values Emitter::forEachVector(const Dim &length, int64_t width, ValueRange initial,
-                              function_ref<Values(const Index &, const Lanes &, ValueRange)> body) {
+Values
+TileEmitter::forEachVector(const Dim &length, int64_t width, ValueRange initial,
+                           function_ref<Values(const Index &, const Lanes &, ValueRange)> body) {
   Dim whole = length.floorDiv(width) * width, rest = length - whole;
   Values carried = loop(0, whole, width, initial, [&](const Index &index, ValueRange values) {
     return body(index, {width, width}, values);
@@ -44,24 +45,24 @@ Values Emitter::forEachVector(const Dim &length, int64_t width, ValueRange initi
       less(0, rest), [&] { return body(whole, {width, rest}, carried); }, [&] { return carried; });
 }
 
-SmallVector<Lanes> Emitter::splitIntoRegisters(const Index &count, int64_t most) {
+SmallVector<Lanes> TileEmitter::splitIntoRegisters(const Index &count, int64_t most) {
   SmallVector<Lanes> registers;
   for (int64_t first = 0; first < count.getConstant().value_or(most); first += floatLanes)
     registers.push_back({floatLanes, max(min(count - first, floatLanes), 0)});
   return registers;
 }
 
-Value Emitter::constant(Type element, double value, int64_t width) {
+Value TileEmitter::constant(Type element, double value, int64_t width) {
   return splat(buildScalar(*this, getLoc(), element, value), width);
 }
 
-Value Emitter::splat(Value value, int64_t width) {
+Value TileEmitter::splat(Value value, int64_t width) {
   if (width == 1 || isa<VectorType>(value.getType()))
     return value;
   return createOrFold<vector::BroadcastOp>(VectorType::get(width, value.getType()), value);
 }
 
-Value Emitter::ramp(Type element, int64_t width, int64_t step) {
+Value TileEmitter::ramp(Type element, int64_t width, int64_t step) {
   SmallVector<Attribute> lanes;
   for (int64_t lane = 0; lane < width; ++lane)
     lanes.push_back(getIntegerAttr(element, *(Dim(lane) * step).getConstant()));
@@ -69,13 +70,13 @@ Value Emitter::ramp(Type element, int64_t width, int64_t step) {
                                    DenseElementsAttr::get(VectorType::get(width, element), lanes));
 }
 
-Value Emitter::maskBelow(const Index &count, int64_t width) {
+Value TileEmitter::maskBelow(const Index &count, int64_t width) {
   Value limit = createOrFold<arith::IndexCastOp>(getI32Type(), get(count));
   return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, ramp(getI32Type(), width),
                                      splat(limit, width));
 }
 
-Value Emitter::keepActive(Value value, const Lanes &lanes, Value other) {
+Value TileEmitter::keepActive(Value value, const Lanes &lanes, Value other) {
   value = splat(value, lanes.width);
   if (lanes.isFull())
     return value;
@@ -83,7 +84,7 @@ Value Emitter::keepActive(Value value, const Lanes &lanes, Value other) {
                                  splat(other, lanes.width));
 }
 
-Value Emitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combine) {
+Value TileEmitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combine) {
   for (int64_t half = cast<VectorType>(vector.getType()).getNumElements() / 2; half > 0;
        half /= 2) {
     auto part = [&](int64_t first) {
@@ -96,7 +97,7 @@ Value Emitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combi
   return vector::ExtractOp::create(*this, vector, 0);
 }
 
-void Emitter::transpose(MutableArrayRef<Value> vectors) {
+void TileEmitter::transpose(MutableArrayRef<Value> vectors) {
   // Each round exchanges one bit of the vector's number with the same bit of the lane's.
   auto size = static_cast<int64_t>(vectors.size());
   for (int64_t bit = 1; bit < size; bit *= 2) {
@@ -115,7 +116,7 @@ void Emitter::transpose(MutableArrayRef<Value> vectors) {
   }
 }
 
-Value Emitter::multiplyAdd(Value lhs, Value rhs, Value addend) {
+Value TileEmitter::multiplyAdd(Value lhs, Value rhs, Value addend) {
   if (target.hasFma)
     return vector::FMAOp::create(*this, lhs, rhs, addend);
   return arith::AddFOp::create(*this, arith::MulFOp::create(*this, lhs, rhs), addend);

@@ -15,9 +15,9 @@ struct Lanes {
   bool isFull() const { return count.getConstant() == width; }
 };
 
-class Emitter : public IndexBuilder {
+class TileEmitter : public IndexBuilder {
 public:
-  Emitter(kernel::KernelOp op, const Target &target);
+  TileEmitter(kernel::KernelOp op, const Target &target);
 
   kernel::KernelOp op;
   const Target &target;

@@ -4,7 +4,7 @@
 
 namespace inlay {
 
-static Value locate(Emitter &e, Value view, ArrayRef<Index> position) {
+static Value locate(TileEmitter &e, Value view, ArrayRef<Index> position) {
   kernel::ViewType type = kernel::getViewType(view);
   Index offset;
   for (auto [index, stride] : llvm::zip_equal(position, type.getStrides()))
@@ -13,7 +13,7 @@ static Value locate(Emitter &e, Value view, ArrayRef<Index> position) {
 }
 
 /// Loads an input column by column, and returns its rows.
-static Values loadTransposed(Emitter &e, Value input, SmallVector<Index> position, int64_t rows,
+static Values loadTransposed(TileEmitter &e, Value input, SmallVector<Index> position, int64_t rows,
                              int64_t columns) {
   Type element = kernel::getViewType(input).getElementType();
   int64_t side = e.op.getTile().back();
@@ -26,7 +26,7 @@ static Values loadTransposed(Emitter &e, Value input, SmallVector<Index> positio
   return vectors;
 }
 
-static void emitRows(Emitter &e, kernel::MapOp op, SmallVector<Index> position, int64_t rows,
+static void emitRows(TileEmitter &e, kernel::MapOp op, SmallVector<Index> position, int64_t rows,
                      const Index &columns) {
   Lanes lanes = {op.getTile().back(), columns};
   std::optional<int64_t> count = columns.getConstant();
@@ -52,7 +52,7 @@ static void emitRows(Emitter &e, kernel::MapOp op, SmallVector<Index> position, 
   }
 }
 
-void emitTile(Emitter &e, kernel::MapOp op) {
+void emitTile(TileEmitter &e, kernel::MapOp op) {
   size_t rank = op.getTile().size();
   SmallVector<Index> position;
   for (size_t axis = 0; axis < rank; ++axis)

@@ -20,31 +20,31 @@ static Type getStoredType(Type type) {
 /// Inputs and outputs are aligned to their element alone.
 static unsigned getAlignment(Type type) { return getElementBytes(getElementTypeOrSelf(type)); }
 
-Value Emitter::toMemory(Value value) {
+Value TileEmitter::toMemory(Value value) {
   Type stored = getStoredType(value.getType());
   return stored == value.getType() ? value : arith::ExtUIOp::create(*this, stored, value);
 }
 
-Value Emitter::fromMemory(Value value, Type element) {
+Value TileEmitter::fromMemory(Value value, Type element) {
   if (!element.isInteger(1))
     return value;
   Value zero = arith::ConstantOp::create(*this, getZeroAttr(value.getType()));
   return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, value, zero);
 }
 
-Value Emitter::getAddress(Value view) {
+Value TileEmitter::getAddress(Value view) {
   return kernel::AddressOp::create(*this, getType<LLVM::LLVMPointerType>(), view);
 }
 
-Value Emitter::getScratch(int64_t bytes) {
+Value TileEmitter::getScratch(int64_t bytes) {
   return kernel::ScratchOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
 }
 
-Value Emitter::getZeros(int64_t bytes) {
+Value TileEmitter::getZeros(int64_t bytes) {
   return kernel::ZerosOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
 }
 
-Value Emitter::advance(Value address, Type element, const Index &offset) {
+Value TileEmitter::advance(Value address, Type element, const Index &offset) {
   for (const Index &part : {offset.getVariablePart(), Index(offset.getAddend())})
     if (part.getConstant() != 0)
       address = LLVM::GEPOp::create(
@@ -53,7 +53,7 @@ Value Emitter::advance(Value address, Type element, const Index &offset) {
   return address;
 }
 
-Index Emitter::getFlatOffset(const Index &flat, ArrayRef<Dim> sizes, ArrayRef<Dim> strides) {
+Index TileEmitter::getFlatOffset(const Index &flat, ArrayRef<Dim> sizes, ArrayRef<Dim> strides) {
   if (std::optional<Dim> stride = getFlatStride(sizes, strides))
     return flat * *stride;
   Index offset;
@@ -62,20 +62,20 @@ Index Emitter::getFlatOffset(const Index &flat, ArrayRef<Dim> sizes, ArrayRef<Di
   return offset;
 }
 
-Index Emitter::getFlatOffset(const Index &flat, Value view, size_t first, size_t count) {
+Index TileEmitter::getFlatOffset(const Index &flat, Value view, size_t first, size_t count) {
   kernel::ViewType type = kernel::getViewType(view);
   return getFlatOffset(flat, ArrayRef(type.getSizes()).slice(first, count),
                        ArrayRef(type.getStrides()).slice(first, count));
 }
 
 /// Without mask registers, a known count is cheaper as a shorter vector.
-bool Emitter::usesMasks(const Lanes &lanes) const {
+bool TileEmitter::usesMasks(const Lanes &lanes) const {
   std::optional<int64_t> count = lanes.count.getConstant();
   return !count || (!llvm::isPowerOf2_64(*count) && target.vectorBytes == 64);
 }
 
 /// Drops lanes at the end, or adds zeros there.
-Value Emitter::resize(Value vector, int64_t width) {
+Value TileEmitter::resize(Value vector, int64_t width) {
   int64_t have = cast<VectorType>(vector.getType()).getNumElements();
   if (have == width)
     return vector;
@@ -86,25 +86,25 @@ Value Emitter::resize(Value vector, int64_t width) {
   return vector::ShuffleOp::create(*this, vector, zeros, lanes);
 }
 
-Value Emitter::getLaneOffsets(const Dim &stride, int64_t width) {
+Value TileEmitter::getLaneOffsets(const Dim &stride, int64_t width) {
   return arith::MulIOp::create(*this, ramp(getIndexType(), width), splat(get(stride), width));
 }
 
-Value Emitter::getLaneAddresses(Value address, Type element, Value offsets) {
+Value TileEmitter::getLaneAddresses(Value address, Type element, Value offsets) {
   auto lanes = cast<VectorType>(offsets.getType());
   Value integers = createOrFold<arith::IndexCastOp>(lanes.clone(getI64Type()), offsets);
   return LLVM::GEPOp::create(*this, lanes.clone(address.getType()), getStoredType(element), address,
                              ValueRange(integers));
 }
 
-Value Emitter::loadMasked(Value address, Value mask, Value outside) {
+Value TileEmitter::loadMasked(Value address, Value mask, Value outside) {
   Value other = toMemory(outside);
   Value loaded = LLVM::MaskedLoadOp::create(*this, other.getType(), address, mask, other,
                                             getAlignment(other.getType()));
   return fromMemory(loaded, getElementTypeOrSelf(outside));
 }
 
-Value Emitter::gather(Value address, Value offsets, Value mask, Value outside) {
+Value TileEmitter::gather(Value address, Value offsets, Value mask, Value outside) {
   Type element = getElementTypeOrSelf(outside);
   Value other = toMemory(outside), addresses = getLaneAddresses(address, element, offsets);
   return fromMemory(LLVM::masked_gather::create(*this, other.getType(), addresses, mask, other,
@@ -112,7 +112,7 @@ Value Emitter::gather(Value address, Value offsets, Value mask, Value outside) {
                     element);
 }
 
-Value Emitter::load(Value address, Type element, const Lanes &lanes, const Dim &stride) {
+Value TileEmitter::load(Value address, Type element, const Lanes &lanes, const Dim &stride) {
   auto plain = [&](Type type) {
     return fromMemory(LLVM::LoadOp::create(*this, getStoredType(type), address, getAlignment(type)),
                       element);
@@ -135,7 +135,7 @@ Value Emitter::load(Value address, Type element, const Lanes &lanes, const Dim &
   return vector;
 }
 
-void Emitter::store(Value value, Value address, const Lanes &lanes, const Dim &stride) {
+void TileEmitter::store(Value value, Value address, const Lanes &lanes, const Dim &stride) {
   value = toMemory(splat(value, lanes.width));
   Type element = getElementTypeOrSelf(value);
   unsigned alignment = getAlignment(element);
@@ -157,7 +157,7 @@ void Emitter::store(Value value, Value address, const Lanes &lanes, const Dim &s
             advance(address, element, stride * lane));
 }
 
-void Emitter::prefetch(Value address) {
+void TileEmitter::prefetch(Value address) {
   constexpr uint32_t forReading = 0, intoL2 = 2, ofData = 1;
   LLVM::Prefetch::create(*this, address, forReading, intoL2, ofData);
 }

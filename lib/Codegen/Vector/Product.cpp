@@ -3,11 +3,11 @@
 
 namespace inlay {
 
-Values Product::getZeros(Emitter &e) const {
+Values Product::getZeros(TileEmitter &e) const {
   return Values(rows.size() * columns.size(), e.constant(e.getF32Type(), 0, e.floatLanes));
 }
 
-Values Product::accumulate(Emitter &e, ValueRange sums) const {
+Values Product::accumulate(TileEmitter &e, ValueRange sums) const {
   Type f32 = e.getF32Type();
   auto steps = [&](const Index &first, int64_t count, ValueRange carried) {
     Values next = carried;
@@ -47,7 +47,7 @@ Values Product::accumulate(Emitter &e, ValueRange sums) const {
                 [&](const Index &k, ValueRange in) { return steps(k, 1, in); });
 }
 
-Value locateColumn(Emitter &e, Value panels, const Dim &panelStride, const Index &first,
+Value locateColumn(TileEmitter &e, Value panels, const Dim &panelStride, const Index &first,
                    int64_t alignment, int64_t column) {
   auto offset = [&](const Index &at) { return at / panelWidth * panelStride + at % panelWidth; };
   return e.advance(panels, e.getF32Type(),

@@ -23,14 +23,14 @@ struct Product {
   int64_t prefetchStep = panelWidth;
 
   /// Zeros for each accumulator, row by row.
-  Values getZeros(Emitter &e) const;
+  Values getZeros(TileEmitter &e) const;
   /// Adds the product to the accumulators.
-  Values accumulate(Emitter &e, ValueRange sums) const;
+  Values accumulate(TileEmitter &e, ValueRange sums) const;
 };
 
 /// The address of a column in the first row of packed panels, `panelStride` floats apart. It lies
 /// `column` after `first`, which is a multiple of `alignment`.
-Value locateColumn(Emitter &e, Value panels, const Dim &panelStride, const Index &first,
+Value locateColumn(TileEmitter &e, Value panels, const Dim &panelStride, const Index &first,
                    int64_t alignment, int64_t column);
 
 } // namespace inlay

@@ -24,7 +24,7 @@ struct Laned {
 
 class RegionVectorizer {
 public:
-  RegionVectorizer(Emitter &e, ArrayRef<Index> position, const Lanes &lanes)
+  RegionVectorizer(TileEmitter &e, ArrayRef<Index> position, const Lanes &lanes)
       : e(e), position(position), lanes(lanes) {}
 
   /// Emits a block, and returns what it yields.
@@ -186,7 +186,7 @@ private:
         [&] { return Values{e.loadMasked(address, mask, outside)}; })[0];
   }
 
-  Emitter &e;
+  TileEmitter &e;
   ArrayRef<Index> position;
   const Lanes &lanes;
   DenseMap<Value, Laned> values;
@@ -194,12 +194,13 @@ private:
 
 } // namespace
 
-Value emitRegion(Emitter &e, ValueRange arguments, ArrayRef<Index> position, const Lanes &lanes) {
+Value emitRegion(TileEmitter &e, ValueRange arguments, ArrayRef<Index> position,
+                 const Lanes &lanes) {
   RegionVectorizer vectorizer(e, position, lanes);
   return vectorizer.asVector(vectorizer.emit(e.op.getRegion().front(), arguments)[0]);
 }
 
-void emitEpilogue(Emitter &e, Value value, function_ref<Index(Value)> rowOffset,
+void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value)> rowOffset,
                   const Index &column, const Lanes &lanes) {
   auto locate = [&](Value view) {
     kernel::ViewType type = kernel::getViewType(view);

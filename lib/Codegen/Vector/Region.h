@@ -7,11 +7,12 @@ namespace inlay {
 
 /// The region's result for `arguments`, each a scalar or a vector. `position` is that of the first
 /// lane, for a region that reads it; the lanes follow the last axis. Loops must run alike in all.
-Value emitRegion(Emitter &e, ValueRange arguments, ArrayRef<Index> position, const Lanes &lanes);
+Value emitRegion(TileEmitter &e, ValueRange arguments, ArrayRef<Index> position,
+                 const Lanes &lanes);
 
 /// Applies the epilogue to `value`, and stores the result. `rowOffset` gives, for an input or the
 /// output, the offset of the row; the lanes lie in it from `column` on.
-void emitEpilogue(Emitter &e, Value value, function_ref<Index(Value view)> rowOffset,
+void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value view)> rowOffset,
                   const Index &column, const Lanes &lanes);
 
 } // namespace inlay

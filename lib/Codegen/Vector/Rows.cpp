@@ -8,7 +8,7 @@
 
 namespace inlay {
 
-Value emitRunningMax(Emitter &e, Value next, Value sofar) {
+Value emitRunningMax(TileEmitter &e, Value next, Value sofar) {
   Value larger = arith::CmpFOp::create(e, arith::CmpFPredicate::OGT, next, sofar);
   return arith::SelectOp::create(e, larger, next, sofar);
 }
@@ -20,7 +20,7 @@ public:
   /// Gives a vector of the row's elements, or of values that stand for them.
   using Reader = function_ref<Value(const Index &, const Lanes &)>;
 
-  explicit Row(Emitter &e) : e(e) {
+  explicit Row(TileEmitter &e) : e(e) {
     kernel::ViewType type = kernel::getViewType(e.op.getSources()[0]);
     element = type.getElementType();
     length = type.getSizes().back();
@@ -73,7 +73,7 @@ public:
     });
   }
 
-  Emitter &e;
+  TileEmitter &e;
   Type element;
   Dim length;
   int64_t width;
@@ -88,12 +88,12 @@ private:
 
 } // namespace
 
-void emitTile(Emitter &e, kernel::ReduceOp op) {
+void emitTile(TileEmitter &e, kernel::ReduceOp op) {
   Row row(e);
   row.finish(row.fold(op.getCombiner()), 0, {});
 }
 
-void emitTile(Emitter &e, kernel::NormOp op) {
+void emitTile(TileEmitter &e, kernel::NormOp op) {
   Row row(e);
   Value mean = op.getCentered() ? row.splat(row.fold(Combiner::Mean)) : Value();
   auto deviation = [&](const Index &at, const Lanes &lanes) -> Value {
@@ -108,7 +108,7 @@ void emitTile(Emitter &e, kernel::NormOp op) {
   row.finishAll(deviation, math::SqrtOp::create(e, arith::AddFOp::create(e, variance, epsilon)));
 }
 
-void emitTile(Emitter &e, kernel::SoftmaxOp) {
+void emitTile(TileEmitter &e, kernel::SoftmaxOp) {
   Row row(e);
   Value largest = row.splat(row.fold(
       Combiner::Max, [&](const Index &at, const Lanes &lanes) { return row.read(at, lanes); },

@@ -26,7 +26,7 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
       return op.emitError(llvm::toString(target.takeError()));
     if (op.getTile().empty() || op.getOffsets().empty())
       return op.emitOpError() << "must be tiled before it is vectorized";
-    Emitter emitter(op, *target);
+    TileEmitter emitter(op, *target);
     TypeSwitch<Operation *>(op)
         .Case<kernel::MapOp, kernel::ContractOp, kernel::DepthwiseOp, kernel::AttentionOp,
               kernel::SoftmaxOp, kernel::NormOp, kernel::ReduceOp>(
