@@ -48,6 +48,7 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract", (ins Inlay_WindowAttr:$wind
   let description = [{
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.
     The sources have the output's batch sizes. A padded input has its channels next to each other.
+    Two more sources are a second product, with no window, that is added in the same registers.
     Tiling sets `streams_weights` where each strip of panels comes from memory, and is worth a prefetch.
   }];
 }

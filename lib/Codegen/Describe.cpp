@@ -4,15 +4,6 @@
 
 namespace inlay {
 
-/// The bytes that a view covers. A broadcast axis reads the same ones again.
-static Dim countBytes(kernel::ViewType view) {
-  Dim bytes = getElementBytes(view.getElementType());
-  for (auto [size, stride] : llvm::zip_equal(view.getSizes(), view.getStrides()))
-    if (stride != 0)
-      bytes *= size;
-  return bytes;
-}
-
 static StepInfo describe(kernel::DispatchOp step, Operation *callee) {
   StepInfo info;
   SetVector<StringRef> operators;
@@ -23,8 +14,7 @@ static StepInfo describe(kernel::DispatchOp step, Operation *callee) {
   info.operators = llvm::join(operators, "+");
   info.kernel = callee->getAttrOfType<StringAttr>(kernel::kindAttr).str();
   info.flops = callee->getAttrOfType<DimAttr>(kernel::flopsAttr).getValue();
-  for (Value view : step.getViews())
-    info.bytes += countBytes(kernel::getViewType(view));
+  info.bytes = callee->getAttrOfType<DimAttr>(kernel::bytesAttr).getValue();
   if (auto check = callee->getAttrOfType<StringAttr>(kernel::checkAttr))
     info.check = check.str();
   return info;

@@ -233,18 +233,26 @@ Dim Dim::max(const Dim &lhs, const Dim &rhs) {
 }
 
 std::vector<DimToken> Dim::postfix() const {
-  std::vector<DimToken> tokens = {makeToken(Kind::Constant, constant)};
+  // With no zero to add and no one to multiply by, a symbol is a single token.
+  std::vector<DimToken> tokens;
+  if (constant != 0 || terms.empty())
+    tokens.push_back(makeToken(Kind::Constant, constant));
   for (const Term &term : terms) {
-    tokens.push_back(makeToken(Kind::Constant, term.coefficient));
+    size_t start = tokens.size();
+    if (term.coefficient != 1)
+      tokens.push_back(makeToken(Kind::Constant, term.coefficient));
     for (const auto &atom : term.factors) {
+      bool isFirst = tokens.size() == start;
       if (atom->token.kind != Kind::Symbol) {
         llvm::append_range(tokens, atom->lhs.postfix());
         llvm::append_range(tokens, atom->rhs.postfix());
       }
       tokens.push_back(atom->token);
-      tokens.push_back(makeToken(Kind::Mul));
+      if (!isFirst)
+        tokens.push_back(makeToken(Kind::Mul));
     }
-    tokens.push_back(makeToken(Kind::Add));
+    if (start > 0)
+      tokens.push_back(makeToken(Kind::Add));
   }
   return tokens;
 }

@@ -86,7 +86,8 @@ Shape ContractOp::getDomain() {
 
 LogicalResult ContractOp::verifyRegions() {
   auto rows = static_cast<int64_t>(getWindow().getRank());
-  return verifyKernel(*this, {0, 2 - rows}, rows + 1);
+  const std::array<int64_t, 4> ranks = {0, 2 - rows, 0, 2 - rows};
+  return verifyKernel(*this, ArrayRef(ranks).take_front(getSources().size() > 2 ? 4 : 2), rows + 1);
 }
 
 Shape DepthwiseOp::getDomain() { return Shape(getOutputSizes(*this)); }

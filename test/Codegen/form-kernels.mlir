@@ -81,3 +81,26 @@ func.func @not_expanded(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
   %y = inlay.matmul %x, %x : tensor<4x4xf32>, tensor<4x4xf32> -> tensor<4x4xf32>
   return %y : tensor<4x4xf32>
 }
+
+// -----
+
+// A low-rank product joins the sums of the layer that it is added to.
+// CHECK-LABEL: func.func @two_products()
+// CHECK: kernel.dispatch @contract_0
+// CHECK-NOT: kernel.dispatch
+// CHECK: kernel.contract of(%arg0, %arg1, %arg2, %arg3 : !kernel.view<f32 [6, 32] by [32, 1]>,
+// CHECK-NOT: arith.addf
+// CHECK: arith.negf
+#rows = #inlay.window<[1] strides [1] dilations [1] low [0] high [0]>
+!t = tensor<6x16xf32>
+func.func @two_products(%x: tensor<6x32xf32>, %w: tensor<1x32x16xf32>, %low: tensor<6x4xf32>, %up: tensor<1x4x16xf32>) -> !t {
+  %layer = inlay.contract %x, %w window #rows : tensor<6x32xf32>, tensor<1x32x16xf32> -> !t
+  %adapter = inlay.contract %low, %up window #rows : tensor<6x4xf32>, tensor<1x4x16xf32> -> !t
+  %y = inlay.map (%adapter, %layer : !t, !t) -> !t {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    %negated = arith.negf %sum : f32
+    inlay.yield %negated : f32
+  }
+  return %y : !t
+}

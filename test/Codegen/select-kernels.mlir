@@ -28,7 +28,7 @@ func.func @integers_stay(%x: tensor<4x4xi32>) -> tensor<4x4xi32> {
 
 // CHECK-LABEL: @borders_in_place
 // CHECK-NOT: inlay.pad
-// CHECK: inlay.contract %arg0, %{{.*}} low [0, 1, 1] high [0, 1, 1]> : tensor<1x7x7x32xf32>, tensor<1x288x16xf32>
+// CHECK: inlay.contract %arg0, %{{.*}} low[0, 1, 1] high[0, 1, 1]> : tensor<1x7x7x32xf32>, tensor<1x288x16xf32>
 func.func @borders_in_place(%x: tensor<1x7x7x32xf32>, %w: tensor<3x3x32x8xf32>) -> tensor<1x7x7x8xf32> {
   %y = inlay.conv %x, %w window #same groups 1 : tensor<1x7x7x32xf32>, tensor<3x3x32x8xf32> -> tensor<1x7x7x8xf32>
   return %y : tensor<1x7x7x8xf32>
@@ -37,7 +37,7 @@ func.func @borders_in_place(%x: tensor<1x7x7x32xf32>, %w: tensor<3x3x32x8xf32>) 
 // Few channels are padded by a copy, in the layout that they come in.
 // CHECK-LABEL: @few_channels
 // CHECK: inlay.pad constant %arg0{{.*}} -> tensor<1x3x9x9xf32>
-// CHECK: inlay.contract %{{.*}} low [0, 0, 0] high [0, 0, 0]> : tensor<1x9x9x3xf32>
+// CHECK: inlay.contract %{{.*}} low[0, 0, 0] high[0, 0, 0]> : tensor<1x9x9x3xf32>
 func.func @few_channels(%image: tensor<1x3x7x7xf32>, %w: tensor<3x3x3x8xf32>) -> tensor<1x7x7x8xf32> {
   %x = inlay.transpose %image [0, 2, 3, 1] : tensor<1x3x7x7xf32> -> tensor<1x7x7x3xf32>
   %y = inlay.conv %x, %w window #same groups 1 : tensor<1x7x7x3xf32>, tensor<3x3x3x8xf32> -> tensor<1x7x7x8xf32>

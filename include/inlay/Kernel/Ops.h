@@ -24,6 +24,7 @@ constexpr llvm::StringLiteral arenaBytesAttr = "kernel.arena_bytes";
 /// On a kernel's function: what profiles and errors say of it.
 constexpr llvm::StringLiteral kindAttr = "kernel.kind";
 constexpr llvm::StringLiteral flopsAttr = "kernel.flops";
+constexpr llvm::StringLiteral bytesAttr = "kernel.bytes";
 constexpr llvm::StringLiteral checkAttr = "kernel.check";
 
 inline ViewType getViewType(Value view) { return cast<ViewType>(view.getType()); }

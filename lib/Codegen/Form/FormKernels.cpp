@@ -30,10 +30,11 @@ public:
     // An anchor runs where its epilogue stands, when the epilogue's other inputs are there.
     DenseSet<Operation *> deferred;
     for (MapOp map : graph.getOps<MapOp>())
-      if (std::optional<Fusion> fusion = findFusion(map)) {
-        deferred.insert(fusion->anchor);
-        deferred.insert_range(fusion->views);
-      }
+      if (std::optional<Fusion> fusion = findFusion(map))
+        for (const Producer &producer : fusion->getProducers()) {
+          deferred.insert(producer.anchor);
+          deferred.insert_range(producer.views);
+        }
     for (Operation &op : graph)
       if (!deferred.contains(&op) && failed(visit(&op)))
         return failure();
@@ -127,9 +128,11 @@ private:
     if (std::optional<Fusion> fusion = findFusion(op)) {
       if (succeeded(fuse(*fusion, op)))
         return;
-      visitAnchor(fusion->anchor);
-      for (Operation *view : fusion->views)
-        visitView(view);
+      for (const Producer &producer : fusion->getProducers()) {
+        visitAnchor(producer.anchor);
+        for (Operation *view : producer.views)
+          visitView(view);
+      }
     }
     KernelPlan plan;
     plan.output = place(op, op.getTables().empty());
@@ -154,14 +157,14 @@ private:
   /// Fails, having made no step, if the map's operands cannot be seen in the anchor's shape.
   LogicalResult fuse(const Fusion &fusion, MapOp map) {
     auto seenByAnchor = [&](std::optional<View> view) {
-      for (Operation *op : llvm::reverse(fusion.views))
+      for (Operation *op : llvm::reverse(fusion.main.views))
         view = view ? view->before(op) : std::nullopt;
       bool runsAlong = view && (view->hasAdjacentColumns() || view->strides.back() == 0);
       return runsAlong ? view : std::nullopt;
     };
     KernelPlan plan;
     for (auto [number, input] : llvm::enumerate(map.getInputs())) {
-      if (number == fusion.input)
+      if (number == fusion.main.input || (fusion.addend && number == fusion.addend->input))
         continue;
       std::optional<View> view = seenByAnchor(views[input].broadcast(getShape(map.getResult())));
       if (!view)
@@ -177,15 +180,12 @@ private:
     views[map] = result;
     plan.output = *output;
 
-    // The anchor's element becomes the region's first argument.
-    IRMapping mapping;
-    map.getRegion().cloneInto(plan.region.get(), mapping);
-    Block &body = plan.region->front();
-    BlockArgument old = body.getArgument(fusion.input);
-    old.replaceAllUsesWith(body.insertArgument(0U, old.getType(), old.getLoc()));
-    body.eraseArgument(old.getArgNumber());
-    addAnchorStep(fusion.anchor,
-                  FusedLoc::get(map.getContext(), {fusion.anchor->getLoc(), map.getLoc()}),
+    cloneEpilogue(fusion, map, *plan.region);
+    if (fusion.addend)
+      plan.sources = {withAdjacentColumns(fusion.addend->anchor->getOperand(0)),
+                      getPanels(fusion.addend->anchor->getOperand(1))};
+    Operation *anchor = fusion.main.anchor;
+    addAnchorStep(anchor, FusedLoc::get(map.getContext(), {anchor->getLoc(), map.getLoc()}),
                   std::move(plan));
     return success();
   }
@@ -238,8 +238,9 @@ private:
     if (auto op = dyn_cast<ContractOp>(anchor)) {
       bool asItIs = !op.getWindow().isPadded() &&
                     getShape(op.getInput()).back().upperBound() <= mostScatteredChannels;
-      plan.sources = {asItIs ? views[op.getInput()] : withAdjacentColumns(op.getInput()),
-                      getPanels(op.getPanels())};
+      plan.sources.insert(plan.sources.begin(),
+                          {asItIs ? views[op.getInput()] : withAdjacentColumns(op.getInput()),
+                           getPanels(op.getPanels())});
       batchRank = getRank(op.getPanels()) - 3;
     } else if (auto op = dyn_cast<AttentionOp>(anchor)) {
       plan.sources = {withAdjacentColumns(op.getQuery()), packKey(op.getKey()),

@@ -3,6 +3,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace inlay {
@@ -65,7 +66,8 @@ static Dim countFlops(const KernelPlan &plan) {
   ArrayRef<Dim> first = plan.sources[0].sizes;
   return TypeSwitch<Operation *, Dim>(plan.anchor)
       .Case([&](ContractOp op) {
-        return elements * first.back() * (2 * op.getWindow().getTapCount());
+        Dim second = plan.sources.size() > 2 ? plan.sources[2].sizes.back() : 0;
+        return elements * (first.back() * op.getWindow().getTapCount() + second) * 2;
       })
       .Case([&](ConvOp op) { return elements * (2 * op.getWindow().getTapCount()); })
       .Case([&](AttentionOp) {
@@ -73,6 +75,28 @@ static Dim countFlops(const KernelPlan &plan) {
         return (product(first) + elements) * keys * 2;
       })
       .Default(product(first));
+}
+
+/// The bytes that a view covers. A broadcast axis reads the same ones again.
+static Dim countBytes(const View &view) {
+  Dim bytes = getElementBytes(view.element);
+  for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides))
+    if (stride != 0)
+      bytes *= size;
+  return bytes;
+}
+
+static Dim countBytes(const KernelPlan &plan) {
+  Dim bytes = countBytes(plan.output);
+  for (const View &view : llvm::concat<const View>(plan.sources, plan.inputs))
+    bytes += countBytes(view);
+  // With no loop, each element of the output reads one of a table, however large that is.
+  bool hasLoop = !plan.region->getOps<scf::ForOp>().empty();
+  for (const View &table : plan.tables)
+    bytes += hasLoop ? countBytes(table)
+                     : Dim::min(countBytes(table),
+                                product(plan.output.sizes) * getElementBytes(table.element));
+  return bytes;
 }
 
 static std::string describeChecks(Region &region) {
@@ -99,6 +123,7 @@ void Outliner::addStep(Block &entry, Location loc, KernelPlan plan) {
   auto function = func::FuncOp::create(loc, "", builder.getFunctionType(ValueRange(views), {}));
   function.setPrivate();
   function->setAttr(kernel::flopsAttr, DimAttr::get(context, countFlops(plan)));
+  function->setAttr(kernel::bytesAttr, DimAttr::get(context, countBytes(plan)));
   if (std::string check = describeChecks(*plan.region); !check.empty())
     function->setAttr(kernel::checkAttr, builder.getStringAttr(check));
   OpBuilder inner(context);

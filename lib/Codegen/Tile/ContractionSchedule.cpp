@@ -3,9 +3,13 @@
 
 namespace inlay {
 
-static int64_t knob(const char *name, int64_t value) {
-  const char *text = getenv(name);
-  return text ? atoi(text) : value;
+/// The shares of L2 for weights that stay there, for a strip of streamed ones, and for its input.
+constexpr double residentShare = 0.3, stripShare = 0.125, inputShare = 0.4;
+/// These keep a deep product's partial sums in L2, and leave tasks for several threads.
+constexpr int64_t mostBlockRows = 256, mostStripsPerTask = 4, fewestTasks = 4;
+
+static int64_t getFloatsInL2(const Target &target, double share) {
+  return static_cast<int64_t>(static_cast<double>(target.l2Bytes) * share) / 4;
 }
 
 static int64_t ceilDiv(int64_t a, int64_t b) { return llvm::divideCeilSigned(a, b); }
@@ -56,8 +60,12 @@ RegisterTile chooseRegisterTile(const Target &target, int64_t rows, int64_t colu
                estimateTile(target, rows % r, width, depth);
       };
       int64_t strips = vectors / v;
-      if (double cycles = static_cast<double>(strips) * strip(v) + strip(vectors % v);
-          cycles < fewest) {
+      double cycles = static_cast<double>(strips) * strip(v) + strip(vectors % v);
+      // A strip that ends inside a panel shares its cache lines with the next one.
+      constexpr double splitPanelCost = 1.05;
+      if (v < vectors && v * lanes > panelWidth && v * lanes % panelWidth != 0)
+        cycles *= splitPanelCost;
+      if (cycles < fewest) {
         fewest = cycles;
         best = {r, v * lanes};
       }
@@ -86,14 +94,11 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
       op.getWindow().isPadded() ? std::nullopt : getFlatStride(rowSizes, getRowStrides(op));
   RegisterTile tile =
       chooseRegisterTile(target, rows, columns, taps * channels, getMostRows(stride));
-  tile.rows = knob("K_MR", tile.rows);
-  tile.columns = knob("K_NR", tile.columns);
+
   SmallVector<int64_t> registers = {1, tile.rows, tile.columns, channels};
 
   // Weights that stay in L2 meet each tile of rows in turn, and the output is written in order.
-  auto weightBytes = static_cast<double>(columns) * static_cast<double>(taps * channels) * 4;
-  if (weightBytes <= static_cast<double>(target.l2Bytes) * knob("K_SMALL", 30) / 100 &&
-      rows > tile.rows) {
+  if (taps * channels <= getFloatsInL2(target, residentShare) / columns && rows > tile.rows) {
     double cycles = (static_cast<double>(taps) + 8 / static_cast<double>(channels)) * 2 /
                     static_cast<double>(target.vectorBytes);
     return {growBlock(domain, registers, cycles), registers, {}};
@@ -101,18 +106,17 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
 
   // Otherwise a strip of weights meets a block of rows. The strip, the next one and the block's
   // input share L2, so a deep product is taken in parts.
-  int64_t stripFloats = target.l2Bytes / knob("K_STRIP", 8) / 4;
+  int64_t stripFloats = getFloatsInL2(target, stripShare);
   if (rows > tile.rows && domain[3].isConstant())
     registers[3] =
         std::min(channels, divideEvenly(channels, 16, stripFloats / tile.columns / taps));
-  int64_t blockRows =
-      divideEvenly(rows, tile.rows, target.l2Bytes * knob("K_ROWS", 40) / 100 / 4 / registers[3]);
-  blockRows = std::min(blockRows, divideEvenly(rows, tile.rows, knob("K_MAXROWS", 256)));
+  int64_t blockRows = divideEvenly(
+      rows, tile.rows, std::min(getFloatsInL2(target, inputShare) / registers[3], mostBlockRows));
   int64_t strips = ceilDiv(columns, tile.columns), stripsPerTask = 1;
   // A task of several strips reads each part of its input once for all of them.
-  constexpr int64_t fewestTasks = 4;
+
   if (registers[3] < channels)
-    for (int64_t count = 2; count <= knob("K_NB", 4); ++count)
+    for (int64_t count = 2; count <= mostStripsPerTask; ++count)
       if (strips % count == 0 && strips / count * ceilDiv(rows, blockRows) % fewestTasks == 0)
         stripsPerTask = count;
   SmallVector<int64_t> block = {1, blockRows, stripsPerTask * tile.columns, channels};

@@ -47,7 +47,7 @@ private:
   Value isLastPart() {
     return e.equal(e.getOffset(Channels) + e.getSize(Channels), domain[Channels]);
   }
-  Dim getPanelStride() { return kernel::getViewType(panels).getStrides()[batchRank]; }
+  Dim getPanelStride(Value view) const { return kernel::getViewType(view).getStrides()[batchRank]; }
 
   Value locateBatch(Value view) {
     return e.advance(e.getAddress(view), f32,
@@ -79,14 +79,14 @@ private:
       channel = e.select(wraps, deeper, channel);
     }
     return e.advance(locateBatch(panels), f32,
-                     column / panelWidth * getPanelStride() + channel * panelWidth);
+                     column / panelWidth * getPanelStride(panels) + channel * panelWidth);
   }
 
   /// Spreads the prefetch of the next strip over the tiles of rows that use this one.
   void planPrefetch(Product &product) {
     int64_t height = std::min(op.getBlock()[Rows], domain[Rows].upperBound());
     int64_t tiles = height / op.getTile()[Rows];
-    if (tiles < 2 || !op.getStreamsWeights() || rows < op.getTile()[Rows] || getenv("K_NOPF"))
+    if (tiles < 2 || !op.getStreamsWeights() || rows < op.getTile()[Rows])
       return;
     int64_t strip = llvm::divideCeilSigned(op.getTile()[Columns], panelWidth);
     auto tilesPerPanel =
@@ -99,7 +99,7 @@ private:
                   number % tilesPerPanel * (op.getTile()[Channels] * product.prefetchStep));
     for (int64_t extra = 0; extra < panelsPerTile; ++extra) {
       Index panel = e.min(number / tilesPerPanel * panelsPerTile + extra, strip - 1);
-      product.prefetches.push_back(e.advance(next, f32, panel * getPanelStride()));
+      product.prefetches.push_back(e.advance(next, f32, panel * getPanelStride(panels)));
     }
   }
 
@@ -112,6 +112,31 @@ private:
                                              tap[axis] * window.getDilations()[axis],
                                          kernel::getViewType(input).getSizes()[batchRank + axis]));
     return inside;
+  }
+
+  void addColumns(Product &product, Value view, const Index &channel) {
+    // Zeros fill the last panel, so only a register that may lie wholly past it needs its lanes.
+    Value weights = e.advance(locateBatch(view), f32, channel * panelWidth);
+    for (auto [vector, active] : llvm::enumerate(lanes)) {
+      product.columns.push_back(locateColumn(e, weights, getPanelStride(view), e.getOffset(Columns),
+                                             op.getTile()[Columns],
+                                             static_cast<int64_t>(vector) * e.floatLanes));
+      product.lanes.push_back(active.count.getConstant() ? wholeVector() : active);
+    }
+  }
+
+  /// Adds the kernel's second product, if it has one.
+  Values addSecondProduct(ValueRange sums) {
+    if (op.getSources().size() == 2)
+      return sums;
+    Value left = op.getSources()[2], start = locateBatch(left);
+    Product product;
+    for (int64_t row = 0; row < rows; ++row)
+      product.rows.push_back(e.advance(
+          start, f32, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
+    addColumns(product, op.getSources()[3], 0);
+    product.depth = kernel::getViewType(left).getSizes().back();
+    return product.accumulate(e, sums);
   }
 
   /// The product for the window's first tap, whether or not that lies inside the input.
@@ -127,14 +152,7 @@ private:
       product.rows.push_back(e.advance(
           start, f32, corner + e.getFlatOffset(firstRow + row, rowSizes, getRowStrides(op))));
 
-    // Zeros fill the last panel, so only a register that may lie wholly past it needs its lanes.
-    Value weights = e.advance(locateBatch(panels), f32, e.getOffset(Channels) * panelWidth);
-    for (auto [vector, active] : llvm::enumerate(lanes)) {
-      product.columns.push_back(locateColumn(e, weights, getPanelStride(), e.getOffset(Columns),
-                                             op.getTile()[Columns],
-                                             static_cast<int64_t>(vector) * e.floatLanes));
-      product.lanes.push_back(active.count.getConstant() ? wholeVector() : active);
-    }
+    addColumns(product, panels, e.getOffset(Channels));
     product.depth = e.getSize(Channels);
     if (std::optional<int64_t> channels = domain[Channels].getConstant())
       product.depthDivisor = std::gcd(*channels, op.getTile()[Channels]);
@@ -173,7 +191,8 @@ private:
     });
   }
 
-  void finish(ValueRange sums) {
+  void finish(ValueRange firstProduct) {
+    Values sums = addSecondProduct(firstProduct);
     for (int64_t row = 0; row < rows; ++row) {
       auto rowOffset = [&](Value view) {
         return e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank) +
