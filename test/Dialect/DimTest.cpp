@@ -125,6 +125,14 @@ TEST(Dim, ExactDivisionUndoesAProduct) {
   EXPECT_FALSE(getA().exactDiv(0));
 }
 
+TEST(Dim, SurvivesErasingNothingFromAShape) {
+  Shape shape = {3, getA() + 1};
+  shape.erase(shape.begin(), shape.begin());
+  EXPECT_TRUE(shape[1] == getA() + 1);
+}
+
+TEST(Dim, ASymbolIsOneToken) { EXPECT_EQ(getA().postfix().size(), 1U); }
+
 TEST(Dim, BoundsDecideMinimaAndQuotients) {
   EXPECT_TRUE(Dim::min(getA(), std::numeric_limits<int64_t>::max()) == getA());
   EXPECT_TRUE(Dim::max(getA() - 1, std::numeric_limits<int64_t>::min()) == getA() - 1);

@@ -30,6 +30,16 @@ class Dim {
 public:
   Dim(int64_t value = 0) : constant(value) {} // NOLINT(google-explicit-constructor)
 
+  Dim(const Dim &) = default;
+  Dim(Dim &&) = default;
+  Dim &operator=(const Dim &) = default;
+  /// Erasing nothing from a Shape moves its dims onto themselves, which would empty a vector.
+  Dim &operator=(Dim &&other) noexcept {
+    constant = other.constant;
+    terms.swap(other.terms);
+    return *this;
+  }
+
   /// A symbol within [lower, upper]; a constant if that leaves one value.
   static Dim symbol(llvm::StringRef name, int64_t lower, int64_t upper);
 
