@@ -40,7 +40,7 @@ func.func @borders(%x: tensor<12x32xf32>, %p: tensor<1x96x16xf32>) -> tensor<12x
 
 // -----
 
-// Three weights and six pixels make twelve multiply-adds.
+// Three weights and six pixels are each loaded once for a row of the window.
 // CHECK-LABEL: func.func private @depthwise_0
 // CHECK: :4 = scf.for
 // CHECK-COUNT-9: llvm.load {{.*}} -> vector<8xf32>
@@ -119,4 +119,19 @@ func.func @embedding(%x: tensor<100x32xf32>, %i: tensor<5xi32>) -> tensor<5x32xf
 !t = tensor<?xf32, #inlay.dims<n[0 to 100]>>
 func.func @masked(%x: !t) -> !t {
   return %x : !t
+}
+
+// -----
+
+// The position of lane 0 is the constant 0 here, and yet the lanes differ.
+// CHECK-LABEL: func.func private @map_0
+// CHECK: arith.muli {{.*}} : vector<4xindex>
+func.func @squares() -> tensor<4xi64> {
+  %y = inlay.map -> tensor<4xi64> {
+    %i = inlay.index 0
+    %square = arith.muli %i, %i : index
+    %element = arith.index_cast %square : index to i64
+    inlay.yield %element : i64
+  }
+  return %y : tensor<4xi64>
 }

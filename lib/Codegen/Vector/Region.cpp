@@ -64,7 +64,7 @@ private:
       return (Dim(operands[0].step) + operands[1].step).getConstant();
     if (isa<arith::SubIOp>(op))
       return (Dim(operands[0].step) - operands[1].step).getConstant();
-    if (isa<arith::MulIOp>(op))
+    if (isa<arith::MulIOp>(op) && operands[1].isUniform())
       if (std::optional<int64_t> factor = getConstantIntValue(operands[1].value))
         return (Dim(operands[0].step) * *factor).getConstant();
     if (isa<arith::IndexCastOp>(op) && getElementBytes(op->getResultTypes()[0]) == 8)
