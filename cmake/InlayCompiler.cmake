@@ -55,3 +55,8 @@ target_link_libraries(InlayPrecompiled PUBLIC InlayMLIR)
 target_precompile_headers(InlayPrecompiled PRIVATE ${PROJECT_SOURCE_DIR}/lib/Precompiled.h)
 set_target_properties(InlayPrecompiled PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_compile_options(InlayPrecompiled PRIVATE -fPIC)
+
+# Only scripts/lint builds this plugin, and installs the Clang headers that it needs.
+add_library(InlayTidyScope MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/scripts/TidyScope.cpp)
+target_include_directories(InlayTidyScope SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_options(InlayTidyScope PRIVATE -O0)

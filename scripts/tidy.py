@@ -1,7 +1,7 @@
 """Runs clang-tidy on a finished build, and passes over what has been clean before.
 
-A file that includes MLIR takes over ten seconds, with or without the precompiled header. So a clean
-result is remembered under a hash of the file, all that it includes, its flags and the checks.
+The static analyzer is slow, so a clean result is remembered under a hash of the file, all that it
+includes, its flags and the checks.
 """
 
 import argparse
@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "inlay-tidy"
 TIDY = "clang-tidy-22"
+PLUGIN = BUILD / "lib/libInlayTidyScope.so"
 # insecureAPI asks for C11's bounds-checking functions, which glibc does not have.
 ANALYZER = "clang-analyzer-*,-clang-analyzer-optin.*,-clang-analyzer-security.insecureAPI.*"
 
@@ -61,7 +62,7 @@ def main() -> int:
 
     def is_clean(entry: dict[str, str]) -> bool:
         source, uses_mlir = entry["file"], "-include-pch" in entry["command"]
-        command = [TIDY, "--quiet", "-p", str(BUILD), source]
+        command = [TIDY, f"--load={PLUGIN}", "--quiet", "-p", str(BUILD), source]
         if not uses_mlir and Path(source).is_relative_to(ROOT / "lib"):
             command.append(f"--checks={ANALYZER}")
         output = entry["command"].rpartition(" -o ")[2].partition(" -c ")[0]
