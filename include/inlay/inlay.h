@@ -1,4 +1,4 @@
-/* The C API of the Inlay runtime: load a context binary, and execute its graphs.
+/* The C API of the Inlay runtime: load a context binary, execute its graphs, and update them.
  *
  * Handles. A handle is an index and a generation, not an address: one that is NULL, freed or of
  * another type gives INLAY_ERROR_INVALID_HANDLE. Objects and running calls keep what they use
@@ -7,8 +7,9 @@
  * Structs. Those that begin with `size` may grow. Set it to the struct's sizeof, and zero the
  * fields that you do not use. A NULL pointer to options means the defaults.
  *
- * Threads. Contexts, graphs and thread pools may be used by any number of threads at once. An
- * execution or a profile serves one call at a time, and gives INLAY_ERROR_IN_USE to another.
+ * Threads. Contexts, graphs, sections and thread pools may be used by any number of threads at
+ * once. An execution or a profile serves one call at a time, and gives INLAY_ERROR_IN_USE to
+ * another. A signal gives INLAY_ERROR_SIGNAL_IN_USE.
  *
  * Floating point. Graphs run with rounding to nearest, subnormal numbers and no traps, on every
  * thread. The caller's mode and flags are as they were when the call returns.
@@ -35,6 +36,9 @@ typedef struct InlayGraphHandle *InlayGraph;
 typedef struct InlayExecutionHandle *InlayExecution;
 typedef struct InlayThreadPoolHandle *InlayThreadPool;
 typedef struct InlayProfileHandle *InlayProfile;
+typedef struct InlaySignalHandle *InlaySignal;
+typedef struct InlaySectionHandle *InlaySection;
+typedef struct InlayMetadataHandle *InlayMetadata;
 
 typedef int32_t InlayStatus;
 enum {
@@ -50,7 +54,14 @@ enum {
   INLAY_ERROR_UNSUPPORTED_CPU = 9,
   INLAY_ERROR_IN_USE = 10,
   INLAY_ERROR_CHECK_FAILED = 11, /* the graph refused its data, such as an index out of range */
-  INLAY_ERROR_ABORTED = 12
+  INLAY_ERROR_ABORTED = 12,
+  INLAY_ERROR_TIMED_OUT = 13,
+  INLAY_ERROR_SIGNAL_IN_USE = 14,
+  INLAY_ERROR_OPERATION_NOT_PERMITTED = 15, /* it needs an authoring context */
+  INLAY_ERROR_NOT_FINALIZED = 16,
+  INLAY_ERROR_GET_BINARY_FAILED = 17,
+  INLAY_ERROR_DAMAGED_SECTION = 18, /* or what is no section at all */
+  INLAY_ERROR_FOREIGN_SECTION = 19  /* made for another base */
 };
 
 typedef int32_t InlayElementType;
@@ -82,6 +93,17 @@ INLAY_API const char *inlayGetLastError(void);
 /* "invalid" and 0 for what is no element type. */
 INLAY_API const char *inlayGetElementName(InlayElementType type);
 INLAY_API size_t inlayGetElementBytes(InlayElementType type);
+
+typedef int32_t InlayCapability;
+enum {
+  INLAY_CAPABILITY_CONTEXT_SUPPORT_BINARY_SECTION = 1,
+  INLAY_CAPABILITY_CONTEXT_SUPPORT_BINARY_SECTION_FULL_CONTEXT = 2, /* a NULL graph */
+  INLAY_CAPABILITY_CONTEXT_SUPPORT_PORTABLE_SECTION = 3,
+  INLAY_CAPABILITY_SIGNAL_SUPPORT_ABORT = 4,
+  INLAY_CAPABILITY_SIGNAL_SUPPORT_TIMEOUT = 5
+};
+/* 1 or 0. */
+INLAY_API int inlayHasCapability(InlayCapability capability);
 
 /* Supplies all memory of an object and of those made from it, except executable pages and the
  * stacks of threads. It is copied, may be called from any thread, and `user` must outlast them. */
@@ -133,13 +155,14 @@ typedef struct InlayContextOptions {
 
 typedef struct InlayContextInfo {
   size_t size;
-  const char *cpuLevel; /* of the code that was chosen */
+  const char *cpuLevel; /* of the first binary's code that was chosen; "" if none runs here */
   size_t graphCount;
   size_t threadCount;
 } InlayContextInfo;
 
-/* A context binary is a program: load only one whose author you trust. The file is mapped, so
- * while it is loaded it may be replaced by renaming, but not overwritten. */
+/* Makes a cached context, which executes and applies sections. A context binary is a program: load
+ * only one whose author you trust. The file is mapped, so while it is loaded it may be replaced by
+ * renaming, but not overwritten. */
 INLAY_API InlayStatus inlayContextCreateFromPath(const char *path,
                                                  const InlayContextOptions *options,
                                                  InlayContext *context);
@@ -147,6 +170,13 @@ INLAY_API InlayStatus inlayContextCreateFromPath(const char *path,
 INLAY_API InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                                    const InlayContextOptions *options,
                                                    InlayContext *context);
+/* Makes an authoring context, with no graphs yet. It also updates tensors and makes sections. It
+ * takes a binary for another CPU, and refuses only to execute that. */
+INLAY_API InlayStatus inlayContextCreate(const InlayContextOptions *options, InlayContext *context);
+/* Adds a binary's graphs, whose names must be new to the context. */
+INLAY_API InlayStatus inlayContextAddBinaryFromPath(InlayContext context, const char *path);
+INLAY_API InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *buffer,
+                                                      size_t bytes);
 /* Also ends the handles of its graphs, and the strings that they gave. Executions go on. */
 INLAY_API InlayStatus inlayContextFree(InlayContext context);
 INLAY_API InlayStatus inlayContextGetInfo(InlayContext context, InlayContextInfo *info);
@@ -161,6 +191,7 @@ typedef struct InlayGraphInfo {
   size_t size;
   const char *name;
   size_t symbolCount, inputCount, outputCount, stepCount;
+  size_t updatableCount;
 } InlayGraphInfo;
 
 /* A dimension whose value the inputs' shapes give, within inclusive bounds. */
@@ -177,6 +208,11 @@ typedef struct InlayTensorInfo {
   InlayShape shape;                /* -1 for a dimension that varies */
   int32_t symbols[INLAY_MAX_RANK]; /* the symbol that a dimension is, or -1 */
   size_t maxBytes;                 /* enough for any values of the symbols */
+  /* real = scale * (stored - zero point): no pair, one, or one for each index of the axis. */
+  size_t scaleCount;
+  const float *scales;
+  const int64_t *zeroPoints;
+  int64_t quantizedAxis;
 } InlayTensorInfo;
 
 /* One kernel call. */
@@ -209,6 +245,10 @@ typedef struct InlayExecutionOptions {
 typedef struct InlayExecuteOptions {
   size_t size;
   InlayProfile profile;
+  InlaySignal signal;
+  /* NULL runs with what is active when the run starts. Otherwise the run sees the base with this
+   * section, whatever is active. */
+  InlaySection section;
 } InlayExecuteOptions;
 
 /* An execution has the working memory of one run at a time. Make one for each thread. */
@@ -237,7 +277,13 @@ typedef struct InlayProfileOptions {
   const InlayAllocator *allocator;
 } InlayProfileOptions;
 
-enum { INLAY_EVENT_STEP = 1 };
+enum {
+  INLAY_EVENT_STEP = 1,
+  INLAY_EVENT_VERIFY = 2,  /* checksums and the checks of a section */
+  INLAY_EVENT_PREPARE = 3, /* prepare functions; `count` is how many ran */
+  INLAY_EVENT_WRITE = 4,   /* a section was written */
+  INLAY_EVENT_APPLY = 5
+};
 
 typedef struct InlayProfileEvent {
   size_t size;
@@ -248,12 +294,170 @@ typedef struct InlayProfileEvent {
 } InlayProfileEvent;
 
 /* A profile holds the events of the last call that it was given to: after inlayExecute, one for
- * each step of the graph, in order. */
+ * each step of the graph, in order; after another call, one for each kind of work that it did. */
 INLAY_API InlayStatus inlayProfileCreate(const InlayProfileOptions *options, InlayProfile *profile);
 INLAY_API InlayStatus inlayProfileFree(InlayProfile profile);
 INLAY_API InlayStatus inlayProfileGetEventCount(InlayProfile profile, size_t *count);
 INLAY_API InlayStatus inlayProfileGetEvent(InlayProfile profile, size_t index,
                                            InlayProfileEvent *event);
+
+/* Signals */
+
+typedef struct InlaySignalOptions {
+  size_t size;
+  const InlayAllocator *allocator;
+  /* From the start of each call that is given the signal. 0: none. */
+  uint64_t timeoutMicroseconds;
+} InlaySignalOptions;
+
+/* A signal ends a call early, between two of its steps or tensors. It is in use until that call
+ * returns, and meanwhile only inlaySignalTrigger accepts it. */
+INLAY_API InlayStatus inlaySignalCreate(const InlaySignalOptions *options, InlaySignal *signal);
+INLAY_API InlayStatus inlaySignalFree(InlaySignal signal);
+INLAY_API InlayStatus inlaySignalSetTimeout(InlaySignal signal, uint64_t microseconds);
+/* Aborts one call: the one that is using the signal, or else the next. */
+INLAY_API InlayStatus inlaySignalTrigger(InlaySignal signal);
+
+/* Updates. Where a call takes a context and a graph, a NULL graph means all of them. Profiles and
+ * signals may be NULL. A call that fails leaves the context as it was. */
+
+typedef int32_t InlayRole;
+enum { INLAY_ROLE_WEIGHT, INLAY_ROLE_QUANTIZATION, INLAY_ROLE_LORA_A, INLAY_ROLE_LORA_B };
+
+typedef struct InlayUpdatableInfo {
+  size_t size;
+  const char *name;
+  const char *path; /* of its module or layer; "" if the model does not tell */
+  InlayRole role;
+  InlayElementType type;
+  InlayShape shape;
+  size_t bytes;
+  uint64_t digest[2]; /* XXH3-128 of the value that is active, the low half first */
+} InlayUpdatableInfo;
+
+INLAY_API InlayStatus inlayGraphGetUpdatable(InlayGraph graph, size_t index,
+                                             InlayUpdatableInfo *info);
+
+/* Copies a tensor's new value, which has the model's own type, shape and order, and no NaN. Until
+ * it is finalized, the graph does not execute and the context gives no section. */
+INLAY_API InlayStatus inlayContextUpdateTensor(InlayContext context, InlayGraph graph,
+                                               const char *name, InlayElementType type,
+                                               const InlayShape *shape, const void *data,
+                                               size_t bytes);
+/* Runs the prepare functions of what was updated. A prepared section holds no raw values, so after
+ * one is applied, tensors that are prepared together must be updated together. */
+INLAY_API InlayStatus inlayContextFinalize(InlayContext context, InlayGraph graph,
+                                           InlayProfile profile, InlaySignal signal);
+INLAY_API InlayStatus inlayGraphFinalize(InlayGraph graph, InlayProfile profile,
+                                         InlaySignal signal);
+
+typedef int32_t InlaySectionType;
+enum {
+  INLAY_SECTION_UPDATABLE = 1, /* all updatable tensors, changed or not */
+  INLAY_SECTION_UPDATABLE_WEIGHTS = 2,
+  INLAY_SECTION_UPDATABLE_QUANT_PARAM = 3,
+  INLAY_SECTION_ADAPTER = 4,
+  /* Add this to get raw tensors, which outlive a new compilation. Applying ignores it. */
+  INLAY_SECTION_PORTABLE = 0x100
+};
+
+enum { INLAY_BUFFER_BYTES = 0 };
+
+typedef struct InlayBuffer {
+  size_t size;
+  int32_t kind;
+  void *data;
+  uint64_t bytes;
+} InlayBuffer;
+
+/* Where several failures apply, the order is INVALID_HANDLE (for the context alone),
+ * OPERATION_NOT_PERMITTED, INVALID_ARGUMENT, UNSUPPORTED_FEATURE, NOT_FINALIZED. After any failure,
+ * `*written` and `*bytes` are 0. */
+INLAY_API InlayStatus inlayContextGetBinarySectionSize(InlayContext context, InlayGraph graph,
+                                                       InlaySectionType type, uint64_t *bytes);
+INLAY_API InlayStatus inlayContextGetBinarySection(InlayContext context, InlayGraph graph,
+                                                   InlaySectionType type, const InlayBuffer *buffer,
+                                                   uint64_t *written, InlayProfile profile,
+                                                   InlaySignal signal);
+/* Copies and verifies a section of that type, and replaces the parts that it holds, with any
+ * updates of them that were not finalized. */
+INLAY_API InlayStatus inlayContextApplyBinarySection(InlayContext context, InlayGraph graph,
+                                                     InlaySectionType type,
+                                                     const InlayBuffer *buffer,
+                                                     InlayProfile profile, InlaySignal signal);
+/* A whole context binary, whose base is what the context holds now. */
+INLAY_API InlayStatus inlayContextGetBinarySize(InlayContext context, uint64_t *bytes);
+INLAY_API InlayStatus inlayContextGetBinary(InlayContext context, const InlayBuffer *buffer,
+                                            uint64_t *written);
+
+/* Sections as objects */
+
+typedef struct InlaySectionOptions {
+  size_t size;
+  InlayProfile profile;
+  InlaySignal signal;
+} InlaySectionOptions;
+
+typedef struct InlaySectionInfo {
+  size_t size;
+  InlaySectionType type;
+  int32_t isBase; /* it changes nothing of the base */
+  /* Equal for sections of one context that give every graph the same values. */
+  uint64_t id[2];
+} InlaySectionInfo;
+
+/* Verifies a section of any type for this context, and prepares it if it is portable. The file is
+ * mapped, as a context binary is. */
+INLAY_API InlayStatus inlaySectionOpenPath(InlayContext context, const char *path,
+                                           const InlaySectionOptions *options,
+                                           InlaySection *section);
+/* The buffer is copied. */
+INLAY_API InlayStatus inlaySectionOpenBuffer(InlayContext context, const InlayBuffer *buffer,
+                                             const InlaySectionOptions *options,
+                                             InlaySection *section);
+/* What was applied stays so. */
+INLAY_API InlayStatus inlaySectionFree(InlaySection section);
+INLAY_API InlayStatus inlaySectionGetInfo(InlaySection section, InlaySectionInfo *info);
+/* Swaps pointers, in a time that does not depend on the section's size. A run that has started
+ * ends with the section that it started with. */
+INLAY_API InlayStatus inlayContextApplySection(InlayContext context, InlayGraph graph,
+                                               InlaySection section);
+/* Also drops updates that were not finalized. */
+INLAY_API InlayStatus inlayContextReturnToBase(InlayContext context, InlayGraph graph);
+/* Gives the status that inlayContextApplyBinarySection would, and changes nothing. */
+INLAY_API InlayStatus inlayContextCheckBinarySection(InlayContext context, InlayGraph graph,
+                                                     InlaySectionType type,
+                                                     const InlayBuffer *buffer);
+/* A new section object, to be freed, with all that is active now. */
+INLAY_API InlayStatus inlayContextGetActiveSection(InlayContext context, InlaySection *section);
+
+/* Metadata, with no context */
+
+typedef struct InlayGraphMetadata {
+  const char *name;
+  size_t inputCount, outputCount, updatableCount;
+  const InlayTensorInfo *const *inputs, *const *outputs;
+  const InlayUpdatableInfo *const *updatables;
+  uint8_t modelId[16], layoutId[16];
+} InlayGraphMetadata;
+
+/* Of a section: the graphs and tensors that it holds, with the ids of its base. */
+typedef struct InlayBinaryInfo {
+  InlaySectionType sectionType; /* 0 for a context binary */
+  const char *producer;
+  size_t graphCount;
+  const InlayGraphMetadata *const *graphs;
+} InlayBinaryInfo;
+
+/* A metadata object owns the answer of the last call that it was given to. */
+INLAY_API InlayStatus inlayMetadataCreate(const InlayAllocator *allocator, InlayMetadata *metadata);
+INLAY_API InlayStatus inlayMetadataFree(InlayMetadata metadata);
+/* Describes a context binary or a section, for any CPU, and reads none of its weights. */
+INLAY_API InlayStatus inlayGetMetadata(InlayMetadata metadata, const void *buffer, size_t bytes,
+                                       const InlayBinaryInfo **info);
+/* The same, and verifies every checksum. */
+INLAY_API InlayStatus inlayGetBinaryInfo(InlayMetadata metadata, const void *buffer, size_t bytes,
+                                         const InlayBinaryInfo **info);
 
 /* Every call above, for a program that finds the library with dlopen. Later versions append. */
 typedef struct InlayApi {

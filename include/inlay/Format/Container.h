@@ -13,6 +13,8 @@ static_assert(std::endian::native == std::endian::little, "files are read in pla
 
 using support::Bytes;
 using Id = std::array<uint8_t, 16>;
+/// XXH3's 128 bits, the low half first.
+using Hash = std::array<uint64_t, 2>;
 
 /// A reader refuses another major version. Minor versions only add.
 inline constexpr uint16_t majorVersion = 1, minorVersion = 0;
@@ -21,6 +23,10 @@ inline constexpr uint64_t chunkAlignment = 64;
 /// aarch64 code finds its constants by their 4 KiB page, whatever the system's pages are.
 inline constexpr uint64_t codeAlignment = 4096;
 inline constexpr uint32_t noGraph = UINT32_MAX;
+
+/// The parts of a graph's updatable data, as the ABI numbers them.
+inline constexpr uint32_t weightsPart = 0, quantizationPart = 1, adapterPart = 2, mixedPart = 3,
+                          partCount = 4;
 
 enum class FileType : uint32_t { ContextBinary = 1 };
 enum class ChunkKind : uint32_t { Metadata = 1, Code = 2, FrozenWeights = 3 };

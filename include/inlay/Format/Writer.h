@@ -1,10 +1,8 @@
 // Writes a context binary from plain structs. Equal structs give equal bytes.
 #pragma once
 
-#include "inlay/Format/Container.h"
-#include "inlay/Format/Metadata_generated.h"
+#include "inlay/Format/Updates.h"
 #include "inlay/Support/File.h"
-#include "inlay/abi.h"
 
 #include <optional>
 #include <string>
@@ -12,7 +10,6 @@
 
 namespace inlay::format {
 
-using fb::ElementType;
 using fb::Operation;
 
 struct Token {
@@ -96,6 +93,7 @@ struct Binary {
   std::vector<Code> codes;
   /// Laid end to end, with no padding between them.
   std::vector<Bytes> frozenWeights;
+  Updates updates;
   std::vector<Chunk> otherChunks;
   /// The user's own keys and values.
   std::vector<std::pair<std::string, std::string>> properties;

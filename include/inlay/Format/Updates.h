@@ -1,0 +1,148 @@
+// The writer's structs for what can be updated in a binary, and for the authoring part.
+#pragma once
+
+#include "inlay/Format/Container.h"
+#include "inlay/Format/Metadata_generated.h"
+#include "inlay/Support/Result.h"
+#include "inlay/abi.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace inlay::format {
+
+class Reader;
+using fb::ElementType;
+using fb::Role;
+
+struct RawUse {
+  uint32_t graph = 0;
+  /// The weight's first site in that graph's outline; for a slot, the site of its layer's matrix.
+  /// With the role, it is what finds the tensor in another compilation of the model.
+  uint32_t site = 0;
+};
+
+/// An updatable tensor, as the model has it. Its role gives its part.
+struct RawTensor {
+  /// What inlayContextUpdateTensor takes. No two of one graph have the same.
+  std::string name;
+  ElementType type = ElementType::F32;
+  /// A slot's are [in, rank] for LoraA and [rank, out] for LoraB.
+  std::vector<int64_t> dims;
+  Role role = Role::Weight;
+  /// The module path; for a slot, its layer's.
+  std::string path = {};
+  /// One for each graph that has it.
+  std::vector<RawUse> uses = {};
+  /// All of its bytes, or none for zeros. The writer takes the digest, and stores them only if a
+  /// recipe needs them beside another updatable tensor.
+  Bytes value = {};
+};
+
+/// What kernels read. Its part is that of its recipe's raw inputs, or mixedPart if those differ.
+struct PreparedTensor {
+  uint32_t part = weightsPart;
+  /// The base's bytes. Padding that the recipe does not write must be zero.
+  Bytes value = {};
+};
+
+struct RecipeInput {
+  /// An index into Updates::raw; or none, and the input is `constant`, such as a frozen weight.
+  std::optional<uint32_t> raw = std::nullopt;
+  Bytes constant = {};
+};
+
+/// One call of a prepare function, with at least one raw input.
+struct Recipe {
+  /// An index into each PrepareCode's `entries`. With none, the one output is the one input.
+  std::optional<uint32_t> function = std::nullopt;
+  std::vector<RecipeInput> inputs = {};
+  /// Indices into Updates::prepared. Each is the output of one recipe. One that is in no graph's
+  /// table is not stored.
+  std::vector<uint32_t> outputs = {};
+};
+
+struct PrepareEntry {
+  uint64_t offset = 0;
+  int64_t arenaBytes = 0, scratchBytes = 0;
+};
+
+/// The prepare functions for one kind of authoring machine.
+struct PrepareCode {
+  /// One of getCpuLevels().
+  std::string level;
+  Bytes image;
+  std::vector<PrepareEntry> entries;
+};
+
+// The next five mirror the outline of a model (inlay/ModelReader/Outline.h).
+
+struct CheckpointName {
+  std::string name;
+  bool isTransposed = false;
+};
+
+struct LinearLayer {
+  int64_t inFeatures = 0, outFeatures = 0;
+  bool isOutByIn = false;
+};
+
+struct Site {
+  uint32_t number = 0;
+  std::string modulePath = {};
+  std::vector<CheckpointName> checkpointNames = {};
+  bool isFolded = false;
+  std::optional<LinearLayer> linear = std::nullopt;
+};
+
+struct OriginWeight {
+  std::string name;
+  ElementType type = ElementType::F32;
+  std::vector<int64_t> dims;
+  /// Of the value that was compiled: as stored, and as rounded.
+  Hash stored = {}, asF16 = {}, asBF16 = {};
+  std::vector<Site> sites = {};
+  /// Its index in Updates::raw; none if it is frozen.
+  std::optional<uint32_t> raw = std::nullopt;
+};
+
+/// The model that one graph was compiled from.
+struct Origin {
+  Hash structure = {};
+  std::vector<OriginWeight> weights = {};
+  /// Named initializers that are structure. They have no sites.
+  std::vector<OriginWeight> constants = {};
+};
+
+/// For each part, the prepared tensors that `updatable[part]` of the ABI points at, in order.
+using Tables = std::array<std::vector<uint32_t>, INLAY_ABI_UPDATABLE_PARTS>;
+
+/// With no `raw`, nothing of this is written.
+struct Updates {
+  std::vector<RawTensor> raw;
+  std::vector<PreparedTensor> prepared;
+  /// One for each graph.
+  std::vector<Tables> tables;
+
+  // The authoring part.
+  std::vector<Recipe> recipes;
+  std::vector<PrepareCode> prepareCodes;
+  /// One for each graph.
+  std::vector<Origin> origins;
+  /// Leaves the authoring part out. Such a binary takes prepared sections, and makes none.
+  bool isStripped = false;
+};
+
+/// What a tool needs to match a source of new weights with a binary.
+struct Provenance {
+  /// Without their values.
+  std::vector<RawTensor> raw;
+  /// One for each graph.
+  std::vector<Origin> origins;
+};
+
+/// The error follows the file's name: "has nothing updatable; ...".
+support::Result<Provenance> readProvenance(const Reader &reader);
+
+} // namespace inlay::format
