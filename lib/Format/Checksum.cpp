@@ -17,4 +17,9 @@ uint64_t checksum(std::span<const Bytes> pieces) {
 
 uint64_t checksum(Bytes bytes) { return checksum(std::span(&bytes, 1)); }
 
+Hash digest(Bytes bytes) {
+  XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.low64, hash.high64};
+}
+
 } // namespace inlay::format

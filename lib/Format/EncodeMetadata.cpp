@@ -1,36 +1,21 @@
-// Builds the FlatBuffer. Each part is built in a statement of its own, because the order in which
-// arguments are evaluated, and so the bytes, would depend on the C++ compiler.
-#include "EncodeMetadata.h"
-
+// Encodes the metadata chunk.
+#include "Encoder.h"
 #include "inlay/Format/Cpu.h"
+
+#include <set>
 
 namespace inlay::format {
 namespace {
 
-using flatbuffers::Offset;
-
-struct Encoder {
-  flatbuffers::FlatBufferBuilder builder;
+struct Encoder : EncoderBase<Encoder> {
+  using EncoderBase::encode;
   uint32_t nextCodeChunk = 0;
-
-  Offset<flatbuffers::String> encode(const std::string &text) {
-    return builder.CreateSharedString(text);
-  }
 
   Offset<fb::Expression> encode(const Expression &expression) {
     std::vector<fb::Token> tokens;
     for (const Token &token : expression)
       tokens.emplace_back(token.operation, token.value);
     return fb::CreateExpressionDirect(builder, &tokens);
-  }
-
-  template <typename T>
-  auto encodeAll(const std::vector<T> &items) {
-    std::vector<decltype(encode(items[0]))> offsets;
-    offsets.reserve(items.size());
-    for (const T &item : items)
-      offsets.push_back(encode(item));
-    return builder.CreateVector(offsets);
   }
 
   Offset<fb::Symbol> encode(const Symbol &symbol) {
@@ -88,19 +73,68 @@ struct Encoder {
     auto value = encode(property.second);
     return fb::CreateProperty(builder, name, value);
   }
+
+  Offset<fb::PreparedTensor> encode(const PreparedTensor &tensor) {
+    return fb::CreatePreparedTensor(builder, tensor.part, tensor.value.size());
+  }
+
+  Offset<fb::RawTensor> encode(const RawTensor &tensor, bool isMixed, bool isKept) {
+    auto name = encode(tensor.name);
+    auto dims = builder.CreateVector(tensor.dims);
+    auto path = encode(tensor.path);
+    std::vector<fb::RawUse> structs;
+    structs.reserve(tensor.uses.size());
+    for (RawUse use : tensor.uses)
+      structs.emplace_back(use.graph, use.site);
+    auto uses = builder.CreateVectorOfStructs(structs);
+    return fb::CreateRawTensor(builder, name, tensor.type, dims, tensor.role, path, uses, isMixed,
+                               isKept);
+  }
+
+  Offset<fb::Updates> encode(const Updates &updates) {
+    std::vector<bool> isMixed(updates.raw.size()), isKept(updates.raw.size());
+    for (const Recipe &recipe : updates.recipes) {
+      std::set<uint32_t> inputs;
+      for (const RecipeInput &input : recipe.inputs)
+        if (input.raw)
+          inputs.insert(*input.raw);
+      bool mixes = !recipe.outputs.empty() && updates.prepared[recipe.outputs[0]].part == mixedPart;
+      for (uint32_t index : inputs) {
+        isMixed[index] = isMixed[index] || mixes;
+        isKept[index] = isKept[index] || mixes || (inputs.size() > 1 && !updates.isStripped);
+      }
+    }
+    std::vector<Offset<fb::RawTensor>> raw;
+    raw.reserve(updates.raw.size());
+    for (size_t i = 0; i < updates.raw.size(); ++i)
+      raw.push_back(encode(updates.raw[i], isMixed[i], isKept[i]));
+    std::vector<Offset<fb::PartTable>> tables;
+    for (const Tables &ofGraph : updates.tables)
+      for (const std::vector<uint32_t> &table : ofGraph)
+        tables.push_back(fb::CreatePartTableDirect(builder, &table));
+    auto prepared = encodeAll(updates.prepared);
+    auto rawVector = builder.CreateVector(raw);
+    auto tableVector = builder.CreateVector(tables);
+    return fb::CreateUpdates(builder, rawVector, prepared, tableVector);
+  }
 };
 
 } // namespace
 
-flatbuffers::DetachedBuffer encodeMetadata(const Binary &binary, uint32_t firstCodeChunk) {
+flatbuffers::DetachedBuffer encodeMetadata(const Binary &binary,
+                                           std::optional<uint32_t> firstCodeChunk) {
   Encoder encoder;
-  encoder.nextCodeChunk = firstCodeChunk;
+  encoder.nextCodeChunk = firstCodeChunk.value_or(0);
   auto producer = encoder.encode(binary.producer);
   auto graphs = encoder.encodeAll(binary.graphs);
-  auto codes = encoder.encodeAll(binary.codes);
+  auto codes =
+      firstCodeChunk ? encoder.encodeAll(binary.codes) : encoder.encodeAll(std::vector<Code>());
   auto properties = encoder.encodeAll(binary.properties);
-  fb::FinishMetadataBuffer(
-      encoder.builder, fb::CreateMetadata(encoder.builder, producer, graphs, codes, properties));
+  Offset<fb::Updates> updates;
+  if (!binary.updates.raw.empty())
+    updates = encoder.encode(binary.updates);
+  fb::FinishMetadataBuffer(encoder.builder, fb::CreateMetadata(encoder.builder, producer, graphs,
+                                                               codes, properties, updates));
   return encoder.builder.Release();
 }
 

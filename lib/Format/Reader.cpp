@@ -1,6 +1,7 @@
 // Verifies the container, and chooses the code for this machine.
 #include "inlay/Format/Reader.h"
 
+#include "Verify.h"
 #include "inlay/Format/Cpu.h"
 #include "inlay/abi.h"
 
@@ -19,7 +20,7 @@ bool Problem::set(Kind newKind, const char *pattern, ...) {
   std::vsnprintf(text, sizeof(text), pattern, arguments);
   va_end(arguments);
   if (kind == Kind::Damaged)
-    append("; copy it again, or compile the model again");
+    append("; copy it again, or make it again");
   if (kind == Kind::Incompatible)
     append("; use the runtime of the compiler that made it, or compile the model again");
   return false;
@@ -41,6 +42,20 @@ const char *getChunkKindName(ChunkKind kind) {
     return "code";
   case ChunkKind::FrozenWeights:
     return "frozen weights";
+  case ChunkKind::SectionMetadata:
+    return "metadata for sections";
+  case ChunkKind::Recipes:
+    return "recipes";
+  case ChunkKind::PrepareCode:
+    return "prepare code";
+  case ChunkKind::Constants:
+    return "constants";
+  case ChunkKind::Directory:
+    return "directory";
+  case ChunkKind::PreparedValues:
+    return "prepared values";
+  case ChunkKind::RawValues:
+    return "raw values";
   }
   return nullptr;
 }
@@ -60,25 +75,44 @@ const ChunkEntry *Reader::findChunk(ChunkKind kind, uint32_t graph, uint32_t par
   return nullptr;
 }
 
+Bytes Reader::getRest() const {
+  const Header &header = getHeader();
+  return header.flags & fileContinues ? file.subspan(alignUp(header.fileBytes, codeAlignment))
+                                      : Bytes();
+}
+
+const uint8_t *Reader::getValue(const ValueRecord &record) const {
+  return record.chunk == noChunk ? nullptr
+                                 : getBytes(getChunk(record.chunk)).data() + record.offset;
+}
+
+bool Reader::hasValuesOf(uint32_t graph) const {
+  return std::ranges::find(records, graph, &ValueRecord::graph) != records.end();
+}
+
 /// Two 32-bit numbers multiplied, and one added, fit in 64 bits.
 static uint64_t getTableEnd(const Header &header) {
   return header.headerBytes + uint64_t(header.chunkCount) * header.chunkEntryBytes;
 }
 
-static bool verifyMagic(Bytes file, Problem &problem) {
+static bool verifyMagic(Bytes file, Expected expected, Problem &problem) {
   using support::FileKind;
   size_t common = std::min(file.size(), support::inlayMagic.size());
   if (common != 0 && std::memcmp(file.data(), support::inlayMagic.data(), common) == 0)
     return true;
   FileKind kind = support::identify(file);
-  problem.set(Kind::Foreign, "is not a context binary: it is %s", support::describe(kind));
+  bool wantsSection = expected == Expected::Section;
+  problem.set(Kind::Foreign, "is not a %s: it is %s", wantsSection ? "section" : "context binary",
+              support::describe(kind));
   if (kind != FileKind::Empty && kind != FileKind::GitLfsPointer && kind != FileKind::WebPage)
-    problem.append("; make one with `inlay-compile MODEL -o OUT.inlay`");
+    problem.append("; make one with `%s`",
+                   wantsSection ? "inlay-section make MODEL.inlay --from SOURCE -o OUT.section"
+                                : "inlay-compile MODEL -o OUT.inlay");
   return false;
 }
 
-bool Reader::verifyHeader(uint64_t available, Problem &problem) const {
-  if (!verifyMagic(file, problem))
+bool Reader::verifyHeader(uint64_t available, Expected expected, Problem &problem) const {
+  if (!verifyMagic(file, expected, problem))
     return false;
   if (file.size() < sizeof(Header))
     return problem.set(Kind::Damaged, "is cut short: it ends inside its header");
@@ -95,9 +129,17 @@ bool Reader::verifyHeader(uint64_t available, Problem &problem) const {
   if (header.fileBytes > available)
     return problem.set(Kind::Damaged, "is cut short: it has %" PRIu64 " of its %" PRIu64 " bytes",
                        available, header.fileBytes);
-  if (header.type != FileType::ContextBinary || header.flags != 0)
+  if (header.type < FileType::ContextBinary || header.type > FileType::PortableSection ||
+      (header.flags & ~fileContinues) != 0)
     return problem.set(Kind::Incompatible, "has type %u and flags %#x, which are unknown here",
                        unsigned(header.type), header.flags);
+  if ((header.flags & fileContinues) && alignUp(header.fileBytes, codeAlignment) >= available)
+    return problem.set(Kind::Damaged, "is cut short: it ends before its next binary's part");
+  if (expected != Expected::Either && isSection() != (expected == Expected::Section))
+    return problem.set(Kind::Foreign, "is %s",
+                       isSection() ? "a section, not a context binary; apply it to its base"
+                                   : "a context binary, not a section; `inlay-section get` takes "
+                                     "a section from it");
   return true;
 }
 
@@ -118,16 +160,19 @@ bool Reader::verifyTable(Problem &problem) const {
   return true;
 }
 
-bool Reader::open(Bytes bytes, Problem &problem) {
+bool Reader::open(Bytes bytes, Problem &problem, Expected expected) {
+  *this = {};
   file = bytes;
-  return verifyHeader(bytes.size(), problem) && verifyTable(problem) && verifyMetadata(problem);
+  return verifyHeader(bytes.size(), expected, problem) && verifyTable(problem) &&
+         verifyMetadata(problem) && verifyDirectory(problem);
 }
 
-bool Reader::verifyHead(Bytes head, uint64_t fileBytes, Problem &problem) {
+bool Reader::verifyHead(Bytes head, uint64_t fileBytes, Bytes recipes, Problem &problem) {
   Reader reader;
   reader.file = head;
-  return reader.verifyHeader(fileBytes, problem) && reader.verifyTable(problem) &&
-         reader.verifyMetadata(problem);
+  return reader.verifyHeader(fileBytes, Expected::Binary, problem) && reader.verifyTable(problem) &&
+         reader.verifyMetadata(problem) &&
+         (recipes.empty() || verifyAuthoring(reader, recipes, problem));
 }
 
 bool Reader::verifyChunk(const ChunkEntry &chunk, Problem &problem) const {
@@ -139,21 +184,43 @@ bool Reader::verifyChunk(const ChunkEntry &chunk, Problem &problem) const {
 }
 
 bool Reader::verifyAllChunks(Problem &problem) const {
-  for (uint32_t i = 0; i < getHeader().chunkCount; ++i)
-    if (!verifyChunk(getChunk(i), problem))
+  const Header &header = getHeader();
+  uint64_t end = getTableEnd(header);
+  auto verifyPadding = [&](uint64_t until) {
+    return !isSection() ||
+           std::ranges::all_of(file.subspan(end, until - end), [](uint8_t c) { return c == 0; }) ||
+           problem.set(Kind::Damaged, "is damaged: the padding at byte %" PRIu64 " is not zero",
+                       end);
+  };
+  for (uint32_t i = 0; i < header.chunkCount; ++i) {
+    const ChunkEntry &chunk = getChunk(i);
+    if (!verifyPadding(chunk.offset) || !verifyChunk(chunk, problem))
       return false;
-  return true;
+    end = chunk.offset + chunk.size;
+  }
+  return verifyPadding(getRest().empty() ? header.fileBytes : file.size() - getRest().size());
 }
 
-static bool isForHostArchitecture(const fb::Code &code) {
+template <typename AnyCode>
+static bool isForHostArchitecture(const AnyCode &code) {
   return code.architecture()->string_view() == getHostArchitecture();
 }
 
-static bool runsHere(const fb::Code &code) {
+template <typename AnyCode>
+static bool runsHere(const AnyCode &code) {
   for (const flatbuffers::String *feature : *code.features())
     if (!hostHasFeature(feature->string_view()))
       return false;
   return isForHostArchitecture(code);
+}
+
+std::optional<uint32_t> Reader::choosePrepareCode(const fb::Authoring &authoring) {
+  for (uint32_t i = 0; i < authoring.codes()->size(); ++i) {
+    const fb::PrepareCode &code = *authoring.codes()->Get(i);
+    if (runsHere(code) && code.abiVersion() == INLAY_ABI_VERSION)
+      return i;
+  }
+  return std::nullopt;
 }
 
 static void explainCpu(const fb::Metadata &metadata, Problem &problem) {

@@ -1,23 +1,13 @@
 // Checks what the FlatBuffer verifier cannot: indices, bounds, and that no size can overflow.
-#include "inlay/Format/Reader.h"
+#include "Verify.h"
 
 namespace inlay::format {
-
-static bool invalid(Problem &problem, const flatbuffers::String *name, const char *what) {
-  return problem.set(Problem::Kind::Damaged, "has invalid metadata: '%s' %s", name->c_str(), what);
-}
 
 std::span<Range> getBounds(const fb::Graph &graph, std::span<Range> storage) {
   size_t count = 0;
   for (const fb::Symbol *symbol : *graph.symbols())
     storage[count++] = {symbol->lower(), symbol->upper()};
   return storage.first(count);
-}
-
-/// The FlatBuffer verifier checks only that a vector's length is aligned, and not its elements.
-template <typename Vector>
-static bool hasAlignedWords(const Vector *vector) {
-  return vector->size() == 0 || reinterpret_cast<uintptr_t>(vector->Data()) % 8 == 0;
 }
 
 /// The most that it can be, or -1 if that is no size.
@@ -36,10 +26,8 @@ static bool verifyTensor(const fb::Tensor &tensor, std::span<const Range> bounds
   if (tensor.dims()->size() > maxRank)
     return invalid(problem, tensor.name(), "has too many dimensions");
   for (const fb::Expression *dim : *tensor.dims()) {
-    // An empty dimension counts as one, so that no product of some of them overflows either.
     int64_t size = getLargest(*dim, bounds);
-    if (size < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes) ||
-        bytes > maxBytes)
+    if (size < 0 || !growWithinLimit(bytes, size))
       return invalid(problem, tensor.name(), "has a shape that is malformed or too large");
   }
   const fb::Quantization *quantization = tensor.quantization();
@@ -87,14 +75,12 @@ static bool verifyGraph(const Reader &reader, uint32_t index, Problem &problem) 
 
 bool Reader::verifyMetadata(Problem &problem) {
   const ChunkEntry *chunk = findChunk(ChunkKind::Metadata);
-  if (!chunk || chunk->size < 8 || chunk->size >= FLATBUFFERS_MAX_BUFFER_SIZE)
+  if (!chunk)
     return problem.set(Problem::Kind::Damaged, "is damaged: it has no metadata");
   if (!verifyChunk(*chunk, problem))
     return false;
   Bytes bytes = getBytes(*chunk);
-  constexpr flatbuffers::uoffset_t maxDepth = 16, maxTables = 1 << 24;
-  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), maxDepth, maxTables);
-  if (!fb::VerifyMetadataBuffer(verifier))
+  if (!isFlatBuffer<fb::Metadata>(bytes, fb::MetadataIdentifier()))
     return problem.set(Problem::Kind::Damaged, "is damaged: its metadata is malformed");
   metadata = fb::GetMetadata(bytes.data());
 
@@ -107,7 +93,7 @@ bool Reader::verifyMetadata(Problem &problem) {
   for (uint32_t i = 0; i < metadata->graphs()->size(); ++i)
     if (!verifyGraph(*this, i, problem))
       return false;
-  return true;
+  return verifyUpdates(*metadata, problem);
 }
 
 } // namespace inlay::format

@@ -13,6 +13,8 @@ static InlayStatus getStatus(Problem::Kind kind) {
     return INLAY_ERROR_INCOMPATIBLE_BINARY;
   case Problem::Kind::UnsupportedCpu:
     return INLAY_ERROR_UNSUPPORTED_CPU;
+  case Problem::Kind::Unsupported:
+    return INLAY_ERROR_UNSUPPORTED_FEATURE;
   case Problem::Kind::Damaged:
     break;
   }

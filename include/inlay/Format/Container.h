@@ -28,9 +28,27 @@ inline constexpr uint32_t noGraph = UINT32_MAX;
 inline constexpr uint32_t weightsPart = 0, quantizationPart = 1, adapterPart = 2, mixedPart = 3,
                           partCount = 4;
 
-enum class FileType : uint32_t { ContextBinary = 1 };
-enum class ChunkKind : uint32_t { Metadata = 1, Code = 2, FrozenWeights = 3 };
+inline constexpr uint64_t largestPage = 64 << 10;
 
+enum class FileType : uint32_t { ContextBinary = 1, PreparedSection = 2, PortableSection = 3 };
+enum class ChunkKind : uint32_t {
+  Metadata = 1,
+  Code = 2,
+  FrozenWeights = 3,
+  // The authoring part.
+  SectionMetadata = 4,
+  Recipes = 5,
+  PrepareCode = 6,
+  Constants = 7,
+  // These come last, since the runtime writes them anew.
+  Directory = 8,
+  PreparedValues = 9,
+  RawValues = 10
+};
+
+/// In a header's flags: another file follows, at the next multiple of codeAlignment. So a context
+/// of several binaries gives one binary, or one section.
+inline constexpr uint32_t fileContinues = 1;
 /// In a chunk's flags: a reader that does not know its kind may ignore it.
 inline constexpr uint32_t chunkSkippable = 1;
 
@@ -42,7 +60,7 @@ struct Header {
   /// Where the table starts.
   uint32_t headerBytes;
   FileType type;
-  /// A reader refuses a flag that it does not know; none is defined.
+  /// A reader refuses a flag that it does not know.
   uint32_t flags;
   uint64_t fileBytes;
   uint32_t chunkCount, chunkEntryBytes;
@@ -65,6 +83,7 @@ static_assert(sizeof(Header) == 80 && sizeof(ChunkEntry) == 64);
 /// XXH3, 64 bits, of the pieces laid end to end.
 uint64_t checksum(std::span<const Bytes> pieces);
 uint64_t checksum(Bytes bytes);
+Hash digest(Bytes bytes);
 /// The header's checksum, from the header and table.
 inline uint64_t checksumOfTable(Bytes headerAndTable) {
   return checksum(headerAndTable.subspan(offsetof(Header, major)));
@@ -73,5 +92,23 @@ inline uint64_t checksumOfTable(Bytes headerAndTable) {
 constexpr uint64_t alignUp(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
+
+template <typename T>
+Bytes viewBytes(std::span<T> items) {
+  return {reinterpret_cast<const uint8_t *>(items.data()), items.size_bytes()};
+}
+
+/// What a header says that its table does not.
+struct Identity {
+  FileType type;
+  uint32_t flags;
+  Id modelId, layoutId;
+};
+
+/// Gives the chunks their offsets, and returns the file's size.
+uint64_t placeChunks(FileType type, std::span<ChunkEntry> table);
+/// The table must be complete, and not empty.
+void writeHeaderAndTable(const Identity &identity, std::span<const ChunkEntry> table,
+                         uint8_t *file);
 
 } // namespace inlay::format

@@ -1,0 +1,36 @@
+// What the checks of metadata share.
+#pragma once
+
+#include "inlay/Format/Reader.h"
+
+namespace inlay::format {
+
+inline bool invalid(Problem &problem, const flatbuffers::String *name, const char *what) {
+  return problem.set(Problem::Kind::Damaged, "has invalid metadata: '%s' %s", name->c_str(), what);
+}
+
+/// The FlatBuffer verifier checks only that a vector's length is aligned, and not its elements.
+template <typename Vector>
+bool hasAlignedWords(const Vector *vector) {
+  return vector->size() == 0 || reinterpret_cast<uintptr_t>(vector->Data()) % 8 == 0;
+}
+
+/// An empty dimension counts as one, so that no product of some of them overflows either.
+inline bool growWithinLimit(int64_t &bytes, int64_t dim) {
+  return !__builtin_mul_overflow(bytes, std::max<int64_t>(dim, 1), &bytes) && bytes <= maxBytes;
+}
+
+template <typename Root>
+bool isFlatBuffer(Bytes bytes, const char *identifier) {
+  if (bytes.size() < 8 || bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE)
+    return false;
+  constexpr flatbuffers::uoffset_t maxDepth = 16, maxTables = 1 << 24;
+  return flatbuffers::Verifier(bytes.data(), bytes.size(), maxDepth, maxTables)
+      .VerifyBuffer<Root>(identifier);
+}
+
+bool verifyUpdates(const fb::Metadata &metadata, Problem &problem);
+/// Null if the chunk of recipes does not fit the reader's metadata and table.
+const fb::Authoring *verifyAuthoring(const Reader &reader, Bytes bytes, Problem &problem);
+
+} // namespace inlay::format
