@@ -73,7 +73,8 @@ def SplitPreparePass : GraphPass<"inlay-split-prepare"> {
     a splat.
 
     What depends on a symbol or can fail stays in the graph. So do a piece's last ops if they are
-    reshapes or broadcasts, or make far more data than they start from.
+    reshapes or broadcasts, or make far more data than they start from. Results that depend on an
+    updatable weight get other calls than those that do not, and an adapter's slot is prepared alone.
 
     ```mlir
     %panels = inlay.pack %w

@@ -31,28 +31,8 @@ OwningOpRef<ModuleOp> detachPrepareModule(ModuleOp module) {
   return nested;
 }
 
-namespace {
-
-/// Tensors one after another, each aligned as the ABI says.
-struct Layout {
-  LogicalResult add(Value tensor) {
-    if (positions.contains(tensor))
-      return success();
-    FailureOr<uint64_t> bytes = getCheckedBytes(tensor);
-    if (failed(bytes))
-      return failure();
-    positions[tensor] = size;
-    size = llvm::SaturatingAdd(size, llvm::alignTo(*bytes, INLAY_ABI_ALIGNMENT));
-    return success();
-  }
-
-  llvm::MapVector<Value, uint64_t> positions;
-  uint64_t size = 0;
-};
-
-/// Calls a function with no state, symbols or frozen weights, on this thread alone.
-LogicalResult call(Location loc, const PrepareFunction &function, ArrayRef<const void *> inputs,
-                   ArrayRef<void *> outputs) {
+LogicalResult callPrepare(Location loc, const PrepareFunction &function,
+                          ArrayRef<const void *> inputs, ArrayRef<void *> outputs) {
   FailureOr<Pages> arena = Pages::allocate(loc, function.info.arenaBytes.upperBound());
   FailureOr<Pages> scratch = Pages::allocate(loc, function.info.scratchBytes);
   if (failed(arena) || failed(scratch))
@@ -84,6 +64,25 @@ LogicalResult call(Location loc, const PrepareFunction &function, ArrayRef<const
   return emitError(loc) << "the model's constant data fails a check: " << step.check;
 }
 
+namespace {
+
+/// Tensors one after another, each aligned as the ABI says.
+struct Layout {
+  LogicalResult add(Value tensor) {
+    if (positions.contains(tensor))
+      return success();
+    FailureOr<uint64_t> bytes = getCheckedBytes(tensor);
+    if (failed(bytes))
+      return failure();
+    positions[tensor] = size;
+    size = llvm::SaturatingAdd(size, llvm::alignTo(*bytes, INLAY_ABI_ALIGNMENT));
+    return success();
+  }
+
+  llvm::MapVector<Value, uint64_t> positions;
+  uint64_t size = 0;
+};
+
 LogicalResult runPrepare(PrepareOp op, const PrepareFunction &function, const Layout &frozenLayout,
                          const Pages &frozen) {
   // Inputs, and results that no graph uses, last for this call alone.
@@ -104,7 +103,7 @@ LogicalResult runPrepare(PrepareOp op, const PrepareFunction &function, const La
                : frozen.data() + frozenLayout.positions.lookup(tensor);
   };
   SmallVector<const void *> inputs(llvm::map_range(op.getInputs(), locate));
-  return call(op.getLoc(), function, inputs, llvm::map_to_vector(op.getResults(), locate));
+  return callPrepare(op.getLoc(), function, inputs, llvm::map_to_vector(op.getResults(), locate));
 }
 
 /// Execution then reads the frozen data from its start to its end.

@@ -10,6 +10,12 @@ if(TARGET InlayImport)
     Diagnostics.cpp
     Metadata.cpp
     Models.cpp
+    Outlines.cpp
+    Patterns.cpp
+    PrepareLibrary.cpp
+    Recipes.cpp
+    Slots.cpp
+    UpdatePlan.cpp
     LINK InlayBackend InlayBake InlayCodegen InlayFormat InlayImport InlayRegistration)
   target_compile_definitions(InlayCompiler PUBLIC INLAY_VERSION="${PROJECT_VERSION}")
 endif()

@@ -6,6 +6,10 @@
 
 namespace inlay {
 
+inline llvm::iota_range<Phase> getPhases(Phase first, Phase last) {
+  return llvm::enum_seq_inclusive(first, last, llvm::force_iteration_on_noniterable_enum);
+}
+
 /// One module's machine code. Entry number i of the image is function number i.
 struct CompiledCode {
   Image image;

@@ -5,9 +5,9 @@
 #include "Diagnostics.h"
 #include "Metadata.h"
 #include "Models.h"
-#include "inlay/Compiler/Bake.h"
+#include "Recipes.h"
+#include "UpdatePlan.h"
 #include "inlay/Compiler/Registration.h"
-#include "inlay/Target/MappedImage.h"
 #include "inlay/Transforms/Passes.h"
 
 #include "mlir/IR/Verifier.h"
@@ -42,10 +42,6 @@ public:
   }
 
 private:
-  static llvm::iota_range<Phase> getPhases(Phase first, Phase last) {
-    return llvm::enum_seq_inclusive(first, last, llvm::force_iteration_on_noniterable_enum);
-  }
-
   template <typename T>
   LogicalResult check(const support::Result<T> &result) {
     return result ? success() : report(context, llvm::createStringError(result.error().message));
@@ -57,7 +53,7 @@ private:
     ModuleOp module = *models.module;
     switch (phase) {
     case Phase::Import:
-      return thenPrint(openOutput(), module, text);
+      return thenPrint(success(succeeded(openOutput()) && succeeded(plan())), module, text);
     case Phase::Optimize:
       return thenPrint(runPipeline(module, options, addGraphOptimization), module, text);
     case Phase::Prepare:
@@ -95,6 +91,16 @@ private:
     return check(file);
   }
 
+  LogicalResult plan() {
+    FailureOr<UpdatePlan> planned =
+        planUpdates(models.graphs, std::move(models.sources), options.updates);
+    if (failed(planned))
+      return failure();
+    updatePlan = std::move(*planned);
+    summary.patterns = updatePlan.patterns;
+    return success();
+  }
+
   LogicalResult splitOffPrepare() {
     return runPipeline(*models.module, options, [&](OpPassManager &passes) {
       addKernelSelection(passes, options.strategy);
@@ -102,21 +108,14 @@ private:
     });
   }
 
-  /// Whatever the target is, prepare functions are compiled for the host, which runs them.
   LogicalResult bake() {
-    llvm::StringMap<PrepareFunction> functions;
-    MappedImage mapped;
-    if (OwningOpRef<ModuleOp> module = detachPrepareModule(*models.module)) {
-      CodeGenerator prepare(*module, Target::hostBaseline(), options);
-      for (Phase phase : getPhases(Phase::Kernels, Phase::Asm))
-        if (failed(prepare.run(phase, nullptr)))
-          return failure();
-      if (failed(report(context, MappedImage::create(prepare.code.image).moveInto(mapped))))
-        return failure();
-      for (auto [index, info] : llvm::enumerate(prepare.code.functions))
-        functions[info.name] = {mapped.getEntry(index), info};
-    }
-    FailureOr<Pages> baked = bakeWeights(*models.module, functions);
+    if (failed(library.build(*models.module, options)))
+      return failure();
+    FailureOr<BakedRecipes> made = bakeRecipes(*models.module, updatePlan.raw, library);
+    if (failed(made))
+      return failure();
+    recipes = std::move(*made);
+    FailureOr<Pages> baked = bakeWeights(*models.module, library.functions);
     if (failed(baked))
       return failure();
     frozen = std::move(*baked);
@@ -130,12 +129,21 @@ private:
     };
     if (!std::ranges::equal(models.graphs, code.functions, isOf))
       return report(context, llvm::createStringError("the entry functions are not the graphs"));
-    summary = {target.name, models.graphs.size(), 0, code.image.bytes.size(),
-               frozen.getBytes().size()};
+    summary.target = target.name;
+    summary.graphs = models.graphs.size();
+    summary.codeBytes = code.image.bytes.size();
+    summary.frozenBytes = frozen.getBytes().size();
+    for (const format::PreparedTensor &tensor : recipes.updates.prepared)
+      summary.updatableBytes += tensor.value.size();
     for (const FunctionInfo &function : code.functions)
       summary.steps += function.steps.size();
-    return check(format::writeBinary(describeBinary(models.graphs, target, code, frozen.getBytes()),
-                                     *output));
+
+    format::Binary binary = describeBinary(models.graphs, target, code, frozen.getBytes());
+    binary.modelId = updatePlan.modelId;
+    binary.layoutId = recipes.layoutId;
+    binary.updates = std::move(recipes.updates);
+    binary.updates.origins = std::move(updatePlan.origins);
+    return check(format::writeBinary(binary, *output));
   }
 
   MLIRContext &context;
@@ -143,6 +151,9 @@ private:
   const CompileOptions &options;
   Models models;
   std::optional<support::OutputFile> output;
+  UpdatePlan updatePlan;
+  PrepareLibrary library;
+  BakedRecipes recipes;
   Pages frozen;
   std::optional<CodeGenerator> generator;
   CompileSummary summary;

@@ -71,6 +71,48 @@ LogicalResult addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type 
   return success();
 }
 
+/// Lists a model's data files, also those whose tensors the graph has folded or does not use.
+struct ExternalFiles {
+  void addAll() {
+    add(model.getModel().graph);
+    for (const onnx::Function &function : model.getModel().functions) {
+      add(function.nodes);
+      add(function.defaults);
+    }
+  }
+
+  void add(const onnx::Graph &graph) {
+    add(graph.initializers);
+    add(graph.nodes);
+  }
+  void add(const onnx::Node &node) { add(node.attributes); }
+  void add(const onnx::Attribute &attribute) {
+    add(attribute.tensor);
+    add(attribute.graph);
+  }
+  void add(const onnx::Tensor &tensor) {
+    add(tensor.sparseValues);
+    add(tensor.sparseIndices);
+    if (!tensor.isExternal)
+      return;
+    if (support::Result<onnx::TensorData> data = model.read(tensor))
+      paths.insert(data->file);
+  }
+  template <typename T>
+  void add(const std::vector<T> &list) {
+    for (const T &item : list)
+      add(item);
+  }
+  template <typename T>
+  void add(const std::shared_ptr<T> &item) {
+    if (item)
+      add(*item);
+  }
+
+  onnx::ModelFile &model;
+  std::set<std::string> &paths;
+};
+
 class Importer {
 public:
   Importer(MLIRContext &context, const ImportOptions &options)
@@ -117,7 +159,8 @@ private:
     return GraphSignature{name.str(), symbol, {}, {}};
   }
 
-  LogicalResult addGraph(GraphSignature signature, func::FuncOp graph) {
+  LogicalResult addGraph(GraphSignature signature, GraphSource source) {
+    func::FuncOp graph = source.function;
     for (auto [index, type] : llvm::enumerate(graph.getArgumentTypes()))
       if (failed(addTensor(signature.inputs, "input", type, graph.getArgAttrDict(index),
                            graph.getLoc())))
@@ -127,6 +170,7 @@ private:
                            graph.getLoc())))
         return failure();
     models.graphs.push_back(std::move(signature));
+    models.sources.push_back(std::move(source));
     return success();
   }
 
@@ -134,10 +178,16 @@ private:
     FailureOr<GraphSignature> signature = claimName(llvm::sys::path::stem(path), path);
     if (failed(signature))
       return failure();
-    auto graph = importOnnx(*models.module, path, signature->symbol, options, names);
+    support::Result<onnx::ModelFile> opened = onnx::ModelFile::open(path.str());
+    if (!opened)
+      return fail() << opened.error().message;
+    auto file = std::make_unique<onnx::ModelFile>(std::move(*opened));
+    auto graph = importOnnx(*models.module, *file, path, signature->symbol, options, names);
     if (!graph)
       return report(context, graph.takeError());
-    return addGraph(std::move(*signature), *graph);
+    ExternalFiles{*file, models.files}.addAll();
+    return addGraph(std::move(*signature),
+                    {graph->function, std::move(file), std::move(graph->builtIn)});
   }
 
   /// The graphs of a file that has several keep their own names.
@@ -160,7 +210,7 @@ private:
       graph.setPublic();
       graph->remove();
       models.module->push_back(graph);
-      if (failed(addGraph(std::move(*signature), graph)))
+      if (failed(addGraph(std::move(*signature), {graph})))
         return failure();
     }
     return success();

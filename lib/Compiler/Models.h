@@ -22,10 +22,21 @@ struct GraphSignature {
   std::vector<GraphTensor> inputs, outputs;
 };
 
+/// What a graph was imported from.
+struct GraphSource {
+  mlir::func::FuncOp function;
+  /// Null for a .mlir file.
+  std::unique_ptr<onnx::ModelFile> file = nullptr;
+  /// As ImportedGraph has it.
+  std::set<std::string> builtIn = {};
+};
+
 struct Models {
   /// Verified.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<GraphSignature> graphs;
+  /// One for each graph.
+  std::vector<GraphSource> sources;
   /// The model files, and those that hold their weights.
   std::set<std::string> files;
 };

@@ -87,15 +87,26 @@ LogicalResult readTensor(Value tensor, uint8_t *destination) {
     return readAttribute(constant.getLoc(), constant.getValue(), bytes);
 
   auto weight = tensor.getDefiningOp<WeightOp>();
-  if (weight.getUpdatable())
-    return emitError(weight.getLoc())
-           << "weight '" << weight.getName() << "' is updatable, which is not supported";
   if (ElementsAttr value = weight.getValueAttr())
     return readAttribute(weight.getLoc(), value, bytes);
   if (llvm::Error error = readRange(*weight.getFile(), weight.getOffset(), bytes))
     return emitError(weight.getLoc()) << "cannot read weight '" << weight.getName() << "' from '"
                                       << *weight.getFile() << "': " << toString(std::move(error));
   return success();
+}
+
+FailureOr<Pages> allocateTensor(Value tensor) {
+  FailureOr<uint64_t> size = getCheckedBytes(tensor);
+  if (failed(size))
+    return failure();
+  return Pages::allocate(tensor.getLoc(), *size);
+}
+
+FailureOr<Pages> readTensor(Value tensor) {
+  FailureOr<Pages> pages = allocateTensor(tensor);
+  if (failed(pages) || failed(readTensor(tensor, pages->data())))
+    return failure();
+  return pages;
 }
 
 } // namespace inlay

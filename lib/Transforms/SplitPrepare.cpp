@@ -77,9 +77,12 @@ public:
       if (isLeaf(op))
         op->moveBefore(&graph.front(), graph.front().begin());
     measureSources();
+    findUpdatable();
     assignOps();
-    for (ArrayRef<Operation *> piece : findPieces())
-      outline(piece);
+    // In this order, no op that is still to be moved has had an operand replaced.
+    for (bool isUpdatable : {true, false})
+      for (ArrayRef<Operation *> piece : findPieces(isUpdatable))
+        outline(piece, isUpdatable);
     for (Operation *op : ahead)
       if (isLeaf(op) && stored.contains(op))
         storeLeaf(op);
@@ -113,19 +116,35 @@ private:
     return !isa<PrepareOp>(op) && (!ahead.contains(op) || kept.contains(op));
   }
 
-  /// Works back from the graph's uses. An op may be both kept and moved.
-  void assignOps() {
-    for (Operation *op : llvm::reverse(ahead)) {
-      if (llvm::any_of(op->getUsers(), [&](Operation *user) { return runsInGraph(user); }))
-        (isWorthStoring(op) ? stored : kept).insert(op);
-      if (!isLeaf(op) && (stored.contains(op) || llvm::any_of(op->getUsers(), [&](Operation *user) {
-                            return moved.contains(user);
-                          })))
-        moved.insert(op);
+  void findUpdatable() {
+    for (Operation *op : ahead) {
+      auto weight = dyn_cast<WeightOp>(op);
+      if ((weight && weight.getUpdatable()) || llvm::any_of(op->getOperands(), [&](Value operand) {
+            return updatable.contains(operand.getDefiningOp());
+          }))
+        updatable.insert(op);
     }
   }
 
-  std::vector<SmallVector<Operation *>> findPieces() const {
+  /// Works back from the graph's uses.
+  void assignOps() {
+    for (Operation *op : llvm::reverse(ahead))
+      if (llvm::any_of(op->getUsers(), [&](Operation *user) { return runsInGraph(user); }))
+        (isWorthStoring(op) ? stored : kept).insert(op);
+  }
+
+  bool isResult(Operation *op, bool isUpdatable) const {
+    return stored.contains(op) && updatable.contains(op) == isUpdatable;
+  }
+
+  /// The ops behind the results of one kind. One may also be kept, or be behind the other kind.
+  std::vector<SmallVector<Operation *>> findPieces(bool isUpdatable) const {
+    DenseSet<Operation *> moved;
+    for (Operation *op : llvm::reverse(ahead))
+      if (!isLeaf(op) &&
+          (isResult(op, isUpdatable) ||
+           llvm::any_of(op->getUsers(), [&](Operation *user) { return moved.contains(user); })))
+        moved.insert(op);
     Groups pieces;
     for (Operation *op : ahead) {
       if (!moved.contains(op))
@@ -168,14 +187,14 @@ private:
     call(builder, {}, leaf->getResults(), leaf->getResults());
   }
 
-  void outline(ArrayRef<Operation *> piece) {
+  void outline(ArrayRef<Operation *> piece, bool isUpdatable) {
     SetVector<Value> inputs;
     SmallVector<Value> results;
     for (Operation *op : piece) {
       for (Value operand : op->getOperands())
         if (isLeaf(operand.getDefiningOp()) && !getSplatValue(operand))
           inputs.insert(operand);
-      if (stored.contains(op))
+      if (isResult(op, isUpdatable))
         results.push_back(op->getResult(0));
     }
     call(OpBuilder(piece.front()), piece, inputs.getArrayRef(), results);
@@ -185,9 +204,9 @@ private:
   PrepareModule &prepare;
   /// The ops that could run ahead of execution, in order.
   SetVector<Operation *> ahead;
-  /// Those that the graph still runs, those that a prepare function runs, and those whose results
-  /// pass from one to the other.
-  DenseSet<Operation *> kept, moved, stored;
+  /// Those that the graph still runs, those whose results it gets from a prepare function, and
+  /// those that depend on an updatable weight.
+  DenseSet<Operation *> kept, stored, updatable;
   /// The bytes of the weights and constants behind each op.
   DenseMap<Operation *, double> sourceBytes;
 };

@@ -2,6 +2,7 @@
 #include "WeightOnly.h"
 
 #include "inlay/Dialect/Rewriting.h"
+#include "inlay/Transforms/Passes.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -36,14 +37,24 @@ static bool canRunAhead(Operation *op) {
 }
 
 DenseSet<Value> findWeightOnlyValues(func::FuncOp graph) {
-  DenseSet<Value> values;
+  DenseSet<Value> values, fromSlots;
   for (Operation &op : graph.getOps()) {
     auto type =
         op.getNumResults() == 1 ? dyn_cast<RankedTensorType>(op.getResult(0).getType()) : nullptr;
-    if (type && type.hasStaticShape() &&
-        llvm::all_of(op.getOperands(), [&](Value operand) { return values.contains(operand); }) &&
-        canRunAhead(&op))
-      values.insert(op.getResult(0));
+    if (!type || !type.hasStaticShape() ||
+        !llvm::all_of(op.getOperands(), [&](Value operand) { return values.contains(operand); }) ||
+        !canRunAhead(&op))
+      continue;
+    // An adapter is replaced apart from the base, so nothing is prepared from both.
+    if (op.hasAttr(slotAttr) || llvm::any_of(op.getOperands(), [&](Value operand) {
+          return fromSlots.contains(operand);
+        })) {
+      if (llvm::count_if(op.getOperands(), [](Value operand) { return !getSplatValue(operand); }) >
+          1)
+        continue;
+      fromSlots.insert(op.getResult(0));
+    }
+    values.insert(op.getResult(0));
   }
   return values;
 }

@@ -7,6 +7,9 @@
 // RUN: %{status} %s -o %t --strategy quick | FileCheck %s -DTEXT='{tuned,loops}'
 // RUN: %{status} %s --stop-after lunch | FileCheck %s -DTEXT='{import,optimize,prepare'
 // RUN: %{status} %s -o %t --dim seq | FileCheck %s -DTEXT=seq
+// RUN: %{status} %s -o %t --lora fc | FileCheck %s -DTEXT='requires --lora-rank'
+// RUN: %{status} %s -o %t --lora-rank 4 | FileCheck %s -DTEXT='requires --lora'
+// RUN: %{status} %s -o %t --lora fc --lora-rank 0 | FileCheck %s -DTEXT=--lora-rank
 // CHECK: inlay-compile: error: {{.*}}[[TEXT]]
 // CHECK: status 2
 

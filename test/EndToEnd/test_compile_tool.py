@@ -107,6 +107,16 @@ def test_output_that_cannot_be_written(model):
     assert "nowhere" in tools.call("compile", model, "-o", output, status=1).stderr
 
 
+@pytest.mark.parametrize("is_used", [True, False])
+def test_output_that_is_a_data_file_of_no_weight(g, tmp_path, is_used):
+    table = g.constant(range(300), int)
+    g.emit("Add", g.input(300, dtype=int), table if is_used else g.constant(1))
+    model, data = g.save(tmp_path / "net.onnx", weights_file="net.data"), tmp_path / "net.data"
+    before = data.read_bytes()
+    assert "is the input" in tools.call("compile", model, "-o", data, status=1).stderr
+    assert data.read_bytes() == before
+
+
 @pytest.mark.parametrize("flags", [["--no-such-flag"], ["--strategy", "hasty"], ["--dim"]])
 def test_wrong_call(model, flags):
     output = model.with_suffix(".inlay")

@@ -70,13 +70,14 @@ class Graph:
         """An input that is fed `value`, which the compiler cannot see."""
         return self._add_input(_Input(value.shape, value.dtype, value=value))
 
-    def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> str:
+    def constant(self, value: ArrayLike, dtype: DTypeLike | None = None, name: str = "") -> str:
         """An initializer. Python's floats become float32."""
         array = np.asarray(value, dtype)
         if dtype is None and array.dtype == np.float64:
             array = array.astype(np.float32)
         formula = str(array.tolist()) if array.size <= 8 else f"weight{list(array.shape)}"
-        name = self._define("weight", formula)
+        name = name or self._define("weight", formula)
+        self._formulas.setdefault(name, formula)
         self._proto.initializer.append(numpy_helper.from_array(array, name))
         return name
 
@@ -85,12 +86,14 @@ class Graph:
         return self.constant(random_array(self.random, shape) / max(fan_in, 1) ** 0.5)
 
     def ops(self, operator: str, results: int, *operands: str, **attributes: Any) -> list[str]:
-        """Adds a node; the attributes `name` and `domain` are the node's own fields."""
+        """Adds a node; the attributes `name`, `domain` and `metadata` are the node's own fields."""
+        metadata = attributes.pop("metadata", {})
         parts = [self._formulas[operand] for operand in operands]
         parts += [f"{key}={value}" for key, value in attributes.items()]
         names = [self._define(operator, f"{operator}({', '.join(parts)})") for _ in range(results)]
         attributes.setdefault("name", f"node_{names[0]}")
         self._proto.node.append(helper.make_node(operator, operands, names, **attributes))
+        helper.set_metadata_props(self._proto.node[-1], metadata)
         return names
 
     def op(self, operator: str, *operands: str, **attributes: Any) -> str:

@@ -167,6 +167,39 @@ func.func @safe_gather() -> tensor<2x2xf32> {
   return %2 : tensor<2x2xf32>
 }
 
+// A result that no update can change gets a call of its own, so that it stays frozen.
+// CHECK-LABEL: func.func @partly_updatable(
+// CHECK-NEXT: [[FROZEN:%.*]] = inlay.weight "w0"
+// CHECK-NEXT: [[OTHER:%.*]] = inlay.weight updatable
+// CHECK-NEXT: [[SUM:%.*]] = inlay.prepare {{.*}}([[FROZEN]], [[OTHER]]) :
+// CHECK-NEXT: [[ROOT:%.*]] = inlay.prepare {{.*}}([[FROZEN]]) :
+// CHECK-NEXT: return [[ROOT]], [[SUM]]
+func.func @partly_updatable() -> (tensor<4xf32>, tensor<4xf32>) {
+  %0 = inlay.weight "w0" from "model" : tensor<4xf32>
+  %1 = inlay.map (%0 : tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%a: f32):
+    %r = math.sqrt %a : f32
+    inlay.yield %r : f32
+  }
+  %2 = inlay.weight updatable "w2" from "model" : tensor<4xf32>
+  %3 = inlay.map (%1, %2 : tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.addf %a, %b : f32
+    inlay.yield %r : f32
+  }
+  return %1, %3 : tensor<4xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: func.func @slot_stays_apart(
+// CHECK-COUNT-2: inlay.prepare {{.*}}(%{{[0-9]+}}) :
+// CHECK-NEXT: inlay.matmul
+func.func @slot_stays_apart() -> tensor<3x2xf32> {
+  %0 = inlay.weight updatable "w0" from "model" : tensor<3x4xf32>
+  %1 = inlay.weight updatable "w1" from "model" {inlay.slot} : tensor<4x2xf32>
+  %2 = inlay.matmul %0, %1 : tensor<3x4xf32>, tensor<4x2xf32> -> tensor<3x2xf32>
+  return %2 : tensor<3x2xf32>
+}
+
 // CHECK-LABEL: module @prepare
 // CHECK-NEXT: func.func @prepare_0(%arg0: tensor<20x8xf32>) -> tensor<2x8x16xf32>
 // CHECK-NEXT: inlay.transpose %arg0

@@ -2,6 +2,7 @@
 #include "inlay/Compiler/Compiler.h"
 #include "inlay/Target/Backend.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Process.h"
 
@@ -13,11 +14,14 @@ using namespace inlay;
 namespace {
 
 constexpr int refused = 1, wrongCall = 2;
+constexpr int maxLoraRank = 4096;
 
 constexpr const char *examples = R"(Examples:
   inlay-compile resnet.onnx -o resnet.inlay
   inlay-compile encoder.onnx --dim batch=1 --dim seq=128 -o encoder.inlay
   inlay-compile detector.onnx --shape input=1x3x240x320 --target x86-64-v3 -o detector.inlay
+  inlay-compile resnet.onnx --updatable 'fc.*' -o resnet.inlay
+  inlay-compile encoder.onnx --dim batch=1 --dim seq=128 --lora '*.query' --lora-rank 8 -o e.inlay
   inlay-compile resnet.onnx --stop-after optimize
 
 The status is 0 for success, 1 for a refused model, and 2 for a wrong call.)";
@@ -26,7 +30,7 @@ struct Flags {
   CompileOptions compile;
   std::vector<std::string> dims, shapes;
   std::string strategy = "tuned", stopAfter;
-  bool timings = false, quiet = false;
+  bool listMatches = false, timings = false, quiet = false;
 };
 
 void declareFlags(CLI::App &app, Flags &flags) {
@@ -43,6 +47,20 @@ void declareFlags(CLI::App &app, Flags &flags) {
   app.add_option("--shape", flags.shapes, "Fix an input's shape: input=1x3x224x224")
       ->type_name("NAME=SHAPE")
       ->allow_extra_args(false);
+  UpdateOptions &updates = flags.compile.updates;
+  app.add_option("--updatable", updates.updatable,
+                 "Let sections replace the weights with this name or module path: 'fc.*'")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  CLI::Option *lora =
+      app.add_option("--lora", updates.lora, "Add adapter slots to these linear layers: '*.query'")
+          ->type_name("GLOB")
+          ->allow_extra_args(false);
+  lora->needs(app.add_option("--lora-rank", updates.loraRank, "The highest rank that slots take")
+                  ->type_name("R")
+                  ->check(CLI::Range(1, maxLoraRank))
+                  ->needs(lora));
+  app.add_flag("--list-matches", flags.listMatches, "Print all that each GLOB matches");
   app.add_option("--target", flags.compile.target,
                  "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
       ->type_name("LEVEL");
@@ -120,6 +138,48 @@ std::string sizeOf(uint64_t bytes) {
                     : llvm::formatv("{0:f1} MB", size / 1e6).str();
 }
 
+/// The first few names.
+std::string abridge(llvm::ArrayRef<PatternReport::Match> matches) {
+  constexpr size_t shown = 3;
+  std::string text = llvm::join(
+      llvm::map_range(matches.take_front(shown), [](const auto &match) { return match.name; }),
+      ", ");
+  if (matches.size() > shown)
+    text += llvm::formatv(" and {0} more (see --list-matches)", matches.size() - shown);
+  return text;
+}
+
+void warnOfLeftOut(const PatternReport &pattern, bool listsAll) {
+  std::map<std::string, std::vector<PatternReport::Match>> byReason;
+  for (const PatternReport::Match &match : pattern.leftOut)
+    byReason[match.detail].push_back(match);
+  for (llvm::ArrayRef<PatternReport::Match> rest : llvm::make_second_range(byReason))
+    for (size_t count = listsAll ? 1 : rest.size(); !rest.empty(); rest = rest.drop_front(count))
+      llvm::errs() << llvm::formatv("inlay-compile: warning: {0} leaves out {1}: {2}\n",
+                                    pattern.flag, abridge(rest.take_front(count)),
+                                    rest.front().detail);
+}
+
+void printMatches(const PatternReport &pattern, bool listsAll) {
+  llvm::outs() << llvm::formatv("{0} matches {1}:", pattern.flag,
+                                countOf(pattern.taken.size(), pattern.isLora ? "layer" : "weight"));
+  if (listsAll)
+    for (const PatternReport::Match &match : pattern.taken)
+      llvm::outs() << "\n  " << match.name << "  " << match.detail;
+  else
+    llvm::outs() << " " << abridge(pattern.taken);
+  llvm::outs() << "\n";
+}
+
+void printSummary(const CompileSummary &summary, llvm::StringRef output, double seconds) {
+  std::string weights = sizeOf(summary.frozenBytes + summary.updatableBytes) + " of weights";
+  if (summary.updatableBytes > 0)
+    weights += " (" + sizeOf(summary.updatableBytes) + " updatable)";
+  llvm::outs() << llvm::formatv("{0}: {1}, {2}, {3} of {4} code, {5}, in {6:f1} s\n", output,
+                                countOf(summary.graphs, "graph"), countOf(summary.steps, "step"),
+                                sizeOf(summary.codeBytes), summary.target, weights, seconds);
+}
+
 int fail(int status, const std::string &message) {
   llvm::errs() << "inlay-compile: error: " << message << "\n";
   if (status == wrongCall)
@@ -152,11 +212,13 @@ int main(int argc, char **argv) {
     return fail(refused, llvm::toString(summary.takeError()));
   if (flags.timings)
     progress.printTimings();
-  if (writesBinary && !flags.quiet)
-    llvm::outs() << llvm::formatv("{0}: {1}, {2}, {3} of {4} code, {5} of weights, in {6:f1} s\n",
-                                  flags.compile.output, countOf(summary->graphs, "graph"),
-                                  countOf(summary->steps, "step"), sizeOf(summary->codeBytes),
-                                  summary->target, sizeOf(summary->weightBytes),
-                                  progress.getTotal());
+  bool summarizes = writesBinary && !flags.quiet;
+  for (const PatternReport &pattern : summary->patterns) {
+    warnOfLeftOut(pattern, flags.listMatches);
+    if (summarizes || flags.listMatches)
+      printMatches(pattern, flags.listMatches);
+  }
+  if (summarizes)
+    printSummary(*summary, flags.compile.output, progress.getTotal());
   return 0;
 }

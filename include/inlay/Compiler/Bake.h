@@ -28,12 +28,17 @@ struct PrepareFunction {
   FunctionInfo info;
 };
 
+/// Calls a function with no state, symbols or frozen weights, on this thread alone.
+mlir::LogicalResult callPrepare(mlir::Location loc, const PrepareFunction &function,
+                                llvm::ArrayRef<const void *> inputs,
+                                llvm::ArrayRef<void *> outputs);
+
 /// Takes the nested module of prepare functions out of `module`. Null if there is none.
 mlir::OwningOpRef<mlir::ModuleOp> detachPrepareModule(mlir::ModuleOp module);
 
 /// Returns the frozen data: each result of an inlay.prepare, and each inlay.weight that a graph
 /// uses as it is, in the order of first use. An inlay.stored takes the place of each.
-/// `functions` are found by their names.
+/// `functions` are found by their names. Expects that no updatable weight is in use any more.
 mlir::FailureOr<Pages> bakeWeights(mlir::ModuleOp module,
                                    const llvm::StringMap<PrepareFunction> &functions);
 

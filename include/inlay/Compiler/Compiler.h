@@ -33,11 +33,32 @@ constexpr std::array<llvm::StringLiteral, 11> phaseNames = {
 
 inline llvm::StringRef getName(Phase phase) { return phaseNames[static_cast<size_t>(phase)]; }
 
+/// What sections may change. The patterns are globs of weight names and module paths.
+struct UpdateOptions {
+  std::vector<std::string> updatable, lora;
+  int64_t loraRank = 0;
+};
+
+/// What one pattern has matched, in all graphs.
+struct PatternReport {
+  struct Match {
+    /// A weight's or a layer's, after that of its graph if there are several.
+    std::string name;
+    /// Its type and shape; or why it was left out.
+    std::string detail;
+  };
+  /// As the user gave it: `--lora '*.query'`.
+  std::string flag;
+  bool isLora = false;
+  std::vector<Match> taken = {}, leftOut = {};
+};
+
 struct CompileOptions {
   std::vector<std::string> models;
   /// Where the context binary or the IR goes. The IR goes to standard output if this is empty.
   std::string output;
   ImportOptions import;
+  UpdateOptions updates;
   std::string target = "native";
   Strategy strategy = Strategy::Tuned;
   /// With any phase but the last, the output is the IR as that phase leaves it.
@@ -48,11 +69,12 @@ struct CompileOptions {
   std::function<void(Phase)> onPhase;
 };
 
-/// What a context binary holds. All is zero if the compiler stopped early.
+/// What a context binary holds. The numbers are zero if the compiler stopped early.
 struct CompileSummary {
   llvm::StringRef target;
   size_t graphs = 0, steps = 0;
-  uint64_t codeBytes = 0, weightBytes = 0;
+  uint64_t codeBytes = 0, frozenBytes = 0, updatableBytes = 0;
+  std::vector<PatternReport> patterns;
 };
 
 /// The output file appears whole, or stays as it was. An error is a whole message for the user.

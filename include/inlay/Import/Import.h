@@ -1,6 +1,8 @@
 // Turns a model file into a graph of the inlay dialect.
 #pragma once
 
+#include "inlay/ModelReader/OnnxFile.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -35,11 +37,18 @@ struct ImportedNames {
 /// Fails if a `--dim` or `--shape` names something that none of the imported models has.
 llvm::Error checkOptionsAreUsed(const ImportOptions &options, const ImportedNames &names);
 
-/// Adds the ONNX model at `path` to `module`, as the public function `graphName`. Weights refer to
-/// the model's files by `path` as given. A refusal is a whole message, which names the file and may
-/// have several lines; it leaves the module as it was.
-llvm::Expected<mlir::func::FuncOp> importOnnx(mlir::ModuleOp module, llvm::StringRef path,
-                                              llvm::StringRef graphName,
-                                              const ImportOptions &options, ImportedNames &names);
+struct ImportedGraph {
+  mlir::func::FuncOp function;
+  /// The initializers whose values the importer has built into the graph, such as a Resize's
+  /// scales. No update could change those uses.
+  std::set<std::string> builtIn;
+};
+
+/// Adds the ONNX model `file`, which was opened from `path`, to `module`, as the public function
+/// `graphName`. Weights refer to the model's files by `path` as given. A refusal is a whole
+/// message, which names the file and may have several lines; it leaves the module as it was.
+llvm::Expected<ImportedGraph> importOnnx(mlir::ModuleOp module, onnx::ModelFile &file,
+                                         llvm::StringRef path, llvm::StringRef graphName,
+                                         const ImportOptions &options, ImportedNames &names);
 
 } // namespace inlay

@@ -8,6 +8,9 @@
 
 namespace inlay {
 
+/// Marks an inlay.weight as a factor of a low-rank adapter.
+constexpr llvm::StringLiteral slotAttr = "inlay.slot";
+
 #define GEN_PASS_DECL
 #include "inlay/Transforms/Passes.h.inc"
 

@@ -59,6 +59,11 @@ llvm::Expected<Tensor> GraphImporter::lookUp(Emitter &emitter, const Scope &scop
   return tensor;
 }
 
+void GraphImporter::noteUse(const Tensor &tensor) {
+  if (tensor.initializer && !hasManyFloats(*tensor.initializer))
+    state.stored.builtIn.emplace(tensor.initializer->name);
+}
+
 LogicalResult GraphImporter::bindOperands(Node &node, const Scope &scope) {
   for (StringRef name : node.source.inputs) {
     Tensor &input = node.inputs.emplace_back();
@@ -171,6 +176,10 @@ LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::str
     result = known->import(node);
   if (failed(result) || !node.refusal.empty())
     return failure();
+  if (known && source.operatorName != "Identity")
+    for (auto [at, input] : llvm::enumerate(node.inputs))
+      if (!llvm::is_contained(node.weightInputs, at))
+        noteUse(input);
 
   for (const NamedAttribute &attribute : node.attributes)
     if (!attribute.wasRead)

@@ -39,11 +39,13 @@ struct Scope {
 
 class GraphImporter {
 public:
-  GraphImporter(onnx::ModelFile &file, OpBuilder &builder)
-      : builder(builder), state(file), functions(file.getModel()) {}
+  GraphImporter(const onnx::Model &model, ModelState &state, OpBuilder &builder)
+      : builder(builder), state(state), functions(model) {}
 
   llvm::Error importNodes(ArrayRef<onnx::Node> nodes, Scope &scope);
   llvm::Expected<Tensor> lookUp(Emitter &emitter, const Scope &scope, StringRef name);
+  /// Records that the tensor is used as `lookUp` gave it, which is as a constant if it is a scalar.
+  void noteUse(const Tensor &tensor);
 
 private:
   LogicalResult importNode(Node &node, Scope &scope, const std::string &name);
@@ -55,7 +57,7 @@ private:
   LogicalResult inlineFunction(Node &node, const onnx::Function &function, const std::string &name);
 
   OpBuilder &builder;
-  ModelState state;
+  ModelState &state;
   FunctionTable functions;
   int64_t depth = 0, nodeCount = 0;
 };

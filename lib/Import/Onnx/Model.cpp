@@ -69,6 +69,7 @@ llvm::Error importOutputs(const onnx::Graph &graph, func::FuncOp function, OpBui
     if (output.type != DataType::Undefined && output.type != tensor->type)
       return refuse("output '{0}' is declared as {1}, but computed as {2}", output.name,
                     toString(output.type), toString(tensor->type));
+    importer.noteUse(*tensor);
     results.push_back(emitter.convert(*tensor, getStoredType(builder.getContext(), tensor->type)));
     attributes.push_back(describe(builder, output.name, tensor->type));
   }
@@ -78,18 +79,18 @@ llvm::Error importOutputs(const onnx::Graph &graph, func::FuncOp function, OpBui
   return llvm::Error::success();
 }
 
-llvm::Error importGraph(onnx::ModelFile &file, func::FuncOp function, const ImportOptions &options,
-                        ImportedNames &names) {
-  const onnx::Graph &graph = file.getModel().graph;
+llvm::Error importGraph(const onnx::Model &model, ModelState &state, func::FuncOp function,
+                        const ImportOptions &options, ImportedNames &names) {
+  const onnx::Graph &graph = model.graph;
   Scope scope;
-  scope.opset = getDefaultOpset(file.getModel().opsets);
+  scope.opset = getDefaultOpset(model.opsets);
   if (scope.opset != 0 && (scope.opset < firstOpset || scope.opset > lastOpset))
     return refuse("it uses opset {0}, and {1} to {2} are supported; export it again, or convert it "
                   "with onnx.version_converter",
                   scope.opset, firstOpset, lastOpset);
   scope.addInitializers(graph);
   OpBuilder builder = OpBuilder::atBlockEnd(function.addEntryBlock());
-  GraphImporter importer(file, builder);
+  GraphImporter importer(model, state, builder);
   if (llvm::Error error = importInputs(graph, function, builder, scope, options, names))
     return error;
   if (llvm::Error error = importer.importNodes(graph.nodes, scope))
@@ -118,34 +119,32 @@ llvm::Error verifyGraph(func::FuncOp function) {
 } // namespace
 } // namespace inlay::onnx_import
 
-llvm::Expected<mlir::func::FuncOp> inlay::importOnnx(ModuleOp module, StringRef path,
-                                                     StringRef graphName,
-                                                     const ImportOptions &options,
-                                                     ImportedNames &names) {
+llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::ModelFile &file,
+                                                       StringRef path, StringRef graphName,
+                                                       const ImportOptions &options,
+                                                       ImportedNames &names) {
   using namespace onnx_import; // NOLINT(google-build-using-namespace)
   if (module.lookupSymbol(graphName))
     return refuse("cannot import '{0}': there is a graph called '{1}' already", path, graphName);
-  support::Result<onnx::ModelFile> file = onnx::ModelFile::open(path.str());
-  if (!file)
-    return llvm::createStringError(file.error().message);
 
   MLIRContext *context = module.getContext();
   context->loadDialect<InlayDialect>();
   OwningOpRef<func::FuncOp> function =
       func::FuncOp::create(UnknownLoc::get(context), graphName, FunctionType::get(context, {}, {}));
-  llvm::Error error = importGraph(*file, *function, options, names);
+  ModelState state(file);
+  llvm::Error error = importGraph(file.getModel(), state, *function, options, names);
   if (!error) {
     removeDeadOps(function->front());
     error = verifyGraph(*function);
   }
   if (!error) {
     module.push_back(*function);
-    return function.release();
+    return ImportedGraph{function.release(), std::move(state.stored.builtIn)};
   }
 
   // The list waits for a failure, because an operator in a branch that is not taken does no harm.
   std::string message = llvm::toString(std::move(error));
-  SmallVector<std::string> unsupported = listUnsupportedOperators(file->getModel());
+  SmallVector<std::string> unsupported = listUnsupportedOperators(file.getModel());
   if (!unsupported.empty())
     message = (StringRef(message).ends_with(unsupportedOperator) ? "" : message + "\n  ") +
               "these operators are not supported:\n    " + llvm::join(unsupported, "\n    ");

@@ -11,6 +11,7 @@ Value Node::weight(size_t input) {
   const Tensor &tensor = inputs[input];
   if (!tensor.initializer || !isFloat(tensor.type) || product(tensor.shape()) != 1)
     return tensor;
+  weightInputs.push_back(input);
   return llvm::cantFail(state.stored.get(*this, *tensor.initializer, /*asWeight=*/true));
 }
 

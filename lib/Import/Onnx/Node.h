@@ -91,6 +91,8 @@ public:
   const onnx::Node &source;
   int64_t opset;
   SmallVector<Tensor> inputs, outputs;
+  /// The inputs that `weight` has made weights.
+  SmallVector<size_t> weightInputs;
   SmallVector<NamedAttribute> attributes;
   std::string refusal;
 };

@@ -76,7 +76,8 @@ llvm::Expected<Value> StoredTensors::get(Emitter &emitter, const onnx::Tensor &t
   return value;
 }
 
-DenseElementsAttr StoredTensors::read(WeightOp weight) const {
+DenseElementsAttr StoredTensors::read(WeightOp weight) {
+  builtIn.emplace(weight.getName());
   if (ElementsAttr value = weight.getValueAttr())
     return cast<DenseElementsAttr>(value);
   return getElements(weight.getType(), weights.at(weight).bytes);

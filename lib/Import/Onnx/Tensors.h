@@ -4,6 +4,8 @@
 #include "../Evaluator.h"
 #include "inlay/ModelReader/OnnxFile.h"
 
+#include <set>
+
 namespace inlay::onnx_import {
 
 using onnx::DataType;
@@ -37,7 +39,10 @@ public:
   /// A weight, which keeps its name; or else structure, whose value passes may read if it is small.
   llvm::Expected<Value> get(Emitter &emitter, const onnx::Tensor &tensor, bool asWeight);
   /// The elements of a weight that `get` made.
-  DenseElementsAttr read(WeightOp weight) const;
+  DenseElementsAttr read(WeightOp weight);
+
+  /// The names of the initializers whose values have gone into the graph.
+  std::set<std::string> builtIn;
 
 private:
   onnx::ModelFile &file;

@@ -1,0 +1,97 @@
+// The outline of a graph from any kind of file, and its form in a context binary.
+#include "Outlines.h"
+
+#include "Fingerprint.h"
+#include "TensorBytes.h"
+#include "inlay/Compiler/Bake.h"
+#include "inlay/Dialect/Ops.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay {
+
+using onnx::DataType;
+
+static DataType getFloatDataType(Type element) {
+  return element.isF16()    ? DataType::Float16
+         : element.isBF16() ? DataType::BFloat16
+         : element.isF32()  ? DataType::Float
+         : element.isF64()  ? DataType::Double
+                            : DataType::Undefined;
+}
+
+static FailureOr<onnx::TensorData> readWeight(WeightOp weight) {
+  FailureOr<Pages> pages = readTensor(weight);
+  if (failed(pages))
+    return failure();
+  onnx::TensorData data;
+  data.storage = std::make_shared<std::string>(llvm::toStringRef(pages->getBytes()));
+  data.bytes = *data.storage;
+  return data;
+}
+
+static FailureOr<onnx::Outline> outlineFunction(func::FuncOp function) {
+  onnx::Outline outline;
+  Fingerprint structure;
+  OwningOpRef<func::FuncOp> bare = function.clone();
+  for (WeightOp weight : bare->getOps<WeightOp>()) {
+    FailureOr<onnx::TensorData> data = readWeight(weight);
+    if (failed(data))
+      return failure();
+    DataType type = getFloatDataType(weight.getType().getElementType());
+    if (type != DataType::Undefined && !weight.getName().empty()) {
+      auto number = static_cast<uint32_t>(outline.sites.size());
+      outline.sites.emplace_back().weight = number;
+      outline.weights.push_back(
+          {weight.getName().str(), type, weight.getType().getShape().vec(), *data, {number}, {}});
+    } else if (weight.getUpdatable()) {
+      return emitError(weight.getLoc()) << "an updatable weight must have a name and a float type";
+    } else {
+      structure.add(StringRef(data->bytes));
+    }
+    weight.getProperties() = {};
+  }
+  structure.addCode(*bare);
+  outline.structure = structure.getHash();
+  return outline;
+}
+
+FailureOr<onnx::Outline> outlineGraph(GraphSource &source) {
+  if (!source.file)
+    return outlineFunction(source.function);
+  support::Result<onnx::Outline> outline = onnx::getOutline(*source.file);
+  if (!outline)
+    return emitError(source.function.getLoc()) << outline.error().message;
+  return std::move(*outline);
+}
+
+format::ElementType getFloatElementType(DataType type) {
+  using format::ElementType;
+  return type == DataType::Float16    ? ElementType::F16
+         : type == DataType::BFloat16 ? ElementType::BF16
+         : type == DataType::Float    ? ElementType::F32
+                                      : ElementType::F64;
+}
+
+format::OriginWeight describeWeight(const onnx::Outline &outline, const onnx::Weight &weight) {
+  format::OriginWeight described = {weight.name, getFloatElementType(weight.type), weight.shape};
+  for (uint32_t number : weight.sites) {
+    const onnx::Site &site = outline.sites[number];
+    format::Site copy = {number, site.modulePath, {}, site.isFolded};
+    for (const onnx::CheckpointName &name : site.checkpointNames)
+      copy.checkpointNames.push_back({name.name, name.isTransposed});
+    if (site.linear)
+      copy.linear = {site.linear->inFeatures, site.linear->outFeatures, site.linear->isOutByIn};
+    described.sites.push_back(std::move(copy));
+  }
+  return described;
+}
+
+void addDigests(format::OriginWeight &weight, DataType type, const onnx::TensorData &data) {
+  onnx::Digests digests = onnx::getDigests(type, data.bytes);
+  weight.stored = digests.stored;
+  weight.asF16 = digests.asF16;
+  weight.asBF16 = digests.asBF16;
+}
+
+} // namespace inlay

@@ -1,0 +1,21 @@
+// The outline of a graph from any kind of file, and its form in a context binary.
+#pragma once
+
+#include "Models.h"
+#include "inlay/Format/Updates.h"
+#include "inlay/ModelReader/Outline.h"
+
+namespace inlay {
+
+/// In a .mlir file, each named float weight has one site.
+mlir::FailureOr<onnx::Outline> outlineGraph(GraphSource &source);
+
+format::ElementType getFloatElementType(onnx::DataType type);
+
+/// All but its digests, and whether it is updatable.
+format::OriginWeight describeWeight(const onnx::Outline &outline, const onnx::Weight &weight);
+
+/// Adds the digests by which a checkpoint of any float type is seen to hold the same value.
+void addDigests(format::OriginWeight &weight, onnx::DataType type, const onnx::TensorData &data);
+
+} // namespace inlay

@@ -1,0 +1,135 @@
+"""Low-rank adapters: a PEFT folder gives the answers of the merged model, or it is refused."""
+
+import numpy as np
+import pytest
+
+from Harness import exports, sections, tools
+from Harness.exports import encoder, low_rank_factors, merged, save_adapter
+from Harness.graph import Graph
+
+BASE, OTHER = (exports.encoder_parameters(seed) for seed in (0, 1))
+SLOTS = ["--lora=*.query", "--lora=*.value", "--lora=layers.*.up", "--lora-rank=6"]
+MODULES = [f"layers.{n}.{name}" for n in range(exports.LAYERS) for name in ("query", "value", "up")]
+QUERY, VALUE, UP = MODULES[:3]
+
+
+def build(folder, *flags, style=exports.STYLES[0]):
+    model = encoder(folder / "net.onnx", BASE, style)
+    return tools.compile_model(model.path, folder / "net.inlay", "--verify-each", *flags)
+
+
+@pytest.fixture(scope="module")
+def binary(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("slots"), "--dim=seq=1:16", *SLOTS, "--updatable=head")
+
+
+def full_adapter(folder):
+    """An adapter for all slots, and the model with it merged in."""
+    factors = low_rank_factors(BASE, dict.fromkeys(MODULES, 6))
+    tuned = encoder(folder / "merged.onnx", merged(BASE, factors, dict.fromkeys(MODULES, 0.5)))
+    return save_adapter(folder / "adapter", factors, r=6, lora_alpha=3), tuned
+
+
+@pytest.mark.parametrize("style", exports.STYLES)
+def test_adapter_on_each_kind_of_export(tmp_path, style):
+    binary = build(tmp_path, "--dim=seq=11", *SLOTS, style=style)
+    assert not sections.faults(binary, encoder(tmp_path / "base.onnx", BASE))
+    adapter, tuned = full_adapter(tmp_path)
+    sections.check_becomes(binary, sections.make(binary, adapter), tuned)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "settings", "scales"),
+    [
+        ({QUERY: 1}, {"r": 1, "lora_alpha": 2}, [2]),
+        ({VALUE: 4, UP: 4}, {"r": 4, "lora_alpha": 3, "use_rslora": True}, [1.5, 1.5]),
+        ({QUERY: 4, UP: 2}, {"r": 4, "lora_alpha": 2, "rank_pattern": {"up": 2}}, [0.5, 1]),
+        ({QUERY: 2, VALUE: 2}, {"r": 2, "lora_alpha": 2, "alpha_pattern": {VALUE: 5}}, [1, 2.5]),
+        ({QUERY: 3}, {"r": 3, "lora_alpha": 3, "fan_in_fan_out": True}, [1]),
+    ],
+    ids=["low rank", "use_rslora", "rank_pattern", "alpha_pattern", "fan_in_fan_out"],
+)
+def test_settings(binary, tmp_path, ranks, settings, scales):
+    factors = low_rank_factors(BASE, ranks)
+    section = sections.make(binary, save_adapter(tmp_path / "adapter", factors, **settings))
+    parameters = merged(BASE, factors, dict(zip(ranks, scales, strict=True)))
+    sections.check_becomes(binary, section, encoder(tmp_path / "merged.onnx", parameters))
+
+
+def test_modules_to_save(binary, tmp_path):
+    factors = low_rank_factors(BASE, {QUERY: 2})
+    settings = {"r": 2, "lora_alpha": 2, "modules_to_save": ["head"]}
+    head = {name: OTHER[name] for name in ("head.weight", "head.bias")}
+    section = sections.make(binary, save_adapter(tmp_path / "good", factors | head, **settings))
+    tuned = encoder(tmp_path / "merged.onnx", merged(BASE, factors, {QUERY: 1}) | head)
+    sections.check_becomes(binary, section, tuned)
+
+    frozen = factors | {"words.weight": OTHER["words.weight"]}
+    adapter = save_adapter(tmp_path / "bad", frozen, **settings | {"modules_to_save": ["words"]})
+    assert "words.weight" in sections.refusal(binary, adapter)
+
+
+def test_adapter_holds_none_of_an_updatable_base(binary, tmp_path):
+    wide = build(tmp_path, "--dim=seq=11", *SLOTS, "--updatable=*")
+    adapter, tuned = full_adapter(tmp_path)
+    size = sections.make(binary, adapter).stat().st_size
+    section = sections.make(wide, adapter)
+    assert section.stat().st_size == size
+    sections.check_becomes(wide, section, tuned)
+
+
+def test_portable_adapter_outlives_target_and_size(binary, tmp_path):
+    flags = ["--dim=seq=3", "--target=aarch64", "--strategy=loops", "--updatable=head"]
+    elsewhere = build(tmp_path, *SLOTS, *flags)
+    adapter, tuned = full_adapter(tmp_path)
+    sections.check_becomes(binary, sections.make(elsewhere, adapter, "--portable"), tuned)
+
+
+def test_layer_that_is_called_twice_and_on_a_weight(tmp_path):
+    def export(name, parameters):
+        g = Graph()
+        matrix = g.constant(parameters[f"{QUERY}.weight"], name=f"{QUERY}.weight")
+        table = g.constant(parameters["words.weight"], name="words.weight")
+        for rows in (g.input(3, exports.WIDTH, name="x"), table):
+            g.emit("Gemm", rows, matrix, transB=1)
+        return exports.Export(g.save(tmp_path / name), g.feeds())
+
+    flags = ["--lora=query", "--lora-rank=2", "--updatable=*", "--verify-each"]
+    binary = tools.compile_model(export("net.onnx", BASE).path, tmp_path / "net.inlay", *flags)
+    factors = low_rank_factors(BASE, {QUERY: 2})
+    section = sections.make(binary, save_adapter(tmp_path / "adapter", factors, r=2, lora_alpha=2))
+    sections.check_becomes(binary, section, export("m.onnx", merged(BASE, factors, {QUERY: 1})))
+
+
+def test_layers_that_take_no_slot_are_named(tmp_path):
+    model = exports.classifier(tmp_path / "net.onnx", exports.classifier_parameters(0))
+    flags = [model.path, "-o", tmp_path / "net.inlay", "--lora-rank=2"]
+    assert "conv" in tools.call("compile", *flags, "--lora=c*", status=1).stderr
+    assert "'q_proj'" in tools.call("compile", *flags, "--lora=q_proj", status=1).stderr
+    result = tools.call("compile", *flags, "--lora=*")
+    assert "--lora '*' matches 1 layer: fc\n" in result.stdout
+    assert "leaves out conv, bn" in result.stderr
+
+
+FACTORS = low_rank_factors(BASE, {QUERY: 2})
+FACTOR_A, FACTOR_B = FACTORS
+
+
+@pytest.mark.parametrize(
+    ("tensors", "settings", "words"),
+    [
+        (FACTORS | low_rank_factors(BASE, {"layers.1.key": 2}), {}, ["layers.1.key", "slot"]),
+        (low_rank_factors(BASE, {QUERY: 7}), {"r": 7}, [QUERY, "rank"]),
+        (FACTORS, {"use_dora": True}, ["dora"]),
+        (FACTORS | {f"{QUERY}.lora_magnitude_vector": BASE[f"{QUERY}.bias"]}, {}, ["magnitude"]),
+        ({FACTOR_A: FACTORS[FACTOR_A]}, {}, [QUERY]),
+        (FACTORS | {FACTOR_B: FACTORS[FACTOR_B][1:]}, {}, [QUERY]),
+        (FACTORS | {FACTOR_B: FACTORS[FACTOR_B] * np.nan}, {}, [QUERY, "nan"]),
+    ],
+    ids=["no slot", "high rank", "dora", "magnitudes", "one factor", "short", "nan"],
+)
+def test_bad_adapter(binary, tmp_path, tensors, settings, words):
+    adapter = save_adapter(tmp_path / "bad", tensors, **{"r": 2, "lora_alpha": 2} | settings)
+    message = sections.refusal(binary, adapter).lower()
+    for word in words:
+        assert word in message
