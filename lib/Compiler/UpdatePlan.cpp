@@ -41,10 +41,11 @@ StringRef getPath(const onnx::Outline &outline, const onnx::Weight &weight) {
 
 /// A checkpoint's name says more than a generated one.
 std::string getLabel(const onnx::Outline &outline, const onnx::Weight &weight) {
-  ArrayRef<onnx::CheckpointName> names = outline.sites[weight.sites.front()].checkpointNames;
-  return names.empty() || names.front().name == weight.name
-             ? weight.name
-             : names.front().name + " (" + weight.name + ")";
+  const onnx::Site &site = outline.sites[weight.sites.front()];
+  for (const onnx::CheckpointName &entry : site.checkpointNames)
+    if (entry.name.starts_with(site.modulePath + "."))
+      return entry.name == weight.name ? weight.name : entry.name + " (" + weight.name + ")";
+  return weight.name;
 }
 
 class UpdatePlanner {

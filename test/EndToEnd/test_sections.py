@@ -14,7 +14,9 @@ TEXT, OTHER_TEXT = (exports.encoder_parameters(seed) for seed in (0, 1))
 
 
 def build(model, *flags):
-    return tools.compile_model(model.path, model.path.with_suffix(".inlay"), "--verify-each", *flags)
+    return tools.compile_model(
+        model.path, model.path.with_suffix(".inlay"), "--verify-each", *flags
+    )
 
 
 @pytest.fixture(scope="module")

@@ -95,7 +95,9 @@ def encoder(path: Path, parameters: Parameters, style: str = STYLES[0]) -> Expor
         name, bias = f"{module}.weight", take(f"{module}.bias")
         if style == "gemm":
             rows = g.op("Flatten", x, axis=2)
-            return g.op("Unsqueeze", g.op("Gemm", rows, take(name), bias, transB=1), g.constant([0]))
+            return g.op(
+                "Unsqueeze", g.op("Gemm", rows, take(name), bias, transB=1), g.constant([0])
+            )
         if style == "transposed":
             return g.op("Add", g.op("MatMul", x, g.op("Transpose", take(name))), bias)
         scopes = str(["", "model", f"model.{module}", "linear"])

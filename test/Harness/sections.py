@@ -19,7 +19,9 @@ def make(binary: Path, source: Path, *flags: object) -> Path:
 def refusal(binary: Path, source: Path, *flags: object) -> str:
     """The message for a source that makes no section, without the folders' names."""
     section = source.with_suffix(".refused")
-    result = tools.call("section", "make", binary, "--from", source, "-o", section, *flags, status=1)
+    result = tools.call(
+        "section", "make", binary, "--from", source, "-o", section, *flags, status=1
+    )
     assert not section.exists()
     return result.stderr.replace(str(source.parent), "").replace(str(binary.parent), "")
 
