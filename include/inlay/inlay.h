@@ -29,7 +29,7 @@ extern "C" {
 
 #define INLAY_API __attribute__((visibility("default")))
 
-enum { INLAY_API_VERSION = 1, INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
+enum { INLAY_API_VERSION = 2, INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
 
 typedef struct InlayContextHandle *InlayContext;
 typedef struct InlayGraphHandle *InlayGraph;
@@ -319,7 +319,8 @@ INLAY_API InlayStatus inlaySignalSetTimeout(InlaySignal signal, uint64_t microse
 INLAY_API InlayStatus inlaySignalTrigger(InlaySignal signal);
 
 /* Updates. Where a call takes a context and a graph, a NULL graph means all of them. Profiles and
- * signals may be NULL. A call that fails leaves the context as it was. */
+ * signals may be NULL. A bad handle for one of those three is INLAY_ERROR_INVALID_ARGUMENT. A call
+ * that fails leaves the context as it was. */
 
 typedef int32_t InlayRole;
 enum { INLAY_ROLE_WEIGHT, INLAY_ROLE_QUANTIZATION, INLAY_ROLE_LORA_A, INLAY_ROLE_LORA_B };
@@ -494,6 +495,43 @@ typedef struct InlayApi {
   InlayStatus (*profileFree)(InlayProfile);
   InlayStatus (*profileGetEventCount)(InlayProfile, size_t *);
   InlayStatus (*profileGetEvent)(InlayProfile, size_t, InlayProfileEvent *);
+  int (*hasCapability)(InlayCapability);
+  InlayStatus (*contextCreate)(const InlayContextOptions *, InlayContext *);
+  InlayStatus (*contextAddBinaryFromPath)(InlayContext, const char *);
+  InlayStatus (*contextAddBinaryFromBuffer)(InlayContext, const void *, size_t);
+  InlayStatus (*signalCreate)(const InlaySignalOptions *, InlaySignal *);
+  InlayStatus (*signalFree)(InlaySignal);
+  InlayStatus (*signalSetTimeout)(InlaySignal, uint64_t);
+  InlayStatus (*signalTrigger)(InlaySignal);
+  InlayStatus (*graphGetUpdatable)(InlayGraph, size_t, InlayUpdatableInfo *);
+  InlayStatus (*contextUpdateTensor)(InlayContext, InlayGraph, const char *, InlayElementType,
+                                     const InlayShape *, const void *, size_t);
+  InlayStatus (*contextFinalize)(InlayContext, InlayGraph, InlayProfile, InlaySignal);
+  InlayStatus (*graphFinalize)(InlayGraph, InlayProfile, InlaySignal);
+  InlayStatus (*contextGetBinarySectionSize)(InlayContext, InlayGraph, InlaySectionType,
+                                             uint64_t *);
+  InlayStatus (*contextGetBinarySection)(InlayContext, InlayGraph, InlaySectionType,
+                                         const InlayBuffer *, uint64_t *, InlayProfile,
+                                         InlaySignal);
+  InlayStatus (*contextApplyBinarySection)(InlayContext, InlayGraph, InlaySectionType,
+                                           const InlayBuffer *, InlayProfile, InlaySignal);
+  InlayStatus (*contextGetBinarySize)(InlayContext, uint64_t *);
+  InlayStatus (*contextGetBinary)(InlayContext, const InlayBuffer *, uint64_t *);
+  InlayStatus (*sectionOpenPath)(InlayContext, const char *, const InlaySectionOptions *,
+                                 InlaySection *);
+  InlayStatus (*sectionOpenBuffer)(InlayContext, const InlayBuffer *, const InlaySectionOptions *,
+                                   InlaySection *);
+  InlayStatus (*sectionFree)(InlaySection);
+  InlayStatus (*sectionGetInfo)(InlaySection, InlaySectionInfo *);
+  InlayStatus (*contextApplySection)(InlayContext, InlayGraph, InlaySection);
+  InlayStatus (*contextReturnToBase)(InlayContext, InlayGraph);
+  InlayStatus (*contextCheckBinarySection)(InlayContext, InlayGraph, InlaySectionType,
+                                           const InlayBuffer *);
+  InlayStatus (*contextGetActiveSection)(InlayContext, InlaySection *);
+  InlayStatus (*metadataCreate)(const InlayAllocator *, InlayMetadata *);
+  InlayStatus (*metadataFree)(InlayMetadata);
+  InlayStatus (*getMetadata)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
+  InlayStatus (*getBinaryInfo)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

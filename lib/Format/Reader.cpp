@@ -75,6 +75,14 @@ const ChunkEntry *Reader::findChunk(ChunkKind kind, uint32_t graph, uint32_t par
   return nullptr;
 }
 
+bool isSection(Bytes bytes) {
+  FileType type = {};
+  if (support::identify(bytes) == support::FileKind::Inlay &&
+      bytes.size() >= offsetof(Header, flags))
+    std::memcpy(&type, &bytes[offsetof(Header, type)], sizeof(type));
+  return type == FileType::PreparedSection || type == FileType::PortableSection;
+}
+
 Bytes Reader::getRest() const {
   const Header &header = getHeader();
   return header.flags & fileContinues ? file.subspan(alignUp(header.fileBytes, codeAlignment))

@@ -87,6 +87,9 @@ bool Reader::verifyMetadata(Problem &problem) {
   for (const fb::Code *code : *metadata->codes()) {
     if (code->chunk() >= getHeader().chunkCount || getChunk(code->chunk()).kind != ChunkKind::Code)
       return invalid(problem, code->level(), "has no chunk of code");
+    if (const ChunkEntry *directory = findChunk(ChunkKind::Directory);
+        directory && directory < &getChunk(code->chunk()))
+      return invalid(problem, code->level(), "has its code after the directory");
     if (code->entries()->size() != metadata->graphs()->size())
       return invalid(problem, code->level(), "does not have one entry for each graph");
   }

@@ -21,6 +21,11 @@ size_t inlayGetElementBytes(InlayElementType type) {
   return format::getElementBytes(toFormat(type));
 }
 
+int inlayHasCapability(InlayCapability capability) {
+  return capability >= INLAY_CAPABILITY_CONTEXT_SUPPORT_BINARY_SECTION &&
+         capability <= INLAY_CAPABILITY_SIGNAL_SUPPORT_TIMEOUT;
+}
+
 static constexpr InlayApi api = {
     .size = sizeof(InlayApi),
     .version = INLAY_API_VERSION,
@@ -53,6 +58,35 @@ static constexpr InlayApi api = {
     .profileFree = inlayProfileFree,
     .profileGetEventCount = inlayProfileGetEventCount,
     .profileGetEvent = inlayProfileGetEvent,
+    .hasCapability = inlayHasCapability,
+    .contextCreate = inlayContextCreate,
+    .contextAddBinaryFromPath = inlayContextAddBinaryFromPath,
+    .contextAddBinaryFromBuffer = inlayContextAddBinaryFromBuffer,
+    .signalCreate = inlaySignalCreate,
+    .signalFree = inlaySignalFree,
+    .signalSetTimeout = inlaySignalSetTimeout,
+    .signalTrigger = inlaySignalTrigger,
+    .graphGetUpdatable = inlayGraphGetUpdatable,
+    .contextUpdateTensor = inlayContextUpdateTensor,
+    .contextFinalize = inlayContextFinalize,
+    .graphFinalize = inlayGraphFinalize,
+    .contextGetBinarySectionSize = inlayContextGetBinarySectionSize,
+    .contextGetBinarySection = inlayContextGetBinarySection,
+    .contextApplyBinarySection = inlayContextApplyBinarySection,
+    .contextGetBinarySize = inlayContextGetBinarySize,
+    .contextGetBinary = inlayContextGetBinary,
+    .sectionOpenPath = inlaySectionOpenPath,
+    .sectionOpenBuffer = inlaySectionOpenBuffer,
+    .sectionFree = inlaySectionFree,
+    .sectionGetInfo = inlaySectionGetInfo,
+    .contextApplySection = inlayContextApplySection,
+    .contextReturnToBase = inlayContextReturnToBase,
+    .contextCheckBinarySection = inlayContextCheckBinarySection,
+    .contextGetActiveSection = inlayContextGetActiveSection,
+    .metadataCreate = inlayMetadataCreate,
+    .metadataFree = inlayMetadataFree,
+    .getMetadata = inlayGetMetadata,
+    .getBinaryInfo = inlayGetBinaryInfo,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

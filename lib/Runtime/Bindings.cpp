@@ -42,10 +42,9 @@ InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &sha
   if (fits)
     return INLAY_SUCCESS;
 
-  InlayStatus status = invalid("the input '%s' has shape [", tensor.name()->c_str());
-  for (size_t i = 0; i < shape.rank; ++i)
-    appendToError("%s%" PRId64, i == 0 ? "" : ", ", shape.dims[i]);
-  appendToError("], and the graph takes [");
+  InlayStatus status = invalid("the input '%s' has shape ", tensor.name()->c_str());
+  appendShapeToError(shape);
+  appendToError(", and the graph takes [");
   for (size_t i = 0; i < dims.size(); ++i) {
     appendToError("%s", i == 0 ? "" : ", ");
     if (std::optional<size_t> symbol = format::getSoleSymbol(*dims[i]))

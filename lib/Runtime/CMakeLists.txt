@@ -1,9 +1,15 @@
 find_package(Threads REQUIRED)
 
-add_library(InlayRuntimeObjects OBJECT Api.cpp Bindings.cpp Context.cpp Error.cpp Execution.cpp
-            Graph.cpp Image.cpp Loop.cpp Memory.cpp Object.cpp Profile.cpp System.cpp ThreadPool.cpp)
+add_library(InlayRuntimeObjects OBJECT
+  Api.cpp Bindings.cpp Call.cpp Context.cpp Error.cpp Execution.cpp Export.cpp Graph.cpp Image.cpp
+  Loop.cpp Memory.cpp Metadata.cpp Object.cpp OpenSection.cpp Prepare.cpp Profile.cpp Request.cpp
+  Runner.cpp Section.cpp System.cpp ThreadPool.cpp Update.cpp View.cpp)
 inlay_use_only_libc(InlayRuntimeObjects)
 target_compile_definitions(InlayRuntimeObjects PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
+# The time goes to generated code, to checksums and to the division of loops. The rest is kept small.
+get_target_property(small InlayRuntimeObjects SOURCES)
+list(REMOVE_ITEM small Loop.cpp ThreadPool.cpp View.cpp)
+set_source_files_properties(${small} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 # This check reads a record before each function that is called through a pointer, and generated
 # code has none.
 target_compile_options(InlayRuntimeObjects PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)

@@ -1,35 +1,84 @@
-// A context: a loaded binary, a thread pool, and the handles of its graphs.
-#include "Graph.h"
+// Makes contexts, and adds binaries to them.
+#include "Context.h"
 
 namespace inlay::runtime {
-namespace {
 
-/// Ends with its context, while the graph itself lasts as long as its executions.
-struct GraphHandle {
-  InlayGraph handle = nullptr;
-  ~GraphHandle() {
-    if (handle)
-      freeHandle(handle, Kind::Graph);
+static void freeGraphHandles(std::span<const Ref<Graph>> graphs) {
+  for (const Ref<Graph> &graph : graphs)
+    if (graph->handle)
+      freeHandle(graph->handle, Kind::Graph);
+}
+
+// The graphs themselves last as long as their executions.
+Context::~Context() {
+  if (list.get())
+    freeGraphHandles(list->graphs);
+}
+
+Ref<GraphList> Context::getList() const {
+  GlobalLock lock;
+  return list;
+}
+
+InlayStatus Context::addImage(const Ref<Image> &image, Ref<GraphList> &grown) const {
+  std::span<const Ref<Graph>> old = grown->graphs;
+  uint32_t count = image->getMetadata().graphs()->size();
+  Ref<GraphList> next;
+  INLAY_TRY(next.create(&allocator));
+  INLAY_TRY(next->graphs.reset(allocator, old.size() + count));
+  std::ranges::copy(old, next->graphs.begin());
+  for (uint32_t index = 0; index < count; ++index) {
+    Ref<Graph> &graph = next->graphs[old.size() + index];
+    INLAY_TRY(graph.create(&allocator));
+    INLAY_TRY(graph->create(image, index));
+    graph->pool = pool;
+    graph->context = handle;
+    graph->position = old.size() + index;
+    for (const Ref<Graph> &other : old)
+      if (std::strcmp(other->getName(), graph->getName()) == 0)
+        return invalid("the context already has a graph '%s'; compile the model under another name",
+                       graph->getName());
   }
-};
+  grown = next;
+  return INLAY_SUCCESS;
+}
 
-struct Context : Object {
-  static constexpr Kind objectKind = Kind::Context;
-
-  Ref<Image> image;
-  Ref<ThreadPool> pool;
-  Array<GraphHandle> graphs;
-
-  InlayStatus choosePool(const InlayContextOptions &options);
-  InlayStatus addGraph(uint32_t index);
-  const char *getGraphName(size_t index) const {
-    return image->getMetadata().graphs()->Get(index)->name()->c_str();
+InlayStatus Context::publish(Ref<GraphList> &grown) {
+  std::span<const Ref<Graph>> added = grown->graphs.subspan(list->graphs.size());
+  for (const Ref<Graph> &graph : added) {
+    if (InlayStatus status = graph.publish(&graph->handle)) {
+      freeGraphHandles(added);
+      return status;
+    }
   }
-};
+  GlobalLock lock;
+  list.swap(grown);
+  return INLAY_SUCCESS;
+}
 
-} // namespace
+InlayStatus Context::add(const char *path, format::Bytes buffer) {
+  Lock lock(changing);
+  Ref<Storage> storage;
+  INLAY_TRY(storage.create(&allocator));
+  INLAY_TRY(path ? storage->map(path) : storage->copy(buffer));
+  Ref<GraphList> grown = list;
+  format::Bytes rest = storage->bytes;
+  do {
+    Ref<Image> image;
+    INLAY_TRY(image.create(&allocator));
+    INLAY_TRY(image->load(storage, rest, {path, verifyAll, /*mustRunHere=*/!isAuthoring}));
+    INLAY_TRY(addImage(image, grown));
+    rest = image->getReader().getRest();
+  } while (!rest.empty());
+  return publish(grown);
+}
 
-InlayStatus Context::choosePool(const InlayContextOptions &options) {
+InlayStatus Context::create(const InlayContextOptions &options) {
+  if (options.flags & ~uint64_t(INLAY_CONTEXT_VERIFY_ALL))
+    return fail(INLAY_ERROR_UNSUPPORTED_FEATURE,
+                "`flags` has a bit that this library does not know");
+  verifyAll = options.flags & INLAY_CONTEXT_VERIFY_ALL;
+  INLAY_TRY(list.create(&allocator));
   if (options.threadPool && options.threadCount != 0)
     return invalid("give either `threadPool` or `threadCount`, not both");
   if (options.threadPool)
@@ -40,38 +89,26 @@ InlayStatus Context::choosePool(const InlayContextOptions &options) {
   return pool->start(poolOptions);
 }
 
-InlayStatus Context::addGraph(uint32_t index) {
-  Ref<Graph> graph;
-  INLAY_TRY(graph.create(&allocator));
-  graph->image.share(*image);
-  graph->pool.share(*pool);
-  graph->signature = image->getMetadata().graphs()->Get(index);
-  graph->entry = image->getCode().entries()->Get(index);
-  INLAY_TRY(graph->bounds.reset(allocator, graph->signature->symbols()->size()));
-  format::getBounds(*graph->signature, graph->bounds);
-  return graph.publish(&graphs[index].handle);
-}
-
-/// Loads `path`, or `buffer` if that is null.
-static InlayStatus createContext(const char *path, format::Bytes buffer,
-                                 const InlayContextOptions *given, InlayContext *handle) {
+static InlayStatus createContext(const InlayContextOptions *given, bool isAuthoring,
+                                 Ref<Context> &context) {
   InlayContextOptions options = {};
   INLAY_TRY(readOptions(given, options));
-  if (options.flags & ~uint64_t(INLAY_CONTEXT_VERIFY_ALL))
-    return fail(INLAY_ERROR_UNSUPPORTED_FEATURE,
-                "`flags` has a bit that this library does not know");
-  bool verifyAll = options.flags & INLAY_CONTEXT_VERIFY_ALL;
-
-  Ref<Context> context;
   INLAY_TRY(context.create(options.allocator));
-  INLAY_TRY(context->image.create(options.allocator));
-  Image &image = *context->image;
-  INLAY_TRY(path ? image.loadPath(path, verifyAll) : image.loadBuffer(buffer, verifyAll));
-  INLAY_TRY(context->choosePool(options));
-  INLAY_TRY(context->graphs.reset(context->allocator, image.getMetadata().graphs()->size()));
-  for (uint32_t i = 0; i < context->graphs.size(); ++i)
-    INLAY_TRY(context->addGraph(i));
-  return context.publish(handle);
+  INLAY_TRY(context->create(options));
+  context->isAuthoring = isAuthoring;
+  return context.publish(&context->handle);
+}
+
+static InlayStatus createCached(const char *path, format::Bytes buffer,
+                                const InlayContextOptions *options, InlayContext *handle) {
+  Ref<Context> context;
+  INLAY_TRY(createContext(options, /*isAuthoring=*/false, context));
+  InlayStatus status = context->add(path, buffer);
+  if (status == INLAY_SUCCESS)
+    *handle = context->handle;
+  else
+    freeHandle(context->handle, Kind::Context);
+  return status;
 }
 
 } // namespace inlay::runtime
@@ -82,7 +119,7 @@ InlayStatus inlayContextCreateFromPath(const char *path, const InlayContextOptio
                                        InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   INLAY_TRY(require(path, "path"));
-  return createContext(path, {}, options, context);
+  return createCached(path, {}, options, context);
 }
 
 InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
@@ -90,42 +127,68 @@ InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                          InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   INLAY_TRY(require(buffer, "buffer"));
-  return createContext(nullptr, {static_cast<const uint8_t *>(buffer), bytes}, options, context);
+  return createCached(nullptr, {static_cast<const uint8_t *>(buffer), bytes}, options, context);
+}
+
+InlayStatus inlayContextCreate(const InlayContextOptions *options, InlayContext *handle) {
+  INLAY_TRY(clearResult(handle, "context"));
+  Ref<Context> context;
+  INLAY_TRY(createContext(options, /*isAuthoring=*/true, context));
+  *handle = context->handle;
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayContextAddBinaryFromPath(InlayContext context, const char *path) {
+  Request request;
+  INLAY_TRY(request.open(context));
+  INLAY_TRY(request.requireAuthoring());
+  INLAY_TRY(require(path, "path"));
+  return request.context->add(path, {});
+}
+
+InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *buffer,
+                                            size_t bytes) {
+  Request request;
+  INLAY_TRY(request.open(context));
+  INLAY_TRY(request.requireAuthoring());
+  INLAY_TRY(require(buffer, "buffer"));
+  return request.context->add(nullptr, {static_cast<const uint8_t *>(buffer), bytes});
 }
 
 InlayStatus inlayContextFree(InlayContext context) { return freeHandle(context, Kind::Context); }
 
-InlayStatus inlayContextGetInfo(InlayContext handle, InlayContextInfo *info) {
-  Ref<Context> context;
-  INLAY_TRY(context.lookUp(handle));
-  return writeInfo({0, context->image->getCode().level()->c_str(), context->graphs.size(),
-                    context->pool->getThreadCount()},
+InlayStatus inlayContextGetInfo(InlayContext context, InlayContextInfo *info) {
+  Request request;
+  INLAY_TRY(request.open(context));
+  const fb::Code *code = request.all.empty() ? nullptr : request.all[0]->image->getCode();
+  return writeInfo({0, code ? code->level()->c_str() : "", request.all.size(),
+                    request.context->pool->getThreadCount()},
                    info);
 }
 
-InlayStatus inlayContextGetGraph(InlayContext handle, size_t index, InlayGraph *graph) {
-  Ref<Context> context;
-  INLAY_TRY(context.lookUp(handle));
+InlayStatus inlayContextGetGraph(InlayContext context, size_t index, InlayGraph *graph) {
+  Request request;
+  INLAY_TRY(request.open(context));
   INLAY_TRY(clearResult(graph, "graph"));
-  INLAY_TRY(checkIndex(index, context->graphs.size(), "graph"));
-  *graph = context->graphs[index].handle;
+  INLAY_TRY(checkIndex(index, request.all.size(), "graph"));
+  *graph = request.all[index]->handle;
   return INLAY_SUCCESS;
 }
 
-InlayStatus inlayContextFindGraph(InlayContext handle, const char *name, InlayGraph *graph) {
-  Ref<Context> context;
-  INLAY_TRY(context.lookUp(handle));
+InlayStatus inlayContextFindGraph(InlayContext context, const char *name, InlayGraph *graph) {
+  Request request;
+  INLAY_TRY(request.open(context));
   INLAY_TRY(clearResult(graph, "graph"));
-  size_t count = context->graphs.size();
-  for (size_t i = 0; i < count; ++i) {
-    if (name ? std::strcmp(name, context->getGraphName(i)) == 0 : count == 1) {
-      *graph = context->graphs[i].handle;
+  size_t count = request.all.size();
+  for (const Ref<Graph> &candidate : request.all) {
+    if (name ? std::strcmp(name, candidate->getName()) == 0 : count == 1) {
+      *graph = candidate->handle;
       return INLAY_SUCCESS;
     }
   }
   InlayStatus status = name ? invalid("the binary has no graph '%s'", name)
                             : invalid("the binary has %zu graphs", count);
   for (size_t i = 0; i < count; ++i)
-    appendToError("%s'%s'", i == 0 ? "; name one of " : ", ", context->getGraphName(i));
+    appendToError("%s'%s'", i == 0 ? "; name one of " : ", ", request.all[i]->getName());
   return status;
 }

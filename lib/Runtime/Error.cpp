@@ -1,6 +1,7 @@
 // Keeps each thread's last error, and copies structs that begin with their size.
 #include "Error.h"
 
+#include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
 
@@ -33,6 +34,13 @@ void appendToError(const char *pattern, ...) {
   va_start(arguments, pattern);
   print(std::strlen(lastError), pattern, arguments);
   va_end(arguments);
+}
+
+void appendShapeToError(const InlayShape &shape) {
+  appendToError("[");
+  for (size_t i = 0; i < std::min<size_t>(shape.rank, INLAY_MAX_RANK); ++i)
+    appendToError("%s%" PRId64, i == 0 ? "" : ", ", shape.dims[i]);
+  appendToError("]");
 }
 
 static InlayStatus readSize(const void *given, size_t &size) {

@@ -22,6 +22,9 @@ namespace inlay::runtime {
 [[gnu::cold, gnu::format(printf, 1, 2)]] InlayStatus invalid(const char *pattern, ...);
 [[gnu::cold, gnu::format(printf, 1, 2)]] void appendToError(const char *pattern, ...);
 
+/// As "[2, 3]".
+void appendShapeToError(const InlayShape &shape);
+
 inline InlayStatus require(const void *pointer, const char *name) {
   return pointer ? INLAY_SUCCESS : invalid("the argument `%s` is NULL", name);
 }

@@ -1,7 +1,7 @@
 // An execution: the memory of one run at a time, and the call into generated code.
 #include "Bindings.h"
-#include "Profile.h"
-#include "System.h"
+#include "Runner.h"
+#include "Section.h"
 
 namespace inlay::runtime {
 namespace {
@@ -11,47 +11,20 @@ struct Execution : Object {
 
   Ref<Graph> graph;
   Bindings bindings;
-  Array<uint8_t> arena;
-  /// Of the running call, or null.
-  Profile *profile = nullptr;
-  /// Workers read it, so it shares no line with what the caller writes.
-  alignas(cacheLine) Loop loop;
+  Runner runner;
 
   InlayStatus create(const InlayExecutionOptions &options);
-  InlayStatus execute();
+  InlayStatus execute(const View &view, const Call &call);
   InlayStatus explainFailedCheck(uint64_t index) const;
 };
 
 } // namespace
 
 InlayStatus Execution::create(const InlayExecutionOptions &options) {
+  INLAY_TRY(graph->image->requireCode());
   INLAY_TRY(bindings.create(*graph, options.upperBounds));
   int64_t arenaBytes = evaluateSize(*graph->entry->arenaBytes(), bindings.getBounds()).upper;
-  INLAY_TRY(arena.reset(allocator, std::max<int64_t>(arenaBytes, 1), INLAY_ABI_ALIGNMENT));
-  return loop.create(allocator, graph->pool->getThreadCount(), graph->entry->scratchBytes());
-}
-
-static void parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
-                        const void *arguments, int64_t count) {
-  auto &execution = *static_cast<Execution *>(environment->runtime);
-  ThreadPool &pool = *execution.graph->pool;
-  if (count <= 0)
-    return;
-  if (count == 1 || pool.getThreadCount() == 1) {
-    kernel(arguments, 0, count, environment->scratch);
-    return;
-  }
-  execution.loop.start(kernel, arguments, count);
-  pool.run(execution.loop);
-}
-
-static void stepEnded(InlayAbiEnvironment *environment, int64_t step) {
-  static_cast<Execution *>(environment->runtime)->profile->endStep(step);
-}
-
-static int32_t callEntry(const uint8_t *address, InlayAbiEnvironment &environment) {
-  StandardFloatMode mode;
-  return reinterpret_cast<InlayAbiEntry>(const_cast<uint8_t *>(address))(&environment);
+  return runner.create(allocator, *graph->pool, arenaBytes, graph->entry->scratchBytes());
 }
 
 InlayStatus Execution::explainFailedCheck(uint64_t index) const {
@@ -64,29 +37,22 @@ InlayStatus Execution::explainFailedCheck(uint64_t index) const {
               step.operators()->c_str(), step.check()->c_str());
 }
 
-InlayStatus Execution::execute() {
-  static constexpr int32_t neverAbort = 0;
+InlayStatus Execution::execute(const View &view, const Call &call) {
+  static_assert(format::partCount == INLAY_ABI_UPDATABLE_PARTS);
   InlayAbiEnvironment environment = {};
   INLAY_TRY(bindings.prepare(environment));
   environment.frozen = graph->image->getFrozenWeights();
-  environment.arena = arena.data();
-  environment.scratch = loop.getScratch(0);
-  environment.parallelFor = parallelFor;
-  environment.abort = &neverAbort;
-  environment.failedStep = -1;
-  environment.runtime = this;
-  if (profile) {
-    environment.stepEnded = stepEnded;
+  for (uint32_t i = 0; i < format::partCount; ++i)
+    if (const Part *part = view.parts[i].get())
+      environment.updatable[i] = part->table.data();
+  Profile *profile = call.getProfile();
+  if (profile)
     INLAY_TRY(profile->beginSteps(graph->entry->steps()->size()));
-  }
-
-  int32_t result = callEntry(graph->image->getText() + graph->entry->offset(), environment);
+  InlayStatus status =
+      runner.run(graph->image->getText() + graph->entry->offset(), environment, call, profile);
   if (profile)
     profile->finishSteps(*graph->entry, bindings.getSymbols());
-  if (result == INLAY_ABI_CHECK_FAILED)
-    return explainFailedCheck(environment.failedStep);
-  return result == INLAY_ABI_DONE ? INLAY_SUCCESS
-                                  : fail(INLAY_ERROR_ABORTED, "the run was aborted");
+  return status == INLAY_ERROR_CHECK_FAILED ? explainFailedCheck(environment.failedStep) : status;
 }
 
 } // namespace inlay::runtime
@@ -104,7 +70,7 @@ InlayStatus inlayExecutionCreate(InlayGraph graphHandle, const InlayExecutionOpt
   INLAY_TRY(readOptions(given, options));
   Ref<Execution> execution;
   INLAY_TRY(execution.create(&graph->allocator));
-  execution->graph.share(*graph);
+  execution->graph = graph;
   INLAY_TRY(execution->create(options));
   return execution.publish(handle);
 }
@@ -142,11 +108,15 @@ InlayStatus inlayExecute(InlayExecution handle, const InlayExecuteOptions *given
   INLAY_TRY(execution.lookUp(handle));
   InlayExecuteOptions options = {};
   INLAY_TRY(readOptions(given, options));
-  Exclusive<Profile> profile;
-  if (options.profile) {
-    INLAY_TRY(profile.lookUp(options.profile));
-    profile->clear();
+  Call call;
+  INLAY_TRY(call.begin(options.profile, options.signal));
+  const Graph &graph = *execution->graph;
+  if (!options.section) {
+    INLAY_TRY(graph.requireFinalized());
+    return execution->execute(graph.getActive(), call);
   }
-  execution->profile = profile.get();
-  return execution->execute();
+  Ref<Section> section;
+  INLAY_TRY(section.lookUp(options.section));
+  INLAY_TRY(section->requireGraph(graph));
+  return execution->execute(section->views[graph.position], call);
 }

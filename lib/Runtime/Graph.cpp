@@ -1,17 +1,56 @@
-// The calls that describe a graph.
+// A graph, and the calls that describe it.
 #include "Graph.h"
 
 #include <cinttypes>
 
 namespace inlay::runtime {
 
-InlayStatus Graph::checkSymbol(size_t index, int64_t value) const {
-  auto [lower, upper] = bounds[index];
+InlayStatus Graph::create(const Ref<Image> &newImage, uint32_t newIndex) {
+  image = newImage;
+  index = newIndex;
+  signature = image->getMetadata().graphs()->Get(index);
+  entry = image->getCode() ? image->getCode()->entries()->Get(index) : nullptr;
+  active = getBase();
+  INLAY_TRY(bounds.reset(allocator, signature->symbols()->size()));
+  format::getBounds(*signature, bounds);
+
+  uint32_t rawCount = image->getUpdates() ? image->getUpdates()->raw()->size() : 0, count = 0;
+  for (uint32_t raw = 0; raw < rawCount; ++raw)
+    count += format::findUse(getRaw(raw), index) ? 1 : 0;
+  INLAY_TRY(updatables.reset(allocator, std::exchange(count, 0)));
+  for (uint32_t raw = 0; raw < rawCount; ++raw)
+    if (format::findUse(getRaw(raw), index))
+      updatables[count++] = raw;
+  return INLAY_SUCCESS;
+}
+
+View Graph::getActive() const {
+  GlobalLock lock;
+  return active;
+}
+
+void Graph::dropPending(Parts parts) {
+  if (!hasPending)
+    return;
+  for (uint32_t raw : updatables)
+    if (format::hasPart(parts, format::getPart(getRaw(raw).role())))
+      pending[raw] = {};
+  hasPending = std::ranges::any_of(pending, &Value::isSet);
+}
+
+InlayStatus Graph::requireFinalized() const {
+  return hasPending ? fail(INLAY_ERROR_NOT_FINALIZED,
+                           "the graph '%s' was updated, and not finalized since", getName())
+                    : INLAY_SUCCESS;
+}
+
+InlayStatus Graph::checkSymbol(size_t symbol, int64_t value) const {
+  auto [lower, upper] = bounds[symbol];
   if (value >= lower && value <= upper)
     return INLAY_SUCCESS;
   return invalid("the symbol '%s' is given as %" PRId64 ", outside its bounds, %" PRId64
                  " to %" PRId64,
-                 getSymbolName(index), value, lower, upper);
+                 getSymbolName(symbol), value, lower, upper);
 }
 
 Range evaluateSize(const fb::Expression &size, std::span<const Range> symbols) {
@@ -32,34 +71,63 @@ size_t getBytes(const fb::Tensor &tensor, const InlayShape &shape) {
   return bytes;
 }
 
-static InlayStatus describeTensor(InlayGraph handle, bool isInput, size_t index,
-                                  InlayTensorInfo *given) {
-  Ref<Graph> graph;
-  INLAY_TRY(graph.lookUp(handle));
-  const Tensors &tensors = isInput ? *graph->signature->inputs() : *graph->signature->outputs();
-  INLAY_TRY(checkIndex(index, tensors.size(), isInput ? "input" : "output"));
-  const fb::Tensor &tensor = *tensors[index];
-
+InlayTensorInfo describe(const fb::Tensor &tensor, std::span<const Range> bounds) {
   InlayTensorInfo info = {};
+  info.size = sizeof(info);
   info.name = tensor.name()->c_str();
   info.type = InlayElementType(tensor.type());
-  info.shape = evaluateShape(tensor, graph->bounds);
+  info.shape = evaluateShape(tensor, bounds);
   info.maxBytes = getBytes(tensor, info.shape);
   std::ranges::fill(info.symbols, -1);
   for (size_t i = 0; i < info.shape.rank; ++i) {
     const fb::Expression &dim = *tensor.dims()->Get(i);
-    if (evaluateSize(dim, graph->bounds).lower != info.shape.dims[i])
+    if (evaluateSize(dim, bounds).lower != info.shape.dims[i])
       info.shape.dims[i] = -1;
     if (std::optional<size_t> symbol = format::getSoleSymbol(dim))
       info.symbols[i] = int32_t(*symbol);
   }
-  return writeInfo(info, given);
+  if (const fb::Quantization *quantization = tensor.quantization()) {
+    info.scaleCount = quantization->scales()->size();
+    info.scales = quantization->scales()->data();
+    info.zeroPoints = quantization->zeroPoints()->data();
+    info.quantizedAxis = quantization->axis();
+  }
+  return info;
+}
+
+InlayUpdatableInfo describe(const fb::RawTensor &tensor, Hash digest) {
+  static_assert(INLAY_ROLE_WEIGHT == int(fb::Role::Weight) &&
+                INLAY_ROLE_LORA_B == int(fb::Role::LoraB));
+  InlayUpdatableInfo info = {sizeof(info),
+                             tensor.name()->c_str(),
+                             tensor.path()->c_str(),
+                             InlayRole(tensor.role()),
+                             InlayElementType(tensor.type()),
+                             {},
+                             format::getBytes(tensor),
+                             {digest[0], digest[1]}};
+  for (int64_t dim : *tensor.dims())
+    info.shape.dims[info.shape.rank++] = dim;
+  return info;
+}
+
+static InlayStatus describeTensor(InlayGraph handle, bool isInput, size_t index,
+                                  InlayTensorInfo *info) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  const Tensors &tensors = isInput ? *graph->signature->inputs() : *graph->signature->outputs();
+  INLAY_TRY(checkIndex(index, tensors.size(), isInput ? "input" : "output"));
+  return writeInfo(describe(*tensors[index], graph->bounds), info);
+}
+
+static size_t getStepCount(const Graph &graph) {
+  return graph.entry ? graph.entry->steps()->size() : 0;
 }
 
 static InlayStatus findStep(InlayGraph handle, size_t index, Ref<Graph> &graph,
                             const fb::Step *&step) {
   INLAY_TRY(graph.lookUp(handle));
-  INLAY_TRY(checkIndex(index, graph->entry->steps()->size(), "step"));
+  INLAY_TRY(checkIndex(index, getStepCount(*graph), "step"));
   step = graph->entry->steps()->Get(index);
   return INLAY_SUCCESS;
 }
@@ -73,7 +141,7 @@ InlayStatus inlayGraphGetInfo(InlayGraph handle, InlayGraphInfo *info) {
   INLAY_TRY(graph.lookUp(handle));
   const fb::Graph &signature = *graph->signature;
   return writeInfo({0, signature.name()->c_str(), graph->bounds.size(), signature.inputs()->size(),
-                    signature.outputs()->size(), graph->entry->steps()->size()},
+                    signature.outputs()->size(), getStepCount(*graph), graph->updatables.size()},
                    info);
 }
 
@@ -91,6 +159,14 @@ InlayStatus inlayGraphGetInput(InlayGraph graph, size_t index, InlayTensorInfo *
 
 InlayStatus inlayGraphGetOutput(InlayGraph graph, size_t index, InlayTensorInfo *info) {
   return describeTensor(graph, /*isInput=*/false, index, info);
+}
+
+InlayStatus inlayGraphGetUpdatable(InlayGraph handle, size_t index, InlayUpdatableInfo *info) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  INLAY_TRY(checkIndex(index, graph->updatables.size(), "updatable tensor"));
+  uint32_t raw = graph->updatables[index];
+  return writeInfo(describe(graph->getRaw(raw), graph->getActive().get(true, raw).digest), info);
 }
 
 InlayStatus inlayGraphGetInputShape(InlayGraph handle, size_t index, const int64_t *symbols,

@@ -12,18 +12,41 @@ using Tensors = flatbuffers::Vector<flatbuffers::Offset<fb::Tensor>>;
 struct Graph : Object {
   static constexpr Kind objectKind = Kind::Graph;
 
+  InlayStatus create(const Ref<Image> &newImage, uint32_t newIndex);
+
   Ref<Image> image;
   Ref<ThreadPool> pool;
+  InlayContext context = nullptr;
+  InlayGraph handle = nullptr;
+  /// In its binary, and in its context.
+  uint32_t index = 0;
+  size_t position = 0;
   const fb::Graph *signature = nullptr;
+  /// Null if the binary has no code for this machine.
   const fb::Entry *entry = nullptr;
   /// Of each symbol.
   Array<Range> bounds;
+  /// Indices of its raw tensors.
+  Array<uint32_t> updatables;
 
-  const char *getSymbolName(size_t index) const {
-    return signature->symbols()->Get(index)->name()->c_str();
+  /// Changed under both the context's lock and the GlobalLock, so either is enough to read it.
+  View active;
+  /// Under the context's lock: for each raw tensor, an update that is not finalized.
+  Array<Value> pending;
+  std::atomic<bool> hasPending = false;
+
+  const char *getName() const { return signature->name()->c_str(); }
+  const View &getBase() const { return image->getBase(index); }
+  const fb::RawTensor &getRaw(uint32_t raw) const { return *image->getUpdates()->raw()->Get(raw); }
+  View getActive() const;
+  void dropPending(Parts parts);
+  InlayStatus requireFinalized() const;
+
+  const char *getSymbolName(size_t symbol) const {
+    return signature->symbols()->Get(symbol)->name()->c_str();
   }
   /// Refuses a value outside the symbol's bounds.
-  InlayStatus checkSymbol(size_t index, int64_t value) const;
+  InlayStatus checkSymbol(size_t symbol, int64_t value) const;
 };
 
 /// The symbols must be within their bounds, where the reader has shown that nothing overflows.
@@ -31,5 +54,11 @@ Range evaluateSize(const fb::Expression &size, std::span<const Range> symbols);
 /// The largest shape for these symbols, which is the shape itself if they are single values.
 InlayShape evaluateShape(const fb::Tensor &tensor, std::span<const Range> symbols);
 size_t getBytes(const fb::Tensor &tensor, const InlayShape &shape);
+
+InlayTensorInfo describe(const fb::Tensor &tensor, std::span<const Range> bounds);
+InlayUpdatableInfo describe(const fb::RawTensor &tensor, Hash digest);
+inline InlaySectionType toApi(format::SectionType type, bool isPortable) {
+  return InlaySectionType(type) | (isPortable ? INLAY_SECTION_PORTABLE : 0);
+}
 
 } // namespace inlay::runtime

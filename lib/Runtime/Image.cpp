@@ -1,8 +1,9 @@
-// Loads a context binary from a file or a buffer.
+// Loads a context binary, and opens its authoring part when that is first needed.
 #include "Image.h"
 
 namespace inlay::runtime {
 
+using format::ChunkKind;
 using format::Problem;
 
 static InlayStatus getStatus(Problem::Kind kind) {
@@ -21,43 +22,103 @@ static InlayStatus getStatus(Problem::Kind kind) {
   return INLAY_ERROR_DAMAGED_BINARY;
 }
 
-InlayStatus Image::verify(format::Bytes bytes, const char *path, bool verifyAll) {
-  Problem problem;
-  code = reader.open(bytes, problem) ? reader.chooseCode(problem) : nullptr;
-  if (code) {
-    const format::ChunkEntry &chunk = reader.getChunk(code->chunk());
-    text = reader.getBytes(chunk);
-    if (verifyAll ? reader.verifyAllChunks(problem) : reader.verifyChunk(chunk, problem))
-      return INLAY_SUCCESS;
-  }
-  return path ? fail(getStatus(problem.kind), "'%s' %s", path, problem.text)
-              : fail(getStatus(problem.kind), "the buffer %s", problem.text);
+static InlayStatus refuse(InlayStatus status, const Problem &problem, const char *path) {
+  return path ? fail(status, "'%s' %s", path, problem.text)
+              : fail(status, "the buffer %s", problem.text);
 }
 
-InlayStatus Image::copyText() {
+InlayStatus refuseBinary(const Problem &problem, const char *path) {
+  return refuse(getStatus(problem.kind), problem, path);
+}
+
+InlayStatus refuseSection(const Problem &problem, const char *path) {
+  return refuse(INLAY_ERROR_DAMAGED_SECTION, problem, path);
+}
+
+InlayStatus Image::loadCode(const Options &options) {
+  Problem problem;
+  code = reader.chooseCode(problem);
+  if (!code)
+    return options.mustRunHere ? refuseBinary(problem, options.path) : INLAY_SUCCESS;
+  const format::ChunkEntry &chunk = reader.getChunk(code->chunk());
+  if (!reader.verifyChunk(chunk, problem))
+    return refuseBinary(problem, options.path);
+  text = reader.getBytes(chunk);
+  if (options.path && storage->file.allowExecution(text))
+    return INLAY_SUCCESS;
   INLAY_TRY(copiedText.copyCode(text));
   text = copiedText.getBytes();
   return INLAY_SUCCESS;
 }
 
-InlayStatus Image::loadPath(const char *path, bool verifyAll) {
-  INLAY_TRY(file.mapFile(path));
-  INLAY_TRY(verify(file.getBytes(), path, verifyAll));
-  return file.allowExecution(text) ? INLAY_SUCCESS : copyText();
+InlayStatus Image::loadBase(uint32_t graph, const char *path) {
+  base[graph].image = this;
+  base[graph].graph = graph;
+  if (!getUpdates())
+    return INLAY_SUCCESS;
+  Values values;
+  INLAY_TRY(values.create(allocator, *getUpdates()));
+  for (const format::ValueRecord &record : reader.getRecords())
+    if (record.graph == graph)
+      values.at(record.isRaw, record.index) = {reader.getValue(record), storage,
+                                               record.isRaw ? record.digest : Hash{}};
+  Problem problem;
+  bool isWhole = true;
+  format::forEachValue(*getUpdates(), graph, format::allParts, [&](bool isRaw, uint32_t index) {
+    if (isWhole && !values.at(isRaw, index).isSet())
+      isWhole = problem.set(Problem::Kind::Damaged, "is damaged: its directory lacks a value");
+  });
+  return isWhole ? base[graph].write(format::allParts, values) : refuseBinary(problem, path);
 }
 
-InlayStatus Image::loadBuffer(format::Bytes buffer, bool verifyAll) {
-  if (buffer.size() > format::maxBytes)
-    return invalid("a buffer cannot have %zu bytes", buffer.size());
-  INLAY_TRY(copiedBuffer.reset(allocator, buffer.size(), format::chunkAlignment));
-  std::ranges::copy(buffer, copiedBuffer.data());
-  INLAY_TRY(verify({copiedBuffer.data(), copiedBuffer.size()}, nullptr, verifyAll));
-  return copyText();
+InlayStatus Image::load(const Ref<Storage> &from, format::Bytes bytes, const Options &options) {
+  storage = from;
+  Problem problem;
+  if (!reader.open(bytes, problem) || (options.verifyAll && !reader.verifyAllChunks(problem)))
+    return refuseBinary(problem, options.path);
+  INLAY_TRY(loadCode(options));
+  INLAY_TRY(base.reset(allocator, getMetadata().graphs()->size()));
+  for (uint32_t graph = 0; graph < base.size(); ++graph)
+    INLAY_TRY(loadBase(graph, options.path));
+  return INLAY_SUCCESS;
+}
+
+static InlayStatus refuseLoaded(const Problem &problem) {
+  return fail(getStatus(problem.kind), "the binary %s", problem.text);
+}
+
+InlayStatus Image::requireCode() const {
+  Problem problem;
+  return code || reader.chooseCode(problem) ? INLAY_SUCCESS : refuseLoaded(problem);
 }
 
 const uint8_t *Image::getFrozenWeights() const {
-  const format::ChunkEntry *chunk = reader.findChunk(format::ChunkKind::FrozenWeights);
+  const format::ChunkEntry *chunk = reader.findChunk(ChunkKind::FrozenWeights);
   return chunk ? reader.getBytes(*chunk).data() : nullptr;
+}
+
+InlayStatus Image::openRecipes() {
+  Lock lock(opening);
+  if (authoring)
+    return INLAY_SUCCESS;
+  Problem problem;
+  const fb::Authoring *opened = reader.openAuthoring(problem);
+  if (!opened)
+    return refuseLoaded(problem);
+  for (uint32_t i = 0; i < reader.getHeader().chunkCount; ++i) {
+    const format::ChunkEntry &chunk = reader.getChunk(i);
+    bool isRead = chunk.kind == ChunkKind::PrepareCode || chunk.kind == ChunkKind::Constants ||
+                  chunk.kind == ChunkKind::RawValues;
+    if (isRead && !reader.verifyChunk(chunk, problem))
+      return refuseLoaded(problem);
+  }
+  if (std::optional<uint32_t> number = format::Reader::choosePrepareCode(*opened)) {
+    INLAY_TRY(prepareText.copyCode(
+        reader.getBytes(*reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number))));
+    prepareCode = opened->codes()->Get(*number);
+  }
+  authoring = opened;
+  return INLAY_SUCCESS;
 }
 
 } // namespace inlay::runtime

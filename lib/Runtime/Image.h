@@ -1,35 +1,62 @@
-// A context binary in memory: verified, with this machine's code ready to run. It never changes.
+// A context binary in memory: verified, with this machine's code ready to run.
 #pragma once
 
-#include "Object.h"
-#include "inlay/Format/Reader.h"
+#include "View.h"
 
 namespace inlay::runtime {
 
-namespace fb = format::fb;
+/// Sets the error text to the problem, after the file's name or "the buffer" for a null path.
+InlayStatus refuseBinary(const format::Problem &problem, const char *path);
+InlayStatus refuseSection(const format::Problem &problem, const char *path);
 
 class Image : public Object {
 public:
-  static constexpr Kind objectKind = Kind::Image;
+  static constexpr Kind objectKind = Kind::Internal;
 
-  InlayStatus loadPath(const char *path, bool verifyAll);
-  InlayStatus loadBuffer(format::Bytes buffer, bool verifyAll);
+  struct Options {
+    /// Null for a buffer.
+    const char *path;
+    bool verifyAll, mustRunHere;
+  };
 
+  /// `bytes` lie in `from`.
+  InlayStatus load(const Ref<Storage> &from, format::Bytes bytes, const Options &options);
+
+  const format::Reader &getReader() const { return reader; }
   const fb::Metadata &getMetadata() const { return reader.getMetadata(); }
-  const fb::Code &getCode() const { return *code; }
+  /// Null if nothing is updatable.
+  const fb::Updates *getUpdates() const { return getMetadata().updates(); }
+  const View &getBase(uint32_t graph) const { return base[graph]; }
+
+  /// Null if none runs on this machine.
+  const fb::Code *getCode() const { return code; }
+  InlayStatus requireCode() const;
   const uint8_t *getText() const { return text.data(); }
   const uint8_t *getFrozenWeights() const;
 
-private:
-  /// `path` is null for a buffer.
-  InlayStatus verify(format::Bytes bytes, const char *path, bool verifyAll);
-  InlayStatus copyText();
+  /// Verifies, once, all that recipes read, and makes the prepare code ready to run.
+  InlayStatus openRecipes();
+  // These three need openRecipes() to have succeeded.
+  const fb::Authoring &getAuthoring() const { return *authoring; }
+  /// Null if none runs on this machine.
+  const fb::PrepareCode *getPrepareCode() const { return prepareCode; }
+  const uint8_t *getPrepareText() const { return prepareText.getBytes().data(); }
 
-  Mapping file, copiedText;
-  Array<uint8_t> copiedBuffer;
+private:
+  InlayStatus loadCode(const Options &options);
+  InlayStatus loadBase(uint32_t graph, const char *path);
+
+  Ref<Storage> storage;
   format::Reader reader;
   const fb::Code *code = nullptr;
   format::Bytes text;
+  Mapping copiedText;
+  Array<View> base;
+
+  Mutex opening;
+  const fb::Authoring *authoring = nullptr;
+  const fb::PrepareCode *prepareCode = nullptr;
+  Mapping prepareText;
 };
 
 } // namespace inlay::runtime

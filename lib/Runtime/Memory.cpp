@@ -93,6 +93,8 @@ InlayStatus Mapping::mapFile(const char *path) {
 }
 
 InlayStatus Mapping::copyCode(std::span<const uint8_t> code) {
+  if (start)
+    munmap(start, size);
   size = std::max<size_t>(code.size(), 1);
   start = mapAnonymous(size);
   if (!start)

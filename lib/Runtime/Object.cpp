@@ -2,8 +2,6 @@
 // pages.
 #include "Object.h"
 
-#include <pthread.h>
-
 namespace inlay::runtime {
 namespace {
 
@@ -20,21 +18,19 @@ struct Slot {
 
 Slot slots[slotCount];
 uint32_t slotsEverUsed, firstFree;
-pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+Mutex mutex;
 
-void lockTable() { pthread_mutex_lock(&mutex); }
-void unlockTable() { pthread_mutex_unlock(&mutex); }
-
-struct TableLock {
-  TableLock() { lockTable(); }
-  ~TableLock() { unlockTable(); }
-};
+void lockTable() { pthread_mutex_lock(&mutex.native); }
+void unlockTable() { pthread_mutex_unlock(&mutex.native); }
 
 } // namespace
 
+GlobalLock::GlobalLock() : Lock(runtime::mutex) {}
+
 const char *getKindName(Kind kind) {
-  static constexpr const char *names[] = {"image",     "context",     "graph",
-                                          "execution", "thread pool", "profile"};
+  static constexpr const char *names[] = {"internal object", "context",     "graph",
+                                          "execution",       "thread pool", "profile",
+                                          "signal",          "section",     "metadata object"};
   return names[size_t(kind)];
 }
 
@@ -43,7 +39,7 @@ void *addHandle(Object &object) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] { pthread_atfork(lockTable, unlockTable, unlockTable); });
 
-  TableLock lock;
+  GlobalLock lock;
   if (firstFree == 0 && slotsEverUsed == slotCount) {
     fail(INLAY_ERROR_MEM_ALLOC, "all %u handles are in use; free some", slotCount);
     return nullptr;
@@ -73,7 +69,7 @@ static Slot *findSlot(const void *handle, Kind kind) {
 }
 
 Object *lookUpHandle(const void *handle, Kind kind) {
-  TableLock lock;
+  GlobalLock lock;
   Slot *slot = findSlot(handle, kind);
   if (!slot)
     return nullptr;
@@ -84,7 +80,7 @@ Object *lookUpHandle(const void *handle, Kind kind) {
 InlayStatus freeHandle(const void *handle, Kind kind) {
   Object *object = nullptr;
   {
-    TableLock lock;
+    GlobalLock lock;
     Slot *slot = findSlot(handle, kind);
     if (!slot)
       return INLAY_ERROR_INVALID_HANDLE;

@@ -3,19 +3,53 @@
 
 #include "Memory.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <new>
 
 namespace inlay::runtime {
 
-enum class Kind : uint8_t { Image, Context, Graph, Execution, ThreadPool, Profile };
+/// An internal object never gets a handle.
+enum class Kind : uint8_t {
+  Internal,
+  Context,
+  Graph,
+  Execution,
+  ThreadPool,
+  Profile,
+  Signal,
+  Section,
+  Metadata
+};
+
+struct Mutex {
+  pthread_mutex_t native = PTHREAD_MUTEX_INITIALIZER;
+};
+
+class Lock {
+public:
+  explicit Lock(Mutex &newMutex) : mutex(newMutex) { pthread_mutex_lock(&mutex.native); }
+  Lock(const Lock &) = delete;
+  Lock &operator=(const Lock &) = delete;
+  ~Lock() { pthread_mutex_unlock(&mutex.native); }
+
+private:
+  Mutex &mutex;
+};
+
+/// Guards the table of handles, and what is active in every graph. It is held for a few loads and
+/// stores, never while anything is freed, and a forked child does not inherit it.
+struct GlobalLock : Lock {
+  GlobalLock();
+};
 
 /// A subclass has `static constexpr Kind objectKind`, and is made by Ref::create.
 struct Object {
   InlayAllocator allocator = {};
   void (*destroy)(Object *) = nullptr;
   std::atomic<size_t> references = 1;
-  Kind kind = Kind::Image;
+  Kind kind = Kind::Internal;
   /// For objects that serve one call at a time. See Exclusive.
   std::atomic<bool> inUse = false;
 
@@ -37,8 +71,14 @@ template <typename T>
 class Ref {
 public:
   Ref() = default;
-  Ref(const Ref &) = delete;
-  Ref &operator=(const Ref &) = delete;
+  Ref(const Ref &other) : object(other.object) {
+    if (object)
+      object->retain();
+  }
+  Ref &operator=(Ref other) {
+    swap(other);
+    return *this;
+  }
   ~Ref() { adopt(nullptr); }
 
   /// Null means the default allocator.
@@ -65,10 +105,7 @@ public:
     return object ? INLAY_SUCCESS : INLAY_ERROR_INVALID_HANDLE;
   }
 
-  void share(T &other) {
-    other.retain();
-    adopt(&other);
-  }
+  void swap(Ref &other) noexcept { std::swap(object, other.object); }
 
   template <typename Handle>
   InlayStatus publish(Handle *handle) const {
@@ -101,7 +138,8 @@ public:
   InlayStatus lookUp(const void *handle) {
     INLAY_TRY(reference.lookUp(handle));
     if (reference->inUse.exchange(true, std::memory_order_acquire))
-      return fail(INLAY_ERROR_IN_USE, "another call is using the %s; give each thread its own",
+      return fail(T::objectKind == Kind::Signal ? INLAY_ERROR_SIGNAL_IN_USE : INLAY_ERROR_IN_USE,
+                  "another call is using the %s; give each thread its own",
                   getKindName(T::objectKind));
     held = reference.get();
     return INLAY_SUCCESS;

@@ -5,6 +5,21 @@
 
 namespace inlay::runtime {
 
+void Profile::clear() {
+  events = {};
+  lastTime = getNanoseconds();
+}
+
+void Profile::endWork(int32_t kind, int64_t bytes) {
+  size_t index = std::ranges::find(events, kind, &InlayProfileEvent::kind) - events.begin();
+  if (index == events.size()) {
+    events = std::span(work).first(index + 1);
+    events[index] = {sizeof(InlayProfileEvent), kind, 0, 0, 0, 0, 0};
+  }
+  events[index].bytes += bytes;
+  endStep(index);
+}
+
 InlayStatus Profile::beginSteps(size_t count) {
   if (storage.size() < count)
     INLAY_TRY(storage.reset(allocator, count));

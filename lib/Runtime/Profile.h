@@ -9,7 +9,10 @@ class Profile : public Object {
 public:
   static constexpr Kind objectKind = Kind::Profile;
 
-  void clear() { events = {}; }
+  /// Also starts the clock.
+  void clear();
+  /// Gives the time since the last work ended to the event of this kind, which is no step.
+  void endWork(int32_t kind, int64_t bytes);
   /// Makes an event for each step, and starts the clock.
   InlayStatus beginSteps(size_t count);
   /// Gives the step the time since the last one ended.
@@ -21,6 +24,7 @@ public:
 
 private:
   Array<InlayProfileEvent> storage;
+  std::array<InlayProfileEvent, INLAY_EVENT_APPLY - INLAY_EVENT_STEP> work = {};
   std::span<InlayProfileEvent> events;
   int64_t lastTime = 0;
 };

@@ -141,7 +141,7 @@ TEST(Execution, BindsSymbolsAcrossInputs) {
 TEST(Profile, HoldsTheLastCallAlone) {
   Context context;
   Scale scale(context.handle, 1000);
-  InlayExecuteOptions options = {sizeof(options), nullptr};
+  InlayExecuteOptions options = {sizeof(options), nullptr, nullptr, nullptr};
   EXPECT_OK(inlayProfileCreate(nullptr, &options.profile));
   EXPECT_TRUE(scale.computes(1, &options) && scale.computes(2, &options));
   size_t count = 0;

@@ -64,7 +64,8 @@ static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
 
 static void measure(InlayGraph graph, InlayExecution execution, bool byStep, Timings &timings) {
   auto profile = create(inlayProfileFree, inlayProfileCreate, nullptr);
-  InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr};
+  InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr, nullptr,
+                                 nullptr};
   auto getEvent = [&](size_t i) {
     return query<InlayProfileEvent>(inlayProfileGetEvent, profile.get(), i);
   };
@@ -114,6 +115,11 @@ void run(const RunOptions &options) {
   if (inlayContextFindGraph(context.get(), options.graph ? options.graph->c_str() : nullptr,
                             &graph))
     refuse(std::string(inlayGetLastError()) + " with --graph");
+  if (options.section) {
+    auto section = create(inlaySectionFree, inlaySectionOpenPath, context.get(),
+                          options.section->c_str(), nullptr);
+    check(inlayContextApplySection(context.get(), graph, section.get()));
+  }
   auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, nullptr);
   timings.loadMs = getMsSince(start);
 

@@ -13,7 +13,7 @@ using tensorio::toString;
 
 struct RunOptions {
   std::string binary;
-  std::optional<std::string> graph, outputFolder;
+  std::optional<std::string> graph, section, outputFolder;
   /// Each is NAME=FILE.
   std::vector<std::string> inputs;
   bool randomInputs = false, profile = false, json = false, verify = false;

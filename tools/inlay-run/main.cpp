@@ -30,6 +30,8 @@ int main(int argc, char **argv) {
                  "Write DIR/0.npy, DIR/1.npy, ... in place of a summary")
       ->type_name("DIR");
   app.add_option("--graph", options.graph, "Which graph, if there are several")->type_name("NAME");
+  app.add_option("--section", options.section, "Run with this section, from inlay-section")
+      ->type_name("FILE");
   app.add_option("--threads", options.threads, "Default: all CPUs that the process may use")
       ->type_name("N")
       ->check(CLI::Range(1, int(INLAY_MAX_THREADS)).description(""));
@@ -42,6 +44,7 @@ int main(int argc, char **argv) {
   app.footer(R"(Examples:
   inlay-run model.inlay --input image=cat.npy --output-dir out
   inlay-run model.inlay --input ids=batch.bin@0 --input mask=batch.bin@1024
+  inlay-run model.inlay --section tuned.section --input image=cat.npy
   inlay-run model.inlay --random-inputs --repeat 20 --profile
 
 Status: 0 success, 1 a refused input or a failed run, 2 a wrong call.)");

@@ -69,6 +69,9 @@ private:
   std::span<const ValueRecord> records;
 };
 
+/// Whether the bytes begin as a section does, sound or not.
+bool isSection(Bytes bytes);
+
 /// Null for a kind that this version does not know.
 const char *getChunkKindName(ChunkKind kind);
 

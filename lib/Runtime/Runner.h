@@ -1,0 +1,31 @@
+// Calls generated code, a graph's or a prepare function, with working memory and threads.
+#pragma once
+
+#include "Call.h"
+
+namespace inlay::runtime {
+
+class Runner {
+public:
+  /// The pool must outlive this.
+  InlayStatus create(const InlayAllocator &allocator, ThreadPool &newPool, int64_t arenaBytes,
+                     int64_t scratchBytes);
+  /// The environment has its tensors already. `steps` may be null. With INLAY_ERROR_CHECK_FAILED,
+  /// the error text is left to the caller.
+  InlayStatus run(const uint8_t *entry, InlayAbiEnvironment &environment, const Call &newCall,
+                  Profile *steps);
+
+private:
+  static void parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
+                          const void *arguments, int64_t count);
+  static void stepEnded(InlayAbiEnvironment *environment, int64_t step);
+
+  ThreadPool *pool = nullptr;
+  Array<uint8_t> arena;
+  const Call *call = nullptr;
+  Profile *profile = nullptr;
+  /// Workers read it, so it shares no line with what the caller writes.
+  alignas(cacheLine) Loop loop;
+};
+
+} // namespace inlay::runtime

@@ -1,0 +1,34 @@
+// A section that was verified for one context, and is ready to be applied.
+#pragma once
+
+#include "Context.h"
+
+namespace inlay::runtime {
+
+struct Section : Object {
+  static constexpr Kind objectKind = Kind::Section;
+
+  /// Starts as the base, and holds nothing.
+  InlayStatus create(const Request &request);
+  InlayStatus requireContext(InlayContext given) const;
+  /// Refuses a graph that the section would do nothing for.
+  InlayStatus requireGraph(const Graph &graph) const;
+  Parts getHeld(const Graph &graph) const {
+    return graph.position < held.size() ? held[graph.position] : 0;
+  }
+  Hash getId() const;
+
+  InlayContext context = nullptr;
+  format::SectionType type = format::SectionType::Updatable;
+  bool isPortable = false;
+  Hash baseId = {};
+  /// For each graph of the context: the base with this section, and the parts that it holds.
+  Array<View> views;
+  Array<Parts> held;
+};
+
+/// Takes the selected graphs' parts from the file at `path`, or from `buffer` if that is null.
+InlayStatus openSection(const Request &request, const char *path, format::Bytes buffer,
+                        Ref<Section> &section);
+
+} // namespace inlay::runtime

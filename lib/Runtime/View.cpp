@@ -1,0 +1,101 @@
+// Builds the parts of a graph's updatable data, and reads them.
+#include "Image.h"
+
+namespace inlay::runtime {
+
+InlayStatus Storage::allocateBlock(uint64_t count) {
+  if (count > format::maxBytes)
+    return invalid("a buffer cannot have %zu bytes", size_t(count));
+  // Even an empty tensor has an address, which tells that its value is known.
+  INLAY_TRY(block.reset(allocator, std::max<uint64_t>(count, 1), format::chunkAlignment));
+  bytes = block.first(count);
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Storage::copy(format::Bytes from) {
+  INLAY_TRY(allocateBlock(from.size()));
+  std::ranges::copy(from, block.data());
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Storage::map(const char *path) {
+  INLAY_TRY(file.mapFile(path));
+  bytes = file.getBytes();
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Values::create(const InlayAllocator &allocator, const fb::Updates &updates) {
+  INLAY_TRY(prepared.reset(allocator, updates.prepared()->size()));
+  return raw.reset(allocator, updates.raw()->size());
+}
+
+Value View::get(bool isRaw, uint32_t index) const {
+  const Part *part = parts[format::getValuePart(*image->getUpdates(), isRaw, index)].get();
+  return part ? part->values.at(isRaw, index) : Value();
+}
+
+void View::read(Parts which, Values &values) const {
+  format::forEachValue(*image->getUpdates(), graph, which, [&](bool isRaw, uint32_t index) {
+    values.at(isRaw, index) = get(isRaw, index);
+  });
+}
+
+InlayStatus View::write(Parts which, const Values &values) {
+  const fb::Updates &updates = *image->getUpdates();
+  for (uint32_t number = 0; number < format::partCount; ++number) {
+    bool isUsed = false;
+    format::forEachValue(updates, graph, which & 1U << number,
+                         [&](bool, uint32_t) { isUsed = true; });
+    if (!isUsed)
+      continue;
+    const auto &table = format::getTable(updates, graph, number);
+    Ref<Part> part;
+    INLAY_TRY(part.create(&image->allocator));
+    INLAY_TRY(part->values.create(image->allocator, updates));
+    INLAY_TRY(part->table.reset(image->allocator, table.size()));
+    format::forEachValue(updates, graph, 1U << number, [&](bool isRaw, uint32_t index) {
+      part->values.at(isRaw, index) = values.at(isRaw, index);
+      if (isRaw)
+        part->id = combine(part->id, values.raw[index].digest);
+    });
+    for (uint32_t i = 0; i < table.size(); ++i)
+      part->table[i] = values.prepared[table[i]].data;
+    parts[number] = part;
+  }
+  return INLAY_SUCCESS;
+}
+
+Hash combine(Hash first, Hash second) {
+  const std::array both = {first, second};
+  return format::digest(format::viewBytes(std::span<const Hash>(both)));
+}
+
+/// Compares bits, which raises no flag and holds in any floating-point mode.
+template <typename Bits>
+static int64_t findAbove(Bits infinity, const uint8_t *data, uint64_t bytes) {
+  for (uint64_t i = 0; i < bytes / sizeof(Bits); ++i) {
+    Bits bits = 0;
+    std::memcpy(&bits, data + i * sizeof(Bits), sizeof(Bits));
+    if (Bits(bits << 1) > Bits(infinity << 1))
+      return int64_t(i);
+  }
+  return -1;
+}
+
+int64_t findNaN(const fb::RawTensor &tensor, const uint8_t *data) {
+  uint64_t bytes = format::getBytes(tensor);
+  switch (tensor.type()) {
+  case fb::ElementType::F16:
+    return findAbove<uint16_t>(0x7c00, data, bytes);
+  case fb::ElementType::BF16:
+    return findAbove<uint16_t>(0x7f80, data, bytes);
+  case fb::ElementType::F32:
+    return findAbove<uint32_t>(0x7f80'0000, data, bytes);
+  case fb::ElementType::F64:
+    return findAbove<uint64_t>(0x7ff0'0000'0000'0000, data, bytes);
+  default:
+    return -1;
+  }
+}
+
+} // namespace inlay::runtime

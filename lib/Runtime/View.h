@@ -1,0 +1,73 @@
+// The values of one graph's updatable tensors. They never change, so replacing them is a swap.
+#pragma once
+
+#include "Object.h"
+#include "inlay/Format/Reader.h"
+
+namespace inlay::runtime {
+
+namespace fb = format::fb;
+using format::Hash;
+using format::Parts;
+class Image;
+
+/// Bytes that last as long as anything points into them: a mapped file, or a block.
+struct Storage : Object {
+  static constexpr Kind objectKind = Kind::Internal;
+
+  InlayStatus allocateBlock(uint64_t count);
+  InlayStatus copy(format::Bytes from);
+  InlayStatus map(const char *path);
+
+  format::Bytes bytes;
+  Mapping file;
+  Array<uint8_t> block;
+};
+
+struct Value {
+  /// Null for a raw tensor of which only the digest is known.
+  const uint8_t *data = nullptr;
+  Ref<Storage> owner;
+  /// Of a raw tensor.
+  Hash digest = {};
+
+  bool isSet() const { return data || digest != Hash{}; }
+};
+
+/// By the binary's own indices. What a graph does not have is not set.
+struct Values {
+  Array<Value> prepared, raw;
+
+  InlayStatus create(const InlayAllocator &allocator, const fb::Updates &updates);
+  Value &at(bool isRaw, uint32_t index) const { return isRaw ? raw[index] : prepared[index]; }
+};
+
+/// One part of one graph. Its prepared tensors follow from raw ones with these digests.
+struct Part : Object {
+  static constexpr Kind objectKind = Kind::Internal;
+
+  Values values;
+  /// What generated code reads.
+  Array<const void *> table;
+  Hash id = {};
+};
+
+/// All that one run of a graph sees. A part that the graph does not have is null.
+struct View {
+  const Image *image = nullptr;
+  uint32_t graph = 0;
+  std::array<Ref<Part>, format::partCount> parts;
+
+  /// Not set if the graph does not have the tensor.
+  Value get(bool isRaw, uint32_t index) const;
+  /// Copies the values of these parts.
+  void read(Parts which, Values &values) const;
+  /// Replaces these parts by new ones.
+  InlayStatus write(Parts which, const Values &values);
+};
+
+Hash combine(Hash first, Hash second);
+/// The index of the first element that is NaN, or -1.
+int64_t findNaN(const fb::RawTensor &tensor, const uint8_t *data);
+
+} // namespace inlay::runtime
