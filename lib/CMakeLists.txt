@@ -11,6 +11,7 @@ add_subdirectory(Support)
 add_subdirectory(Format)
 add_subdirectory(ModelReader)
 add_subdirectory(Runtime)
+add_subdirectory(Sources)
 add_subdirectory(TensorIO)
 
 if(INLAY_BUILD_COMPILER)

@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(Format)
 add_subdirectory(Runtime)
+add_subdirectory(Sources)
 add_subdirectory(Support)
 add_subdirectory(TensorIO)
 

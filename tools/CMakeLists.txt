@@ -2,6 +2,7 @@
 add_subdirectory(common)
 add_subdirectory(inlay-inspect)
 add_subdirectory(inlay-run)
+add_subdirectory(inlay-section)
 
 if(INLAY_BUILD_COMPILER)
   if(TARGET InlayCompiler)

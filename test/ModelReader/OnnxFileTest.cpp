@@ -1,9 +1,10 @@
 // Reads ONNX files that are written here field by field, whole and damaged.
 #include "inlay/ModelReader/OnnxFile.h"
 
+#include "OnnxWriter.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <protozero/pbf_writer.hpp>
 
 #include <filesystem>
 #include <fstream>
@@ -11,42 +12,11 @@
 namespace inlay::onnx {
 namespace {
 
+using namespace test;
 namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-// Protobuf fields are joined by concatenation.
-std::string number(uint32_t field, int64_t value) {
-  std::string bytes;
-  protozero::pbf_writer(bytes).add_int64(field, value);
-  return bytes;
-}
-
-std::string real(uint32_t field, float value) {
-  std::string bytes;
-  protozero::pbf_writer(bytes).add_float(field, value);
-  return bytes;
-}
-
-std::string nested(uint32_t field, const std::string &value) {
-  std::string bytes;
-  protozero::pbf_writer(bytes).add_bytes(field, value);
-  return bytes;
-}
-
-template <typename T>
-std::string dense(std::initializer_list<T> values) {
-  return {reinterpret_cast<const char *>(values.begin()), values.size() * sizeof(T)};
-}
-
-std::string pair(uint32_t field, const std::string &key, const std::string &value) {
-  return nested(field, nested(1, key) + nested(2, value));
-}
-
-std::string model(const std::string &graph) {
-  return number(1, 10) + nested(7, graph) + nested(8, nested(1, "ai.onnx") + number(2, 20));
-}
 
 std::string tensor(DataType type, int64_t size, const std::string &data) {
   return number(1, size) + number(2, static_cast<int64_t>(type)) + nested(8, "w") + data;

@@ -1,0 +1,23 @@
+// Writes section files, by way of an authoring context. A failure leaves no file.
+#pragma once
+
+#include "inlay/Support/Result.h"
+#include "inlay/inlay.h"
+
+#include <optional>
+
+namespace inlay::sources {
+
+struct SectionRequest {
+  std::string binary, output;
+  std::optional<std::string> graph;
+  bool isPortable = false;
+};
+
+/// Both return a report for people.
+support::Result<std::string> makeSection(const SectionRequest &request, const std::string &source,
+                                         bool listAll);
+/// A section of the base's own values.
+support::Result<std::string> getSection(const SectionRequest &request, InlaySectionType type);
+
+} // namespace inlay::sources

@@ -1,0 +1,43 @@
+// Matches a source of new weights with the updatable tensors of a binary.
+#pragma once
+
+#include "inlay/Format/Updates.h"
+#include "inlay/Sources/Checkpoint.h"
+
+namespace inlay::sources {
+
+struct NewValue {
+  /// In the graph's type and orientation.
+  Array value;
+  /// What the source calls it.
+  std::string sourceName;
+  bool equalsBase = false;
+};
+
+struct GraphUpdate {
+  /// By the index of the raw tensor.
+  std::map<uint32_t, NewValue> values;
+  /// How many frozen weights the source has too. All of them equal the base's.
+  size_t frozenCount = 0;
+};
+
+struct Update {
+  /// By the index of the graph, for those that the source matches.
+  std::map<uint32_t, GraphUpdate> graphs;
+  /// The source's tensors that are no part of those graphs.
+  std::vector<std::string> ignored;
+  /// Only LoRA slots have new values.
+  bool isAdapter = false;
+};
+
+/// `path` is a retrained ONNX export, a checkpoint, a folder with one, or a PEFT adapter's folder.
+/// Only `graph` is matched, if it is given. A source that cannot be taken whole is refused.
+support::Result<Update> matchSource(const std::string &path, const format::Provenance &base,
+                                    std::optional<uint32_t> graph = std::nullopt);
+
+/// For people: what is taken, kept from the base and ignored. Only a few of each are named, unless
+/// `listAll`.
+std::string describe(const Update &update, const format::Provenance &base,
+                     const std::vector<std::string> &graphNames, bool listAll);
+
+} // namespace inlay::sources

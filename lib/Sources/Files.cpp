@@ -1,0 +1,75 @@
+// Opens a source's files, and tells their kinds.
+#include "Files.h"
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+
+namespace inlay::sources {
+
+SourceFile::SourceFile(const std::string &path)
+    : path(path),
+      mapping(std::make_shared<support::MappedFile>(valueOf(support::MappedFile::open(path)))),
+      text(reinterpret_cast<const char *>(mapping->bytes().data()), mapping->bytes().size()),
+      kind(support::identify(mapping->bytes())) {}
+
+bool SourceFile::isSafetensors() const {
+  return text.size() > 8 && text.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
+}
+
+bool SourceFile::isJson() const {
+  size_t first = text.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  bool isUtf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+  return !isSafetensors() && (isUtf16 || (first != std::string_view::npos && text[first] == '{'));
+}
+
+std::string SourceFile::getSibling(const std::string &name) const {
+  return std::filesystem::path(path).parent_path() / name;
+}
+
+std::string_view SourceFile::slice(uint64_t offset, uint64_t size) const {
+  if (offset > text.size() || size > text.size() - offset)
+    refuseAsDamaged("it is cut short");
+  return text.substr(offset, size);
+}
+
+void SourceFile::refuseAsDamaged(const std::string &why) const {
+  refuse(quote(path) + " is damaged: " + why + "; copy or save it again");
+}
+
+Json readJson(const SourceFile &file) {
+  if (!file.isJson())
+    refuse(support::wrongKindOfFile(file.path, file.mapping->bytes(), "a JSON object").message);
+  if (file.text.substr(0, 4).find('\0') != std::string_view::npos)
+    refuse(quote(file.path) + " is in UTF-16; save it as UTF-8");
+  // Copying a value recurses.
+  auto limitDepth = [&](int depth, Json::parse_event_t, Json &) {
+    if (depth > 32)
+      file.refuseAsDamaged("its JSON is nested too deeply");
+    return true;
+  };
+  try {
+    return Json::parse(file.text, limitDepth);
+  } catch (const Json::exception &error) {
+    std::string_view why = error.what();
+    refuse(quote(file.path) + " is not valid JSON:" + std::string(why.substr(why.find(']') + 1)));
+  }
+}
+
+Checkpoint readAnyCheckpoint(const SourceFile &file) {
+  if (file.isSafetensors())
+    return readSafetensors(file);
+  if (file.kind == support::FileKind::Zip)
+    return readNpz(file);
+  if (file.isJson())
+    return readShards(file);
+  refuse(support::wrongKindOfFile(file.path, file.mapping->bytes(),
+                                  "an ONNX model, a .safetensors checkpoint or an .npz file")
+             .message);
+}
+
+support::Result<Checkpoint> readCheckpoint(const std::string &path) {
+  return catchRefusal([&] { return readAnyCheckpoint(SourceFile(path)); });
+}
+
+} // namespace inlay::sources

@@ -1,0 +1,168 @@
+// Matches a checkpoint with the base by name, and makes sure that what is left over does not count.
+#include "Matcher.h"
+#include "Names.h"
+
+#include <set>
+
+namespace inlay::sources {
+namespace {
+
+/// A site of a weight, or a named constant.
+struct Target {
+  uint32_t graph = 0;
+  const format::OriginWeight *weight = nullptr;
+  format::Site site;
+  /// What the checkpoint has for it, and under which of the site's names.
+  Offer offer = {};
+  std::string matchedName = {};
+};
+
+constexpr const char *foldedRemedy =
+    "; give a retrained export, or a checkpoint without the layers that were merged";
+
+bool hasModulePath(const std::string &name) { return name.find('.') != std::string::npos; }
+
+class CheckpointMatcher {
+public:
+  CheckpointMatcher(Matcher &matcher, const Checkpoint &checkpoint)
+      : matcher(matcher), checkpoint(checkpoint) {
+    for (const auto &entry : checkpoint)
+      names.push_back(entry.first);
+  }
+
+  void run() {
+    for (uint32_t graph : matcher.graphs)
+      addTargets(graph);
+    for (const Target &target : targets)
+      if (target.offer.array) {
+        requireNotFolded(target);
+        matcher.claim(target.offer.name, target.graph, *target.weight);
+      }
+    for (auto at = targets.begin(); at != targets.end();) {
+      const Target &first = *at;
+      std::vector<Offer> offers;
+      for (; at != targets.end() && at->weight == first.weight; ++at)
+        offers.push_back(at->offer);
+      matcher.offer(first.graph, *first.weight, offers);
+    }
+    for (const auto &[name, array] : checkpoint)
+      if (!used.contains(name)) {
+        // That nothing matches is the better message.
+        if (!used.empty())
+          requireIrrelevant(name, array);
+        matcher.update.ignored.push_back(name);
+      }
+  }
+
+private:
+  void addTargets(uint32_t graph) {
+    size_t first = targets.size();
+    const format::Origin &origin = matcher.base.origins[graph];
+    for (const format::OriginWeight &weight : origin.weights)
+      for (const format::Site &site : weight.sites)
+        targets.push_back({graph, &weight, site});
+    for (const format::OriginWeight &constant : origin.constants)
+      targets.push_back({graph, &constant, {0, getModule(constant.name), {{constant.name}}}});
+
+    std::span<Target> added = std::span(targets).subspan(first);
+    std::vector<std::vector<std::string>> choices(added.size());
+    for (size_t i = 0; i < added.size(); ++i)
+      for (const format::CheckpointName &name : added[i].site.checkpointNames)
+        choices[i].push_back(name.name);
+    std::vector<std::optional<NameMatch>> matches = matchNames(names, choices);
+    std::set<std::pair<std::string, std::string>> prefixes;
+    for (size_t i = 0; i < added.size(); ++i) {
+      if (!matches[i])
+        continue;
+      const std::string &name = names[matches[i]->source];
+      const format::CheckpointName &choice = added[i].site.checkpointNames[matches[i]->choice];
+      added[i].offer = {name, &checkpoint.at(name), choice.isTransposed};
+      added[i].matchedName = choice.name;
+      used.insert(name);
+      layers.insert(getModule(name));
+      size_t common = std::min(name.size(), choice.name.size());
+      prefixes.emplace(choice.name.substr(0, choice.name.size() - common),
+                       name.substr(0, name.size() - common));
+    }
+    for (const Target &target : added)
+      for (const auto &[ours, theirs] : prefixes)
+        if (target.site.modulePath.starts_with(ours) && !target.site.modulePath.empty())
+          layers.insert(theirs + target.site.modulePath.substr(ours.size()));
+  }
+
+  /// Only a copy of the export's own tensors will do, which names that no module has give away.
+  void requireNotFolded(const Target &target) const {
+    auto isExportersOwn = [&](const Target &other) {
+      return other.site.modulePath == target.site.modulePath &&
+             other.matchedName == other.weight->name &&
+             (!hasModulePath(other.matchedName) || other.matchedName.ends_with(".weight_bias"));
+    };
+    if (target.site.isFolded && (target.matchedName != target.weight->name ||
+                                 std::ranges::none_of(targets, isExportersOwn)))
+      refuse(quote(target.offer.name) + " cannot be taken from a checkpoint: the exporter " +
+             "computed the weight " + quote(target.weight->name) +
+             " from it, as when batch norm is folded into a convolution" + foldedRemedy);
+  }
+
+  /// Statistics that no weight takes belong to a part that the export dropped, or were folded.
+  bool isFoldedBatchNorm(const std::string &name) const {
+    auto isStatistic = [](const std::string &other) { return other.ends_with("running_var"); };
+    auto isFilterBeside = [&](const std::string &other) {
+      return checkpoint.at(other).shape.size() > 2 &&
+             getModule(getModule(other)) == getModule(getModule(name));
+    };
+    return isStatistic(name) &&
+           (std::ranges::none_of(used, isStatistic) || std::ranges::any_of(used, isFilterBeside));
+  }
+
+  /// A weight that lost its name in the export, and that the array may be meant for.
+  const Target *findNamelessTarget(const Array &array) const {
+    auto matched = std::ranges::count_if(targets, [](const Target &t) { return t.offer.array; });
+    bool isWholeModel = 2 * static_cast<size_t>(matched) > targets.size();
+    for (const Target &target : targets) {
+      const Shape &dims = target.weight->dims;
+      if (!target.offer.array && !hasModulePath(target.weight->name) &&
+          (target.site.modulePath.empty() || isWholeModel) &&
+          (array.shape == dims || array.shape == Shape(dims.rbegin(), dims.rend())))
+        return &target;
+    }
+    return nullptr;
+  }
+
+  void requireIrrelevant(const std::string &name, const Array &array) const {
+    // Counters and tables of positions are not trained, and exporters drop a bias of zeros.
+    if (isFloat(array.type) ? name.ends_with("bias") && isZero(array)
+                            : array.type != ElementType::Invalid)
+      return;
+    if (isFoldedBatchNorm(name))
+      refuse(quote(name) + " matches no weight: the exporter folded its batch norm into the " +
+             "layer before it" + foldedRemedy);
+    const std::string remedy =
+        "; give a retrained export, or remove it if the model does not use it";
+    // Weight norm keeps a layer's factors in a module inside it.
+    std::string module = getModule(name);
+    module = module.substr(0, module.find(".parametrizations."));
+    if (layers.contains(module) && (!module.empty() || name == "weight" || name == "bias"))
+      refuse(quote(name) + " belongs to a layer of the graph, but matches none of its weights, " +
+             "which the exporter may have merged, split or dropped" + remedy);
+    if (const Target *target = findNamelessTarget(array))
+      refuse(quote(name) + " matches no weight by name, but has the shape of " +
+             quote(target->weight->name) + ", which nothing else matches" + remedy);
+  }
+
+  Matcher &matcher;
+  const Checkpoint &checkpoint;
+  std::vector<std::string> names;
+  /// The sites of one weight are neighbours.
+  std::vector<Target> targets;
+  /// In the checkpoint's spelling: the names that matched, and the modules that have weights.
+  std::set<std::string> used, layers;
+};
+
+} // namespace
+
+void matchCheckpoint(Matcher &matcher, const Checkpoint &checkpoint) {
+  CheckpointMatcher(matcher, checkpoint).run();
+}
+
+} // namespace inlay::sources

@@ -1,0 +1,63 @@
+// Matches a retrained export with the base site by site, since the names of two exports differ.
+#include "Matcher.h"
+
+namespace inlay::sources {
+
+/// Tells where two structures part, as far as their weights show it.
+static std::string findDifference(const onnx::Outline &outline, const format::Origin &origin) {
+  std::map<uint32_t, const format::OriginWeight *> sites;
+  for (const format::OriginWeight &weight : origin.weights)
+    for (const format::Site &site : weight.sites)
+      sites[site.number] = &weight;
+  if (sites.size() != outline.sites.size())
+    return "it uses weights in " + std::to_string(outline.sites.size()) +
+           " places, and the base in " + std::to_string(sites.size());
+  for (auto [number, expected] : sites) {
+    const onnx::Weight &weight = outline.weights[outline.sites.at(number).weight];
+    if (ElementType type = viewWeight(weight, nullptr).type;
+        type != expected->type || weight.shape != expected->dims)
+      return quote(weight.name) + " has another type or shape: it is " +
+             tensorio::toString(type, weight.shape) + ", and the base's " + quote(expected->name) +
+             " is " + tensorio::toString(expected->type, expected->dims);
+  }
+  for (const onnx::NamedConstant &constant : outline.constants)
+    for (const format::OriginWeight &expected : origin.constants)
+      if (constant.name == expected.name && onnx::hashBytes(constant.data.bytes) != expected.stored)
+        return "the constant " + quote(constant.name) + " has another value";
+  return "an operator, an attribute, a constant, or the shape of an input or output differs";
+}
+
+void matchExport(Matcher &matcher, const std::string &path) {
+  auto file = std::make_shared<onnx::ModelFile>(valueOf(onnx::ModelFile::open(path)));
+  onnx::Outline outline = valueOf(onnx::getOutline(*file));
+  std::vector<Array> arrays;
+  arrays.reserve(outline.weights.size());
+  for (const onnx::Weight &weight : outline.weights)
+    arrays.push_back(viewWeight(weight, file));
+
+  std::vector<uint32_t> graphs = matcher.graphs;
+  std::erase_if(graphs, [&](uint32_t graph) {
+    return matcher.base.origins[graph].structure != outline.structure;
+  });
+  if (graphs.empty())
+    refuse("its graph is not the base's: " +
+           (matcher.graphs.size() == 1
+                ? findDifference(outline, matcher.base.origins[matcher.graphs.front()])
+                : "no graph of the binary has its structure") +
+           "; export it as the base was exported, or compile it");
+  for (uint32_t graph : graphs)
+    for (const format::OriginWeight &weight : matcher.base.origins[graph].weights)
+      for (const format::Site &site : weight.sites)
+        matcher.claim(outline.weights[outline.sites.at(site.number).weight].name, graph, weight);
+  for (uint32_t graph : graphs)
+    for (const format::OriginWeight &weight : matcher.base.origins[graph].weights) {
+      std::vector<Offer> offers;
+      for (const format::Site &site : weight.sites) {
+        uint32_t index = outline.sites[site.number].weight;
+        offers.push_back({outline.weights[index].name, &arrays[index]});
+      }
+      matcher.offer(graph, weight, offers);
+    }
+}
+
+} // namespace inlay::sources
