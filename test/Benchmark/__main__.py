@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from Benchmark import models
+from Benchmark import models, updates
 from Benchmark.engines import ENGINES, PEERS, Workload, median_ms
 from Harness import cpu, oracle, tools
 from Harness.tensors import MODEL_TOLERANCE, differences
@@ -32,12 +32,19 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each engine (default: 3)")
     parser.add_argument("--threads", type=int, action="append", help="repeatable (default: 1, 2)")
+    parser.add_argument(
+        "--sections",
+        action="store_true",
+        help="measure making, applying and holding sections instead, on resnet50 and minilm",
+    )
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:end])
     options.threads = options.threads or [1, 2]
     if min(options.rounds, *options.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
+    if options.sections and (options.models != list(models.EXPORTERS) or end < len(words)):
+        parser.error("--sections takes no model and no flags for inlay-compile")
     for model in options.models:
         if model not in models.EXPORTERS and not Path(model).is_file():
             parser.error(f"{model} is neither a file nor one of {', '.join(models.EXPORTERS)}")
@@ -84,8 +91,22 @@ def print_result(model: str, threads: int, times: dict[str, float]) -> None:
     print_row(model, threads, *cells, *ratios)
 
 
+def report_sections(rounds: int) -> int:
+    try:
+        rows = updates.measure(rounds)
+    except (tools.ToolError, AssertionError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    print(f"{cpu.model_name()}. The tools' times are the median of {rounds} rounds.\n")
+    for row in [("What", "Measured"), ("---", "---:"), *rows]:
+        print_row(*row)
+    return 0
+
+
 def main() -> int:
     options, flags = parse_arguments()
+    if options.sections:
+        return report_sections(options.rounds)
     # Exporters are talkative, so they finish before the table starts.
     for model in options.models:
         models.locate(model)
