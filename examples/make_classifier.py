@@ -64,7 +64,7 @@ def fine_tune(model: onnx.ModelProto, random: np.random.Generator) -> tuple[Floa
     body.graph.output.add(name="k")
     session = onnxruntime.InferenceSession(body.SerializeToString())
     labels = np.arange(20 * CLASSES) % CLASSES
-    pictures = (draw_stripes(label, random) for label in labels)
+    pictures = (draw_stripes(label, random) for label in labels.tolist())
     features = np.array([[*session.run(["k"], {"image": p})[0][0], 1.0] for p in pictures])
     gram = features.T @ features + 1e-3 * np.eye(features.shape[1])
     fit = np.linalg.solve(gram, features.T @ (8 * np.eye(CLASSES)[labels])).astype(np.float32)

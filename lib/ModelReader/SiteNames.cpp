@@ -124,6 +124,12 @@ void nameBorrowed(Site &site, const Use &use) {
     addName(site, {std::string(use.operand.name), false});
 }
 
+/// A tied embedding may bear the name of the output layer, even where that has its own copy.
+bool isForeignTable(const Site &site, const Use &use) {
+  return use.operation && use.operation->is("Gather") && use.input == 0 &&
+         use.operand.name.find(site.modulePath + ".") == npos;
+}
+
 bool isTransposeOf(const Weight &matrix, const Weight &table) {
   if (matrix.type != table.type || table.shape.size() != 2 ||
       matrix.shape != std::vector{table.shape[1], table.shape[0]})
@@ -202,8 +208,8 @@ void nameSites(Outline &outline, const std::vector<Use> &uses, const Dataflow &f
 
     if (!isParameterName(name)) {
       nameGenerated(site, use, biasModules[use.operation]);
-    } else if (ownedNames.contains(name) && !site.modulePath.empty() &&
-               site.modulePath != getParent(name) &&
+    } else if ((ownedNames.contains(name) || isForeignTable(site, use)) &&
+               !site.modulePath.empty() && site.modulePath != getParent(name) &&
                (getLeaf(name) == getRole(use) || site.linear)) {
       nameBorrowed(site, use);
     } else {

@@ -84,9 +84,10 @@ void requirePlainLora(const Json &json) {
     refuse(show("peft_type", type) + ", and only LORA adapters are computed");
   for (const auto &[key, value] : json.items())
     if (!isOff(value) && std::ranges::count(acceptedKeys, key) == 0)
-      refuse(show(key, value) + ", which asks for " +
-             (key == "use_dora" ? "DoRA, a variant" : "a variant of LoRA") +
-             " that is not computed; merge the adapter into the model, and give that");
+      refuse(show(key, value) +
+             (key == "use_dora" ? ", and DoRA is not computed"
+                                : ", and no key for a variant of LoRA, known or not, may be set") +
+             "; merge the adapter into the model, and give that");
   Json start = getOr(json, "init_lora_weights", true);
   if (!start.is_boolean() && start != "gaussian" && start != "eva" && start != "orthogonal")
     refuse(show("init_lora_weights", start) + ", which changes the base's weights too; " +

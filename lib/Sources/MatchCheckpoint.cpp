@@ -15,12 +15,16 @@ struct Target {
   /// What the checkpoint has for it, and under which of the site's names.
   Offer offer = {};
   std::string matchedName = {};
+  /// The site's module as the checkpoint would call it, with a dot unless it is the root.
+  std::vector<std::string> scopes = {};
 };
 
 constexpr const char *foldedRemedy =
     "; give a retrained export, or a checkpoint without the layers that were merged";
 
 bool hasModulePath(const std::string &name) { return name.find('.') != std::string::npos; }
+
+std::string withDot(const std::string &module) { return module.empty() ? "" : module + "."; }
 
 class CheckpointMatcher {
 public:
@@ -84,10 +88,12 @@ private:
       prefixes.emplace(choice.name.substr(0, choice.name.size() - common),
                        name.substr(0, name.size() - common));
     }
-    for (const Target &target : added)
+    for (Target &target : added) {
+      std::string path = withDot(target.site.modulePath);
       for (const auto &[ours, theirs] : prefixes)
-        if (target.site.modulePath.starts_with(ours) && !target.site.modulePath.empty())
-          layers.insert(theirs + target.site.modulePath.substr(ours.size()));
+        if (path.starts_with(ours) && !path.empty())
+          layers.insert(getModule(target.scopes.emplace_back(theirs + path.substr(ours.size()))));
+    }
   }
 
   /// Only a copy of the export's own tensors will do, which names that no module has give away.
@@ -115,18 +121,34 @@ private:
            (std::ranges::none_of(used, isStatistic) || std::ranges::any_of(used, isFilterBeside));
   }
 
-  /// A weight that lost its name in the export, and that the array may be meant for.
-  const Target *findNamelessTarget(const Array &array) const {
+  /// A weight that lost its name in the export, and that the tensor may be the origin of: as it is,
+  /// or by constant folding, as when the rows of a position table are picked ahead of time.
+  const Target *findNamelessTarget(const std::string &name, const Array &array) const {
     auto matched = std::ranges::count_if(targets, [](const Target &t) { return t.offer.array; });
     bool isWholeModel = 2 * static_cast<size_t>(matched) > targets.size();
+    auto isInside = [&](const std::string &scope) { return name.starts_with(scope); };
     for (const Target &target : targets) {
+      if (target.offer.array || hasModulePath(target.weight->name))
+        continue;
       const Shape &dims = target.weight->dims;
-      if (!target.offer.array && !hasModulePath(target.weight->name) &&
-          (target.site.modulePath.empty() || isWholeModel) &&
-          (array.shape == dims || array.shape == Shape(dims.rbegin(), dims.rend())))
+      bool hasShape = array.shape == dims || array.shape == Shape(dims.rbegin(), dims.rend());
+      bool hasRows = array.shape.size() > 1 && !dims.empty() && array.shape.back() == dims.back();
+      bool hasPath = !target.site.modulePath.empty();
+      if (hasShape && (!hasPath || isWholeModel))
+        return &target;
+      if (target.site.isFolded ? hasRows || std::ranges::any_of(target.scopes, isInside)
+                               : hasRows && !hasPath && isWholeModel)
         return &target;
     }
     return nullptr;
+  }
+
+  /// Folding leaves no trace of a learned scalar, so one in any module of the graph may count.
+  bool isScalarOfGraph(const std::string &module, const Array &array) const {
+    return std::ranges::all_of(array.shape, [](int64_t size) { return size == 1; }) &&
+           std::ranges::any_of(layers, [&](const std::string &layer) {
+             return layer.starts_with(withDot(module));
+           });
   }
 
   void requireIrrelevant(const std::string &name, const Array &array) const {
@@ -142,12 +164,13 @@ private:
     // Weight norm keeps a layer's factors in a module inside it.
     std::string module = getModule(name);
     module = module.substr(0, module.find(".parametrizations."));
-    if (layers.contains(module) && (!module.empty() || name == "weight" || name == "bias"))
+    if ((layers.contains(module) && (!module.empty() || name == "weight" || name == "bias")) ||
+        isScalarOfGraph(module, array))
       refuse(quote(name) + " belongs to a layer of the graph, but matches none of its weights, " +
              "which the exporter may have merged, split or dropped" + remedy);
-    if (const Target *target = findNamelessTarget(array))
-      refuse(quote(name) + " matches no weight by name, but has the shape of " +
-             quote(target->weight->name) + ", which nothing else matches" + remedy);
+    if (const Target *target = findNamelessTarget(name, array))
+      refuse(quote(name) + " matches no weight by name, but the exporter may have made " +
+             quote(target->weight->name) + " of it" + remedy);
   }
 
   Matcher &matcher;

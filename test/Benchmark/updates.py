@@ -91,7 +91,9 @@ def _serving(folder: Path) -> Rows:
     return [
         ("MiniLM's binary", f"{binary.stat().st_size / 1e6:.1f} MB"),
         (f"Its adapter of rank {RANK}, as a section", f"{section.stat().st_size / 1e6:.2f} MB"),
-        *((name, str(value)) for name, value in report.items()),
+        ("Applying an opened adapter, the median", f"{report['apply_median_us']:.2f} µs"),
+        ("Resident memory, the base alone", f"{report['resident_before_mb']:.1f} MB"),
+        (f"With {report['sections_open']} adapters open", f"{report['resident_after_mb']:.1f} MB"),
     ]
 
 

@@ -108,6 +108,17 @@ TEST_F(OutlineTest, AModuleThatIsCalledTwiceHasOnePath) {
   EXPECT_EQ(found.sites[1].modulePath, "a.fc");
 }
 
+TEST_F(OutlineTest, ATiedTableMayHaveTheOutputLayersName) {
+  Outline found =
+      outline(ends("x", "y") + matrix + initializer("head.weight", {2, 2}, {1, 3, 2, 4}) +
+              node("Gather", {"head.weight", "x"}, "p", "/embed/Gather") +
+              node("MatMul", {"p", "w"}, "y", "/head/MatMul"));
+  EXPECT_EQ(found.sites[0].checkpointNames,
+            (Names{{"embed.weight", false}, {"head.weight", false}}));
+  EXPECT_EQ(found.sites[1].checkpointNames,
+            (Names{{"w", false}, {"head.weight", true}, {"embed.weight", true}}));
+}
+
 TEST_F(OutlineTest, KnowsHowALinearLayersMatrixLies) {
   std::string start = ends("x", "y") + initializer("fc.weight", {3, 2}, {1, 2, 3, 4, 5, 6});
   auto features = [&](const std::string &rest) {

@@ -185,8 +185,22 @@ TEST_F(MatchTest, RefusesWhatAnExportHid) {
            node("MatMul", {"x", "7"}, "p") + node("Mul", {"p", "norm.weight"}, "q") +
            node("Mul", {"q", "top.scale"}, "y"));
   Entry norm = floats("norm.weight", "2", {3, 4});
-  EXPECT_CONTAINS(errorOf(match({norm, newMatrix})), "has the shape of '7'");
+  EXPECT_CONTAINS(errorOf(match({norm, newMatrix})), "may have made '7' of it");
   EXPECT_CONTAINS(errorOf(match({norm, floats("top.scale", "", {3})})), "a constant of the graph");
+}
+
+TEST_F(MatchTest, RefusesWhatConstantFoldingConsumed) {
+  addGraph(ends("x", "y") + initializer("rows_1", {1, 2}, {1, 2}) +
+           initializer("model.body.norm.weight", {2}, {1, 2}) +
+           node("Add", {"x", "rows_1"}, "p", "/model/body/Add") +
+           node("Mul", {"p", "model.body.norm.weight"}, "y", "/model/body/norm/Mul"));
+  auto refusal = [&](const Entry &entry) {
+    return errorOf(match({floats("body.norm.weight", "2", {3, 4}), entry}));
+  };
+  EXPECT_CONTAINS(refusal(floats("body.places.weight", "3", {1, 2, 3})), "made 'rows_1' of it");
+  EXPECT_CONTAINS(refusal(floats("places.weight", "2,2", {1, 2, 3, 4})), "made 'rows_1' of it");
+  EXPECT_CONTAINS(refusal(floats("temperature", "", {1})), "'temperature' belongs to a layer");
+  EXPECT_EQ(refusal(floats("pooler.weight", "3", {1, 2, 3})), "(no error)");
 }
 
 TEST_F(MatchTest, TwoGraphsWithOtherWeightsNeedAChoice) {
