@@ -1,2 +1,6 @@
 add_executable(inlay-example-execute execute.c)
 target_link_libraries(inlay-example-execute PRIVATE inlay_static)
+add_executable(inlay-example-update update.c)
+target_link_libraries(inlay-example-update PRIVATE inlay_static)
+add_executable(inlay-example-qnn qnn_sections.c)
+target_link_libraries(inlay-example-qnn PRIVATE inlay_static)

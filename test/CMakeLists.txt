@@ -14,6 +14,7 @@ function(inlay_add_unit_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(Benchmark)
 add_subdirectory(Format)
 add_subdirectory(Runtime)
 add_subdirectory(Sources)

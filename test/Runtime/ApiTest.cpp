@@ -1,8 +1,6 @@
 // The C API: loading, handles, tensors, profiles and allocators.
 #include "Fixture.h"
 
-#include <map>
-
 using namespace inlay;
 using namespace inlay::test;
 
@@ -64,7 +62,7 @@ TEST(Context, DescribesItsGraphs) {
   EXPECT_EQ(info.symbols[0], 0);
   EXPECT_EQ(info.maxBytes, size_t(4 * longest));
 
-  InlayGraphInfo older = {offsetof(InlayGraphInfo, inputCount), nullptr, 9, 9, 9, 9};
+  InlayGraphInfo older = {offsetof(InlayGraphInfo, inputCount), nullptr, 9, 9, 9, 9, 9};
   EXPECT_OK(inlayGraphGetInfo(graph, &older));
   EXPECT_EQ(older.symbolCount, 1U);
   EXPECT_EQ(older.inputCount, 9U);
@@ -154,29 +152,6 @@ TEST(Profile, HoldsTheLastCallAlone) {
   EXPECT_EQ(event.bytes, 4000);
   EXPECT_OK(inlayProfileFree(options.profile));
 }
-
-namespace {
-/// Refuses every allocation after its budget.
-struct Ledger {
-  std::map<void *, size_t> live;
-  size_t budget = SIZE_MAX;
-  InlayAllocator allocator = {this, allocate, release};
-
-  static void *allocate(void *user, size_t bytes, size_t alignment) {
-    auto &ledger = *static_cast<Ledger *>(user);
-    if (ledger.budget == 0)
-      return nullptr;
-    --ledger.budget;
-    void *memory = std::aligned_alloc(alignment, format::alignUp(bytes, alignment));
-    ledger.live[memory] = bytes;
-    return memory;
-  }
-  static void release(void *user, void *memory, size_t bytes) {
-    EXPECT_EQ(static_cast<Ledger *>(user)->live.extract(memory).mapped(), bytes);
-    std::free(memory);
-  }
-};
-} // namespace
 
 TEST(Allocator, MayFailAtAnyPointWithoutALeak) {
   Ledger ledger;

@@ -9,11 +9,19 @@ add_custom_command(
   DEPENDS Entries.c Entries.ld ${PROJECT_SOURCE_DIR}/include/inlay/abi.h
   VERBATIM)
 
-inlay_add_unit_test(runtime ApiTest.cpp ThreadPoolTest.cpp ToolsTest.cpp ${image}
-                    LINK inlay_static InlayFormat)
-target_compile_definitions(inlay-test-runtime PRIVATE INLAY_TEST_IMAGE="${image}"
-                           INLAY_TEST_BIN="$<TARGET_FILE_DIR:inlay-run>")
-add_dependencies(inlay-test-runtime inlay-run inlay-inspect inlay-example-execute)
+add_custom_target(InlayTestEntries DEPENDS ${image})
+
+inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp SectionTest.cpp
+                    ThreadPoolTest.cpp LINK inlay_static InlayFormat)
+inlay_add_unit_test(runtime-tools ToolsTest.cpp LINK inlay_static InlayFormat)
+foreach(test inlay-test-runtime inlay-test-runtime-tools)
+  target_compile_definitions(${test} PRIVATE INLAY_TEST_IMAGE="${image}")
+  add_dependencies(${test} InlayTestEntries)
+endforeach()
+target_compile_definitions(inlay-test-runtime-tools
+                           PRIVATE INLAY_TEST_BIN="$<TARGET_FILE_DIR:inlay-run>")
+add_dependencies(inlay-test-runtime-tools inlay-run inlay-inspect inlay-example-execute
+                 inlay-example-qnn inlay-example-update)
 
 add_test(NAME runtime-symbols
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay> -P

@@ -40,3 +40,27 @@ __attribute__((section(".scale"))) int32_t scale(InlayAbiEnvironment *environmen
 __attribute__((section(".call"))) int32_t call(InlayAbiEnvironment *environment) {
   return (*(const InlayAbiEntry *)environment->inputs[0])(environment);
 }
+
+/* Five steps, which copy out four floats each: the two tensors of the weights' part, and the one of
+ * each other part. A part that the graph does not have gives zeros. */
+__attribute__((section(".gather"))) int32_t gather(InlayAbiEnvironment *environment) {
+  for (int step = 0; step < 5; ++step) {
+    if (*(const volatile int32_t *)environment->abort)
+      return INLAY_ABI_ABORTED;
+    const void *const *table = environment->updatable[step == 0 ? 0 : step - 1];
+    volatile float *output = (float *)environment->outputs[0] + 4 * step;
+    for (int i = 0; i < 4; ++i)
+      output[i] = table ? ((const float *)table[step == 1])[i] : 0;
+    if (environment->stepEnded)
+      environment->stepEnded(environment, step);
+  }
+  return INLAY_ABI_DONE;
+}
+
+/* A prepare function: the product of two inputs of four floats. */
+__attribute__((section(".product"))) int32_t product(InlayAbiEnvironment *environment) {
+  const float *left = environment->inputs[0], *right = environment->inputs[1];
+  for (int i = 0; i < 4; ++i)
+    ((float *)environment->outputs[0])[i] = left[i] * right[i];
+  return INLAY_ABI_DONE;
+}

@@ -6,6 +6,8 @@
 #include "inlay/Format/Writer.h"
 #include "inlay/inlay.h"
 
+#include <functional>
+#include <map>
 #include <numeric>
 
 #define EXPECT_OK(call) EXPECT_EQ(call, INLAY_SUCCESS) << inlayGetLastError()
@@ -89,6 +91,30 @@ struct Scale : Execution {
 
   std::vector<float> x, y;
   int64_t which = 0;
+};
+
+/// Refuses every allocation after its budget.
+struct Ledger {
+  std::map<void *, size_t> live;
+  size_t budget = SIZE_MAX;
+  std::function<void()> onAllocate;
+  InlayAllocator allocator = {this, allocate, release};
+
+  static void *allocate(void *user, size_t bytes, size_t alignment) {
+    auto &ledger = *static_cast<Ledger *>(user);
+    if (ledger.onAllocate)
+      ledger.onAllocate();
+    if (ledger.budget == 0)
+      return nullptr;
+    --ledger.budget;
+    void *memory = std::aligned_alloc(alignment, format::alignUp(bytes, alignment));
+    ledger.live[memory] = bytes;
+    return memory;
+  }
+  static void release(void *user, void *memory, size_t bytes) {
+    EXPECT_EQ(static_cast<Ledger *>(user)->live.extract(memory).mapped(), bytes);
+    std::free(memory);
+  }
 };
 
 } // namespace inlay::test

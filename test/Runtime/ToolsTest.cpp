@@ -1,5 +1,5 @@
-// inlay-run, inlay-inspect and the C example, called as a user calls them.
-#include "Fixture.h"
+// inlay-run, inlay-inspect and the C examples, called as a user calls them.
+#include "Updatable.h"
 
 #include <sys/wait.h>
 
@@ -78,4 +78,37 @@ TEST_F(Tools, TheExampleRuns) {
   valueOf(writeBinary(binary, scratch / "one"));
   EXPECT_EQ(call("inlay-example-execute one"),
             "y: 3 elements of float32, of which the first is 2\n");
+}
+
+TEST_F(Tools, RunAppliesASection) {
+  valueOf(writeBinary(makeUpdatable(), scratch / "u"));
+  scratch.write("a", makeSectionA());
+  EXPECT_CONTAINS(call("inlay-run u --graph first"), "6 6 6 6 5");
+  EXPECT_CONTAINS(call("inlay-run u --graph first --section a"), "12 12 12 12 1");
+  EXPECT_CONTAINS(call("inlay-run u --graph first --section u", 1), "'u' is a context binary");
+  EXPECT_CONTAINS(call(run + "--section a", 1), "another base");
+}
+
+TEST_F(Tools, InspectListsUpdatableTensorsAndSections) {
+  valueOf(writeBinary(makeUpdatable(), scratch / "u"));
+  std::string binary = call("inlay-inspect u");
+  EXPECT_CONTAINS(binary, "weight  filter: float32 [2, 2] of conv");
+  EXPECT_CONTAINS(binary, "lora_a  slot: float32 [4, 1] of conv");
+  scratch.write("a", makeSectionA(INLAY_SECTION_ADAPTER));
+  std::string section = call("inlay-inspect a");
+  EXPECT_CONTAINS(section, "a prepared ADAPTER section");
+  EXPECT_CONTAINS(section, "base model_id: 0100");
+  EXPECT_CONTAINS(section, "slot");
+  EXPECT_EQ(section.find("filter"), std::string::npos);
+  EXPECT_EQ(section.find("second"), std::string::npos);
+  scratch.write("p", makeSectionA(portable));
+  EXPECT_CONTAINS(call("inlay-inspect p"), "offset: float32 [4], left to the base");
+  EXPECT_CONTAINS(call("inlay-inspect p --json"), "\"portable\": true");
+}
+
+TEST_F(Tools, TheExamplesOfSectionsRun) {
+  valueOf(writeBinary(makeUpdatable(), scratch / "u"));
+  EXPECT_EQ(call("inlay-example-update u gain 4 s"), "active: a fine-tune\nactive: the base\n");
+  EXPECT_EQ(call("inlay-example-qnn u s tuned"), "first: 5 tensors\n");
+  EXPECT_CONTAINS(call("inlay-run tuned --graph first"), "8 8 8 8 5");
 }

@@ -1,4 +1,5 @@
-// Builds a binary's description as JSON, from which the text for people is printed too.
+// Builds the description of a binary or a section as JSON, from which the text for people is
+// printed too.
 #include "Inspect.h"
 
 #include "Json.h"
@@ -99,33 +100,63 @@ static Json describe(const Id &id) {
   return id == Id{} ? Json() : Json(text);
 }
 
+/// The raw tensors that the file has for one graph.
+static Json describeUpdatables(const Reader &reader, uint32_t graph) {
+  static constexpr const char *roles[] = {"weight", "quant", "lora_a", "lora_b"};
+  Json list = Json::array();
+  for (const ValueRecord &record : reader.getRecords()) {
+    if (record.graph != graph || !record.isRaw)
+      continue;
+    const fb::RawTensor &tensor = *reader.getMetadata().updates()->raw()->Get(record.index);
+    list.push_back({{"name", tensor.name()->str()},
+                    {"role", roles[size_t(tensor.role())]},
+                    {"path", tensor.path()->str()},
+                    {"type", getElementName(tensor.type())},
+                    {"shape", std::vector<int64_t>(tensor.dims()->begin(), tensor.dims()->end())},
+                    {"digest", describe(std::bit_cast<Id>(record.digest))},
+                    {"left_to_base", reader.isPortable() && !reader.getValue(record)}});
+  }
+  return list;
+}
+
 static Json describe(const Reader &reader) {
   const Header &header = reader.getHeader();
   const fb::Metadata &metadata = reader.getMetadata();
   Problem problem;
   const fb::Code *chosen = reader.chooseCode(problem);
+  Json section = {{"type", getSectionTypeName(reader.getSectionType())},
+                  {"portable", reader.isPortable()}};
   Json json = {
+      {"section", reader.isSection() ? section : Json()},
       {"format_version", std::to_string(header.major) + "." + std::to_string(header.minor)},
       {"producer", metadata.producer()->str()},
       {"bytes", header.fileBytes},
       {"model_id", describe(header.modelId)},
       {"layout_id", describe(header.layoutId)},
       {"target_here", chosen ? Json(chosen->level()->str()) : Json()},
-      {"refusal_here", chosen ? Json() : Json(problem.text)},
+      {"refusal_here", chosen || reader.isSection() ? Json() : Json(problem.text)},
       {"graphs", Json::array()},
       {"code", Json::array()},
       {"chunks", Json::array()},
       {"properties", Json::object()}};
-  for (const fb::Graph *graph : *metadata.graphs())
-    json["graphs"].push_back(describe(*graph));
+  for (uint32_t i = 0; i < metadata.graphs()->size(); ++i) {
+    if (reader.isSection() && !reader.hasValuesOf(i))
+      continue;
+    json["graphs"].push_back(describe(*metadata.graphs()->Get(i)));
+    json["graphs"].back()["updatable"] = describeUpdatables(reader, i);
+  }
   for (const fb::Code *code : *metadata.codes())
     json["code"].push_back(describe(*code, metadata));
   for (uint32_t i = 0; i < header.chunkCount; ++i) {
     const ChunkEntry &chunk = reader.getChunk(i);
     const char *kind = getChunkKindName(chunk.kind);
+    std::string name = chunk.name.data();
+    if (chunk.graph < metadata.graphs()->size())
+      name += "of " + metadata.graphs()->Get(chunk.graph)->name()->str() + ", part " +
+              std::to_string(chunk.part);
     json["chunks"].push_back(
         {{"kind", kind ? kind : "kind " + std::to_string(uint32_t(chunk.kind))},
-         {"name", chunk.name.data()},
+         {"name", name},
          {"offset", chunk.offset},
          {"bytes", chunk.size}});
   }
@@ -153,31 +184,44 @@ static std::string withUnit(double value, const char *unit) {
 
 static void printLine(const std::string &line) { std::puts(line.c_str()); }
 
+static std::string describeTensor(const Json &tensor) {
+  std::string dims;
+  for (const Json &dim : tensor["shape"])
+    dims += (dims.empty() ? "" : ", ") + text(dim);
+  return text(tensor["name"]) + ": " + text(tensor["type"]) + " [" + dims + "]";
+}
+
 static void printGraph(const Json &graph) {
   printLine("\ngraph " + text(graph["name"]));
   for (const Json &symbol : graph["symbols"])
     printLine("  symbol  " + text(symbol["name"]) + ": " + text(symbol["lower"]) + " to " +
               text(symbol["upper"]));
-  for (auto [key, label] : {std::pair("inputs", "  input   "), {"outputs", "  output  "}}) {
-    for (const Json &tensor : graph[key]) {
-      std::string dims;
-      for (const Json &dim : tensor["shape"])
-        dims += (dims.empty() ? "" : ", ") + text(dim);
-      printLine(label + text(tensor["name"]) + ": " + text(tensor["type"]) + " [" + dims + "]");
-    }
+  for (auto [key, label] : {std::pair("inputs", "  input   "), {"outputs", "  output  "}})
+    for (const Json &tensor : graph[key])
+      printLine(label + describeTensor(tensor));
+  for (const Json &tensor : graph["updatable"]) {
+    std::string path = text(tensor["path"]);
+    std::printf("  %-8s%s%s%s%s\n", text(tensor["role"]).c_str(), describeTensor(tensor).c_str(),
+                path.empty() ? "" : " of ", path.c_str(),
+                tensor["left_to_base"] ? ", left to the base" : "");
   }
 }
 
 static void printForPeople(const std::string &path, const Json &json) {
-  printLine(path + ": a context binary of " + withUnit(json["bytes"], "B") + ", format " +
+  const Json &section = json["section"];
+  std::string kind = section.is_null() ? "context binary"
+                                       : (section["portable"] ? "portable " : "prepared ") +
+                                             text(section["type"]) + " section";
+  printLine(path + ": a " + kind + " of " + withUnit(json["bytes"], "B") + ", format " +
             text(json["format_version"]) + ", from " + text(json["producer"]) +
             "; all checksums hold");
-  printLine(json["target_here"].is_null()
-                ? "It " + text(json["refusal_here"])
-                : "This machine runs its " + text(json["target_here"]) + " code");
+  if (section.is_null())
+    printLine(json["target_here"].is_null()
+                  ? "It " + text(json["refusal_here"])
+                  : "This machine runs its " + text(json["target_here"]) + " code");
   for (const char *id : {"model_id", "layout_id"})
     if (!json[id].is_null())
-      printLine(id + (": " + text(json[id])));
+      printLine((section.is_null() ? "" : "base ") + (id + (": " + text(json[id]))));
   for (const auto &property : json["properties"].items())
     printLine(property.key() + ": " + text(property.value()));
   for (const Json &graph : json["graphs"])
@@ -200,13 +244,22 @@ static void printForPeople(const std::string &path, const Json &json) {
 
 void inspect(const std::string &path, bool asJson) {
   support::MappedFile file = valueOf(support::MappedFile::open(path));
+  std::vector<Json> files;
   Reader reader;
-  if (Problem problem; !reader.open(file.bytes(), problem) || !reader.verifyAllChunks(problem))
-    refuse("'" + path + "' " + problem.text);
-  if (asJson)
-    printJson(describe(reader), 2);
-  else
-    printForPeople(path, describe(reader));
+  for (Bytes rest = file.bytes(); files.empty() || !rest.empty(); rest = reader.getRest()) {
+    if (Problem problem;
+        !reader.open(rest, problem, Expected::Either) || !reader.verifyAllChunks(problem))
+      refuse("'" + path + "' " + problem.text);
+    files.push_back(describe(reader));
+  }
+  if (asJson) {
+    for (size_t i = 1; i < files.size(); ++i)
+      files[0]["further_files"].push_back(files[i]);
+    printJson(files[0], 2);
+    return;
+  }
+  for (size_t i = 0; i < files.size(); ++i)
+    printForPeople(i == 0 ? path : "\n" + path + ", further", files[i]);
 }
 
 } // namespace inlay::tool

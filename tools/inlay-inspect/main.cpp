@@ -1,4 +1,4 @@
-// inlay-inspect: describes and verifies a context binary.
+// inlay-inspect: describes and verifies a context binary or a section.
 #include "CommandLine.h"
 #include "Inspect.h"
 
@@ -7,13 +7,13 @@ using namespace inlay::tool;
 int main(int argc, char **argv) {
   std::string path;
   bool asJson = false;
-  CLI::App app("Verifies a context binary, and lists its graphs, tensors and code.",
+  CLI::App app("Verifies a context binary or a section, and lists its graphs, tensors and code.",
                "inlay-inspect");
-  app.add_option("FILE", path, "A binary from inlay-compile")->type_name("")->required();
+  app.add_option("FILE", path, "From inlay-compile or inlay-section")->type_name("")->required();
   app.add_flag("--json", asJson, "Print the description as JSON");
   app.footer(R"(Examples:
   inlay-inspect model.inlay
-  inlay-inspect model.inlay --json
+  inlay-inspect tuned.section --json
 
 Status: 0 the file is sound, 1 it is refused, 2 a wrong call.)");
   return runTool(app, argc, argv, [&] { inspect(path, asJson); });
