@@ -14,8 +14,10 @@ function(inlay_add_unit_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(Benchmark)
 add_subdirectory(Format)
 add_subdirectory(Runtime)
+add_subdirectory(Sources)
 add_subdirectory(Support)
 add_subdirectory(TensorIO)
 

@@ -13,6 +13,8 @@ static_assert(std::endian::native == std::endian::little, "files are read in pla
 
 using support::Bytes;
 using Id = std::array<uint8_t, 16>;
+/// XXH3's 128 bits, the low half first.
+using Hash = std::array<uint64_t, 2>;
 
 /// A reader refuses another major version. Minor versions only add.
 inline constexpr uint16_t majorVersion = 1, minorVersion = 0;
@@ -22,9 +24,31 @@ inline constexpr uint64_t chunkAlignment = 64;
 inline constexpr uint64_t codeAlignment = 4096;
 inline constexpr uint32_t noGraph = UINT32_MAX;
 
-enum class FileType : uint32_t { ContextBinary = 1 };
-enum class ChunkKind : uint32_t { Metadata = 1, Code = 2, FrozenWeights = 3 };
+/// The parts of a graph's updatable data, as the ABI numbers them.
+inline constexpr uint32_t weightsPart = 0, quantizationPart = 1, adapterPart = 2, mixedPart = 3,
+                          partCount = 4;
 
+inline constexpr uint64_t largestPage = 64 << 10;
+
+enum class FileType : uint32_t { ContextBinary = 1, PreparedSection = 2, PortableSection = 3 };
+enum class ChunkKind : uint32_t {
+  Metadata = 1,
+  Code = 2,
+  FrozenWeights = 3,
+  // The authoring part.
+  SectionMetadata = 4,
+  Recipes = 5,
+  PrepareCode = 6,
+  Constants = 7,
+  // These come last, since the runtime writes them anew.
+  Directory = 8,
+  PreparedValues = 9,
+  RawValues = 10
+};
+
+/// In a header's flags: another file follows, at the next multiple of codeAlignment. So a context
+/// of several binaries gives one binary, or one section.
+inline constexpr uint32_t fileContinues = 1;
 /// In a chunk's flags: a reader that does not know its kind may ignore it.
 inline constexpr uint32_t chunkSkippable = 1;
 
@@ -36,7 +60,7 @@ struct Header {
   /// Where the table starts.
   uint32_t headerBytes;
   FileType type;
-  /// A reader refuses a flag that it does not know; none is defined.
+  /// A reader refuses a flag that it does not know.
   uint32_t flags;
   uint64_t fileBytes;
   uint32_t chunkCount, chunkEntryBytes;
@@ -59,6 +83,7 @@ static_assert(sizeof(Header) == 80 && sizeof(ChunkEntry) == 64);
 /// XXH3, 64 bits, of the pieces laid end to end.
 uint64_t checksum(std::span<const Bytes> pieces);
 uint64_t checksum(Bytes bytes);
+Hash digest(Bytes bytes);
 /// The header's checksum, from the header and table.
 inline uint64_t checksumOfTable(Bytes headerAndTable) {
   return checksum(headerAndTable.subspan(offsetof(Header, major)));
@@ -67,5 +92,23 @@ inline uint64_t checksumOfTable(Bytes headerAndTable) {
 constexpr uint64_t alignUp(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
+
+template <typename T>
+Bytes viewBytes(std::span<T> items) {
+  return {reinterpret_cast<const uint8_t *>(items.data()), items.size_bytes()};
+}
+
+/// What a header says that its table does not.
+struct Identity {
+  FileType type;
+  uint32_t flags;
+  Id modelId, layoutId;
+};
+
+/// Gives the chunks their offsets, and returns the file's size.
+uint64_t placeChunks(FileType type, std::span<ChunkEntry> table);
+/// The table must be complete, and not empty.
+void writeHeaderAndTable(const Identity &identity, std::span<const ChunkEntry> table,
+                         uint8_t *file);
 
 } // namespace inlay::format
