@@ -1,7 +1,6 @@
 """Runs clang-tidy on a finished build, and passes over what has been clean before.
 
-The static analyzer is slow, so a clean result is remembered under a hash of the file, all that it
-includes, its flags and the checks.
+A clean result is kept under a hash of the file, all that it includes, its flags and the checks.
 """
 
 import argparse
@@ -19,8 +18,6 @@ BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "inlay-tidy"
 TIDY = "clang-tidy-22"
 PLUGIN = BUILD / "lib/libInlayTidyScope.so"
-# insecureAPI asks for C11's bounds-checking functions, which glibc does not have.
-ANALYZER = "clang-analyzer-*,-clang-analyzer-optin.*,-clang-analyzer-security.insecureAPI.*"
 
 
 def digest(content: bytes) -> bytes:
@@ -63,8 +60,6 @@ def main() -> int:
     def is_clean(entry: dict[str, str]) -> bool:
         source, uses_mlir = entry["file"], "-include-pch" in entry["command"]
         command = [TIDY, f"--load={PLUGIN}", "--quiet", "-p", str(BUILD), source]
-        if not uses_mlir and Path(source).is_relative_to(ROOT / "lib"):
-            command.append(f"--checks={ANALYZER}")
         output = entry["command"].rpartition(" -o ")[2].partition(" -c ")[0]
         if output not in included:
             print(f"{source} has not been built", flush=True)

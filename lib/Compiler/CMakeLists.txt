@@ -3,19 +3,17 @@ inlay_add_compiler_library(InlayRegistration Registration.cpp
 
 inlay_add_compiler_library(InlayBake Bake.cpp TensorBytes.cpp LINK InlayDialect)
 
-if(TARGET InlayImport)
-  inlay_add_compiler_library(InlayCompiler
-    CodeGenerator.cpp
-    Compiler.cpp
-    Diagnostics.cpp
-    Metadata.cpp
-    Models.cpp
-    Outlines.cpp
-    Patterns.cpp
-    PrepareLibrary.cpp
-    Recipes.cpp
-    Slots.cpp
-    UpdatePlan.cpp
-    LINK InlayBackend InlayBake InlayCodegen InlayFormat InlayImport InlayRegistration)
-  target_compile_definitions(InlayCompiler PUBLIC INLAY_VERSION="${PROJECT_VERSION}")
-endif()
+inlay_add_compiler_library(InlayCompiler
+  CodeGenerator.cpp
+  Compiler.cpp
+  Diagnostics.cpp
+  Metadata.cpp
+  Models.cpp
+  Outlines.cpp
+  Patterns.cpp
+  PrepareLibrary.cpp
+  Recipes.cpp
+  Slots.cpp
+  UpdatePlan.cpp
+  LINK InlayBackend InlayBake InlayCodegen InlayFormat InlayImport InlayRegistration)
+target_compile_definitions(InlayCompiler PUBLIC INLAY_VERSION="${PROJECT_VERSION}")

@@ -5,8 +5,11 @@
 
 namespace inlay::kernel {
 
+// TableGen fixes the signature.
+// NOLINTBEGIN(performance-unnecessary-value-param)
 LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError, Type, Shape sizes,
                                Shape strides) {
+  // NOLINTEND(performance-unnecessary-value-param)
   if (sizes.size() != strides.size())
     return emitError() << "a view must have a stride for each of its " << sizes.size()
                        << " sizes, but has " << strides.size();

@@ -92,7 +92,10 @@ std::string densify(const Tensor &tensor, std::string_view values, std::string_v
   uint64_t bytes = getDenseBytes(tensor);
   if (bytes > maxSparseBytes)
     throw Malformed("it is sparse, and would take more than 256 MiB");
-  size_t width = getElementBytes(tensor.type), count = values.size() / width;
+  size_t width = getElementBytes(tensor.type);
+  if (width == 0)
+    throw Malformed("it is sparse, and its elements are not numbers");
+  size_t count = values.size() / width;
   // A position is one number into the flat elements, or one for each axis.
   std::vector<int64_t> sizes = {static_cast<int64_t>(bytes / width)};
   if (tensor.sparseIndices->dims.size() == 2)

@@ -15,8 +15,8 @@ static std::optional<uint64_t> parseOffset(std::string_view text) {
   int base = text.starts_with("0x") ? 16 : 10;
   text.remove_prefix(base == 16 ? 2 : 0);
   uint64_t offset = UINT64_MAX;
-  const char *end = text.data() + text.size();
-  if (text.empty() || std::from_chars(text.data(), end, offset, base).ptr != end)
+  const char *begin = std::to_address(text.begin()), *end = begin + text.size();
+  if (text.empty() || std::from_chars(begin, end, offset, base).ptr != end)
     return std::nullopt;
   return offset;
 }

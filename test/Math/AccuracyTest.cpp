@@ -180,8 +180,10 @@ TYPED_TEST(Accuracy, PowersThatFitAreExact) {
   Trial<TypeParam> trial;
   for (int base = -300; base <= 300; ++base) {
     Precise power = 1;
-    for (int n = 0; n < 60 && static_cast<TypeParam>(power) == power; ++n, power *= base)
+    for (int n = 0; n < 60 && static_cast<TypeParam>(power) == power; ++n) {
       trial.add(static_cast<TypeParam>(base), static_cast<TypeParam>(n), power);
+      power *= base;
+    }
   }
   trial.check("%r = math.powf %x, %y : $T", 0);
 }

@@ -219,7 +219,7 @@ private:
         key.getLoc(),
         getTensorType(withTail({keys.ceilDiv(panelWidth), depth, panelWidth}), from.element));
     Dim whole = keys.floorDiv(panelWidth), keyStride = from.strides[rank - 2];
-    for (auto [first, count, width] :
+    for (const auto &[first, count, width] :
          {std::tuple<Dim, Dim, Dim>{0, whole, panelWidth}, {whole, 1, keys - whole * panelWidth}}) {
       View source = from, target = panels;
       source.sizes = target.sizes = withTail({count, depth, width});

@@ -38,8 +38,8 @@ public:
   void release(int64_t offset, int64_t bytes) {
     if (holes.contains(offset + bytes))
       bytes += remove(offset + bytes);
-    if (auto below = holes.lower_bound(offset);
-        below != holes.begin() && (--below, below->first + below->second == offset)) {
+    if (auto below = std::make_reverse_iterator(holes.lower_bound(offset));
+        below != holes.rend() && below->first + below->second == offset) {
       offset = below->first;
       bytes += remove(offset);
     }
