@@ -74,7 +74,8 @@ def test_adapter_holds_none_of_an_updatable_base(binary, tmp_path):
     adapter, tuned = full_adapter(tmp_path)
     size = sections.make(binary, adapter).stat().st_size
     section = sections.make(wide, adapter)
-    assert section.stat().st_size == size
+    # It lists the base's other tensors, which takes less room than one matrix.
+    assert section.stat().st_size < size + BASE[f"{QUERY}.weight"].nbytes
     sections.check_becomes(wide, section, tuned)
 
 

@@ -87,7 +87,12 @@ def test_checkpoint_finds_hidden_and_transposed_matrices(tmp_path, style):
 
 def test_updatable_values_reach_no_code_frozen_data_or_id(tmp_path):
     # Zeros, ones and equal tensors are what a compiler would like to fold.
-    plain = {name: np.full_like(value, name.endswith("weight")) for name, value in TEXT.items()}
+    plain = {
+        name: np.eye(*value.shape, dtype=np.float32)
+        if value.ndim == 2
+        else np.full_like(value, name.endswith("weight"))
+        for name, value in TEXT.items()
+    }
     flags = ["--dim=seq=11", "--updatable=layers.0.*", "--updatable=head"]
     facts = []
     for index, values in enumerate((TEXT, plain)):
@@ -131,10 +136,11 @@ def test_graphs_share_by_name_and_value_and_update_apart(tmp_path):
     tuned = classifier(tmp_path / "tuned.onnx", OTHER, activation="Tanh")
     section = sections.make(binary, tuned.path, "--graph=second")
     sections.check_becomes(binary, section, tuned, "--graph=second")
-    assert not sections.faults(binary, first, "--graph=first", "--section", section)
+    assert "first" in sections.run_refusal(binary, first, section, "--graph=first")
 
     both = tmp_path / "both.section"
     tools.call("section", "get", binary, "-o", both)
+    assert not sections.faults(binary, first, "--graph=first", "--section", both)
     assert 0 < both.stat().st_size - section.stat().st_size < BASE["conv.weight"].nbytes
 
 

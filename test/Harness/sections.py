@@ -26,9 +26,9 @@ def refusal(binary: Path, source: Path, *flags: object) -> str:
     return result.stderr.replace(str(source.parent), "").replace(str(binary.parent), "")
 
 
-def run_refusal(binary: Path, model: Export, section: Path) -> str:
+def run_refusal(binary: Path, model: Export, section: Path, *flags: object) -> str:
     inputs = tools.save_inputs(model.feeds, section.parent)
-    flags = ["--section", section, "--output-dir", section.parent / "refused"]
+    flags += ("--section", section, "--output-dir", section.parent / "refused")
     message = tools.call("run", binary, *inputs, *flags, status=1).stderr
     return message.replace(str(section.parent), "").replace(str(binary.parent), "")
 
