@@ -22,13 +22,13 @@ onnx::DataType toOnnx(ElementType type) {
 }
 
 template <size_t Width>
-void transposeElements(const char *from, char *to, size_t rows, size_t columns) {
+void transposeElements(std::string_view from, char *to, size_t rows, size_t columns) {
   // In bands, so that the cache lines of both sides are used whole.
   constexpr size_t band = 16;
   for (size_t first = 0; first < rows; first += band)
     for (size_t column = 0; column < columns; ++column)
       for (size_t row = first; row < std::min(rows, first + band); ++row)
-        std::memcpy(to + (column * rows + row) * Width, from + (row * columns + column) * Width,
+        std::memcpy(to + (column * rows + row) * Width, &from[(row * columns + column) * Width],
                     Width);
 }
 
@@ -95,7 +95,7 @@ Array transpose(const Array &matrix) {
   auto *run = width == 2   ? transposeElements<2>
               : width == 4 ? transposeElements<4>
                            : transposeElements<8>;
-  run(matrix.bytes.data(), bytes.data(), matrix.shape[0], matrix.shape[1]);
+  run(matrix.bytes, bytes.data(), matrix.shape[0], matrix.shape[1]);
   return makeArray(matrix.type, {matrix.shape[1], matrix.shape[0]}, std::move(bytes));
 }
 
