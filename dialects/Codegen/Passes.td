@@ -8,7 +8,7 @@ defvar strategyOption = Option<"strategy", "strategy", "Strategy", "Strategy::Tu
     clEnumValN(Strategy::Loops, "loops", "Plain scalar loops"))}]>;
 
 def SelectKernels : Pass<"inlay-select-kernels", "mlir::func::FuncOp"> {
-  let summary = "Turns f32 products and convolutions into contractions with packed panels";
+  let summary = "Turns f32 and narrow integer products and convolutions into contractions with packed panels";
   let description = [{
     It runs before prepare functions are split off, so that weights are packed ahead of time.
     Depthwise convolutions stay, since they have a kernel of their own.

@@ -58,6 +58,7 @@ def Inlay_WindowAttr : AttrDef<Inlay_Dialect, "Window"> {
     size_t getRank() const { return getSizes().size(); }
     int64_t getTapCount() const;
     bool isPadded() const;
+    WindowAttr getUnpadded() const;
     /// How many positions the window takes along dimension `axis`, whose size is `size`.
     Dim getOutputSize(size_t axis, const Dim &size) const;
   }];

@@ -1,20 +1,25 @@
 // Ops that sum products: matrix products, convolution and attention. A bias is a map that follows.
 include "Inlay/Attributes.td"
 
-def Inlay_MatmulOp : Inlay_TensorOp<"matmul", [SameOperandsAndResultElementType]> {
+// The operands of a product have its result's element type, or are narrow integers with an exact
+// i32 result: both i16, or unsigned bytes on the left and signed ones on the right. `seven_bit`
+// promises that those signed bytes lie in [-64, 64], so that a sum of two products fits 16 bits.
+
+def Inlay_MatmulOp : Inlay_TensorOp<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
   let description = [{ The operands have one rank, and a batch size of 1 is broadcast. }];
-  let arguments = (ins Inlay_NumberTensor:$lhs, Inlay_NumberTensor:$rhs);
+  let arguments = (ins Inlay_NumberTensor:$lhs, Inlay_NumberTensor:$rhs, UnitAttr:$seven_bit);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)";
 }
 
-def Inlay_ConvOp : Inlay_TensorOp<"conv", [SameOperandsAndResultElementType]> {
+def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
   let summary = "Convolution, padded with zeros";
   let description = [{
     The input is [batch, spatial..., C], and the filter is [window..., C / groups, O].
   }];
   let arguments = (ins Inlay_NumberTensor:$input, Inlay_NumberTensor:$filter,
-                       Inlay_WindowAttr:$window, ConfinedAttr<I64Attr, [IntPositive]>:$groups);
+                       Inlay_WindowAttr:$window, ConfinedAttr<I64Attr, [IntPositive]>:$groups,
+                       UnitAttr:$seven_bit);
   let assemblyFormat = [{
     $input `,` $filter `window` $window `groups` $groups attr-dict
     `:` type($input) `,` type($filter) `->` type($result)
@@ -38,19 +43,26 @@ def Inlay_AttentionOp : Inlay_TensorOp<"attention", [SameOperandsAndResultElemen
 
 def Inlay_PackOp : Inlay_TensorOp<"pack", [SameOperandsAndResultElementType]> {
   let summary = "Cuts [batch..., K, N] into panels: [batch..., ceil(N / 16), K, 16]";
-  let description = [{ Zeros fill the last panel. }];
-  let arguments = (ins Inlay_Tensor:$input);
+  let description = [{
+    Zeros fill the last panel. With a `group` G, which divides K, that many neighbours along K lie
+    together in each column: [batch..., ceil(N / 16), K / G, 16 * G].
+  }];
+  let arguments = (ins Inlay_Tensor:$input,
+                       DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$group);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
-def Inlay_ContractOp : Inlay_TensorOp<"contract", [SameOperandsAndResultElementType]> {
+def Inlay_ContractOp : Inlay_TensorOp<"contract"> {
   let summary = "A matrix product or convolution whose right side is packed";
   let description = [{
     The input is [batch..., rows..., C], the panels are [batch..., ceil(N / 16), taps * C, 16] and
     the result is [batch..., rows..., N]. The window slides over all the row dimensions; that of a
     matrix product has one tap. A batch size of 1 is broadcast.
+
+    Narrow integers are as in `inlay.matmul`. Their panels have groups of 32 bits, which divide C.
   }];
-  let arguments = (ins Inlay_FloatTensor:$input, Inlay_FloatTensor:$panels, Inlay_WindowAttr:$window);
+  let arguments = (ins Inlay_NumberTensor:$input, Inlay_Tensor:$panels, Inlay_WindowAttr:$window,
+                       UnitAttr:$seven_bit);
   let assemblyFormat = [{
     $input `,` $panels `window` $window attr-dict `:` type($input) `,` type($panels) `->` type($result)
   }];

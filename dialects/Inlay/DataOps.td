@@ -17,7 +17,9 @@ def Inlay_WeightOp : Inlay_TensorOp<"weight"> {
   let summary = "A tensor that the model file holds";
   let description = [{
     Its dense little-endian elements start at `offset` in `file`, and stay out of the IR. Where the
-    file holds them in another form they are `value`. No graph pass reads either.
+    file holds them in another form they are `value`. No graph pass reads either. The compiler tells
+    them what it knows of a frozen weight, in `inlay.range`: the least and the greatest of its integers,
+    read as signed and then as unsigned.
 
     ```mlir
     %w = inlay.weight "fc.weight" from "model.onnx" at 4096 : tensor<10x64xf32>

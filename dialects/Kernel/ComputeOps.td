@@ -43,10 +43,12 @@ def Kernel_MapOp : Kernel_ComputeOp<"map", (ins)> {
   }];
 }
 
-def Kernel_ContractOp : Kernel_ComputeOp<"contract", (ins Inlay_WindowAttr:$window, UnitAttr:$streams_weights), 1> {
+def Kernel_ContractOp : Kernel_ComputeOp<"contract", 
+    (ins Inlay_WindowAttr:$window, UnitAttr:$seven_bit, UnitAttr:$streams_weights), 1> {
   let summary = "`inlay.contract` of an input and panels";
   let description = [{
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.
+    Narrow integers count as one channel for each 32 bits, and lie next to each other.
     The sources have the output's batch sizes. A padded input has its channels next to each other.
     Two more sources are a second product, with no window, that is added in the same registers.
     Tiling sets `streams_weights` where each strip of panels comes from memory, and is worth a prefetch.

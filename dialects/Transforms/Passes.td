@@ -5,6 +5,28 @@ class GraphPass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::inlay::InlayDialect"];
 }
 
+def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
+  let summary = "Runs products and pools on the integers behind their dequantized operands";
+  let description = [{
+    Expects canonical IR after CSE, and leaves no quantize or dequantize op: what remains of them
+    is maps, which later become epilogues. A product takes bytes where the target's instruction is
+    exact for its weights, and otherwise differences from the zero points, as i16.
+
+    ```mlir
+    %y = inlay.matmul (inlay.dequantize %x scale %a), (inlay.dequantize %w scale %b)
+    ```
+    becomes
+    ```mlir
+    %y = sitofp(inlay.matmul (extsi %x), (extsi %w) : i16, i16 -> i32) * (%a * %b)
+    ```
+  }];
+  let options = [Option<"byteDots", "byte-dots", "ByteDots", "ByteDots::Saturating",
+    "How the target multiplies bytes", [{llvm::cl::values(
+      clEnumValN(ByteDots::None, "none", "It has no instruction"),
+      clEnumValN(ByteDots::Saturating, "saturating", "Sums of two products must fit 16 bits"),
+      clEnumValN(ByteDots::Exact, "exact", "Sums of four products have 32 bits"))}]>];
+}
+
 def RaisePass : GraphPass<"inlay-raise"> {
   let summary = "Finds norms, GELU and attention in the ops that exporters decompose them into";
   let description = [{
@@ -52,7 +74,8 @@ def FoldScalesPass : GraphPass<"inlay-fold-scales"> {
   let description = [{
     Expects canonical IR whose layout is chosen, with maps not yet fused. The filter, of a convolution
     or a matrix product, and the scales and shifts must depend only on weights. A filter that has
-    other users is left alone, since it would be stored twice.
+    other users is left alone, since it would be stored twice. The scale that dequantizes an integer
+    sum stands for its filter.
 
     ```mlir
     %y = (conv(%x, %w) + %b) * %scale + %shift

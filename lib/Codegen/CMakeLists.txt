@@ -25,6 +25,7 @@ inlay_add_compiler_library(InlayCodegen
   Vector/Attention.cpp
   Vector/Contract.cpp
   Vector/Depthwise.cpp
+  Vector/Dot.cpp
   Vector/Emitter.cpp
   Vector/Map.cpp
   Vector/Memory.cpp

@@ -18,9 +18,15 @@ static bool hasOneChannelPerGroup(ConvOp op) {
          getShape(op.getResult()).back() == groups;
 }
 
+/// Whether the op multiplies f32, or narrow integers into i32.
+static bool hasTunedElements(Operation *op) {
+  Type result = getElementTypeOrSelf(op->getResult(0));
+  return result.isF32() || result != getElementTypeOrSelf(op->getOperand(0));
+}
+
 bool isDepthwise(ConvOp op) {
-  return op.getType().getElementType().isF32() && hasOneChannelPerGroup(op) &&
-         op.getWindow().getSizes().back() <= widestDepthwiseWindow;
+  return hasTunedElements(op) && !getElementTypeOrSelf(op.getInput()).isInteger(8) &&
+         hasOneChannelPerGroup(op) && op.getWindow().getSizes().back() <= widestDepthwiseWindow;
 }
 
 /// `window` with `count` axes in front over which it does not slide; all of them if it is null.
@@ -36,16 +42,41 @@ static WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t co
                          extend(0, &WindowAttr::getLow), extend(0, &WindowAttr::getHigh));
 }
 
+/// Pads an axis with zeros until whole groups of a dot product fill it.
+static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis) {
+  int64_t group = getDotGroup(getElementTypeOrSelf(tensor));
+  Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
+  high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
+  return high[axis] == 0 ? tensor : buildZeroPad(builder, loc, tensor, low, high);
+}
+
+/// `weights` are [batch..., taps, C, N], and `shape` is the result's.
+template <typename Op>
+static Value buildContract(OpBuilder &builder, Op op, Value input, Value weights, WindowAttr window,
+                           ArrayRef<Dim> shape) {
+  Location loc = op.getLoc();
+  input = fillGroups(builder, loc, input, getRank(input) - 1);
+  weights = fillGroups(builder, loc, weights, getRank(weights) - 2);
+  Shape matrix = getShape(weights);
+  matrix.rbegin()[2] *= matrix.rbegin()[1];
+  matrix.erase(matrix.end() - 2);
+  Value panels = buildPack(builder, loc, buildReshape(builder, loc, weights, matrix),
+                           getDotGroup(getElementTypeOrSelf(input)));
+  return ContractOp::create(builder, loc, getTensorType(shape, op.getType().getElementType()),
+                            input, panels, window, op.getSevenBit());
+}
+
 static Value selectKernel(OpBuilder &builder, MatmulOp op) {
-  Value rhs = op.getRhs();
-  Shape shape = getShape(rhs);
+  Shape shape = getShape(op.getRhs());
   // With one matrix on the right, all of the left's batch is rows.
   bool shared = product(ArrayRef(shape).drop_back(2)) == 1;
+  WindowAttr window = prependAxes(op.getContext(), {}, shared ? shape.size() - 1 : 1);
   if (shared)
-    rhs = buildReshape(builder, op.getLoc(), rhs, ArrayRef(shape).take_back(2));
-  return ContractOp::create(builder, op.getLoc(), op.getType(), op.getLhs(),
-                            buildPack(builder, op.getLoc(), rhs),
-                            prependAxes(op.getContext(), {}, shared ? shape.size() - 1 : 1));
+    shape.erase(shape.begin(), shape.end() - 2);
+  shape.insert(shape.end() - 2, 1);
+  return buildContract(builder, op, op.getLhs(),
+                       buildReshape(builder, op.getLoc(), op.getRhs(), shape), window,
+                       getShape(op.getResult()));
 }
 
 /// A 1-D depthwise convolution is a 2-D one of height 1.
@@ -59,6 +90,7 @@ static Value addHeight(OpBuilder &builder, ConvOp op) {
   Value result =
       buildConv(builder, op.getLoc(), input, filter,
                 prependAxes(op.getContext(), op.getWindow(), 1), op.getGroupsAttr().getInt());
+  result.setType(getTensorType(getShape(result), op.getType().getElementType()));
   return buildReshape(builder, op.getLoc(), result, getShape(op.getResult()));
 }
 
@@ -87,25 +119,21 @@ static Value selectKernel(OpBuilder &builder, ConvOp op) {
     low.push_back(0);
     high.push_back(0);
     input = buildZeroPad(builder, loc, input, low, high);
-    SmallVector<int64_t> none(window.getRank(), 0);
-    window = WindowAttr::get(op.getContext(), window.getSizes(), window.getStrides(),
-                             window.getDilations(), none, none);
+    window = window.getUnpadded();
   }
 
   Shape shape = getShape(op.getResult());
-  Value matrix =
-      buildReshape(builder, loc, op.getFilter(), {channels * window.getTapCount(), shape.back()});
+  Value weights =
+      buildReshape(builder, loc, op.getFilter(), {window.getTapCount(), channels, shape.back()});
   if (groups == 1)
-    return ContractOp::create(builder, loc, op.getType(), input, buildPack(builder, loc, matrix),
-                              window);
+    return buildContract(builder, op, input, weights, window, shape);
 
   Shape grouped = shape;
   grouped.back() = shape.back().floorDiv(groups);
   grouped.insert(grouped.begin(), groups);
   input = groupsFirst(builder, loc, input, groups);
-  Value panels = buildPack(builder, loc, groupsFirst(builder, loc, matrix, groups));
-  Value result = ContractOp::create(builder, loc, getTensorType(grouped, builder.getF32Type()),
-                                    input, panels, window);
+  Value result = buildContract(builder, op, input, groupsFirst(builder, loc, weights, groups),
+                               window, grouped);
   int64_t rank = op.getType().getRank();
   auto permutation = llvm::to_vector(llvm::seq<int64_t>(1, rank));
   permutation.append({0, rank});
@@ -117,7 +145,7 @@ namespace {
 struct SelectKernels : impl::SelectKernelsBase<SelectKernels> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
-      if (!isa<MatmulOp, ConvOp>(op) || !getElementTypeOrSelf(op->getResult(0)).isF32())
+      if (!isa<MatmulOp, ConvOp>(op) || !hasTunedElements(op))
         return;
       IRRewriter rewriter(op);
       Value selected = isa<MatmulOp>(op) ? selectKernel(rewriter, cast<MatmulOp>(op))

@@ -15,5 +15,6 @@ inlay_add_compiler_library(InlayCompiler
   Recipes.cpp
   Slots.cpp
   UpdatePlan.cpp
+  WeightFacts.cpp
   LINK InlayBackend InlayBake InlayCodegen InlayFormat InlayImport InlayRegistration)
 target_compile_definitions(InlayCompiler PUBLIC INLAY_VERSION="${PROJECT_VERSION}")

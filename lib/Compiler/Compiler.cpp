@@ -7,6 +7,7 @@
 #include "Models.h"
 #include "Recipes.h"
 #include "UpdatePlan.h"
+#include "WeightFacts.h"
 #include "inlay/Compiler/Registration.h"
 #include "inlay/Transforms/Passes.h"
 
@@ -55,7 +56,7 @@ private:
     case Phase::Import:
       return thenPrint(success(succeeded(openOutput()) && succeeded(plan())), module, text);
     case Phase::Optimize:
-      return thenPrint(runPipeline(module, options, addGraphOptimization), module, text);
+      return thenPrint(optimize(), module, text);
     case Phase::Prepare:
       return thenPrint(splitOffPrepare(), module, text);
     case Phase::Bake:
@@ -99,6 +100,14 @@ private:
     updatePlan = std::move(*planned);
     summary.patterns = updatePlan.patterns;
     return success();
+  }
+
+  LogicalResult optimize() {
+    if (failed(addWeightFacts(*models.module)))
+      return failure();
+    return runPipeline(*models.module, options, [&](OpPassManager &passes) {
+      addGraphOptimization(passes, target.byteDots);
+    });
   }
 
   LogicalResult splitOffPrepare() {

@@ -102,6 +102,11 @@ LogicalResult WindowAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 
 int64_t WindowAttr::getTapCount() const { return llvm::product_of(getSizes()); }
 
+WindowAttr WindowAttr::getUnpadded() const {
+  SmallVector<int64_t> none(getRank(), 0);
+  return get(getContext(), getSizes(), getStrides(), getDilations(), none, none);
+}
+
 bool WindowAttr::isPadded() const {
   auto positive = [](int64_t padding) { return padding > 0; };
   return llvm::any_of(getLow(), positive) || llvm::any_of(getHigh(), positive);

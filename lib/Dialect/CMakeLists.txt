@@ -7,8 +7,11 @@ inlay_add_compiler_library(InlayDialect
   DataOps.cpp
   Dialect.cpp
   Dim.cpp
+  Emitter.cpp
   MapOps.cpp
   MovementOps.cpp
+  QuantizationOps.cpp
   ReductionOps.cpp
   Rewriting.cpp
+  Scalar.cpp
   Tensors.cpp)

@@ -39,8 +39,22 @@ static LogicalResult verifyBatchedResult(Operation *op, int64_t batchRank, Array
   return verifyShape(op, "result", op->getResult(0), *shape);
 }
 
+int64_t getDotGroup(Type element) {
+  return element.isInteger(8) ? 4 : element.isInteger(16) ? 2 : 1;
+}
+
+static LogicalResult verifyProductElements(Operation *op) {
+  Type left = getElementTypeOrSelf(op->getOperand(0)),
+       result = getElementTypeOrSelf(op->getResult(0));
+  if (left != getElementTypeOrSelf(op->getOperand(1)))
+    return op->emitOpError() << "operands must have one element type";
+  if (result != left && (getDotGroup(left) == 1 || !result.isInteger(32)))
+    return op->emitOpError() << "cannot give " << result << " from operands of " << left;
+  return success();
+}
+
 LogicalResult MatmulOp::verify() {
-  if (failed(verifyMatrices(*this, getLhs(), getRhs())))
+  if (failed(verifyProductElements(*this)) || failed(verifyMatrices(*this, getLhs(), getRhs())))
     return failure();
   Shape lhs = getShape(getLhs()), rhs = getShape(getRhs());
   int64_t batchRank = getRank(getLhs()) - 2;
@@ -64,7 +78,8 @@ static Shape getConvShape(Value input, Value filter, WindowAttr window) {
 
 LogicalResult ConvOp::verify() {
   auto rank = static_cast<int64_t>(getWindow().getRank()) + 2;
-  if (failed(verifyRank(*this, "input", getInput(), rank)) ||
+  if (failed(verifyProductElements(*this)) ||
+      failed(verifyRank(*this, "input", getInput(), rank)) ||
       failed(verifyRank(*this, "filter", getFilter(), rank)))
     return failure();
   int64_t groups = getGroupsAttr().getInt();
@@ -100,22 +115,26 @@ LogicalResult AttentionOp::verify() {
   return verifyBatchedResult(*this, batchRank, {query[batchRank], value.back()});
 }
 
-static Shape getPackedShape(Value input) {
+static Shape getPackedShape(Value input, int64_t group) {
   Shape shape = getShape(input);
   Dim columns = shape.pop_back_val(), depth = shape.pop_back_val();
-  shape.append({columns.ceilDiv(panelWidth), depth, panelWidth});
+  shape.append({columns.ceilDiv(panelWidth), depth.floorDiv(group), panelWidth * group});
   return shape;
 }
 
 LogicalResult PackOp::verify() {
   if (failed(verifyMatrices(*this, getInput(), {})))
     return failure();
-  return verifyShape(*this, "result", getResult(), getPackedShape(getInput()));
+  auto group = static_cast<int64_t>(getGroup());
+  if (!getShape(getInput()).rbegin()[1].exactDiv(group))
+    return emitOpError() << "a group of " << group << " must divide the depth";
+  return verifyShape(*this, "result", getResult(), getPackedShape(getInput(), group));
 }
 
-Value buildPack(OpBuilder &builder, Location loc, Value input) {
-  Type type = getTensorType(getPackedShape(input), getElementTypeOrSelf(input));
-  return PackOp::create(builder, loc, type, input);
+Value buildPack(OpBuilder &builder, Location loc, Value input, int64_t group) {
+  Type type = getTensorType(getPackedShape(input, group), getElementTypeOrSelf(input));
+  return PackOp::create(builder, loc, type, input,
+                        group == 1 ? IntegerAttr() : builder.getI64IntegerAttr(group));
 }
 
 LogicalResult ContractOp::verify() {
@@ -123,14 +142,18 @@ LogicalResult ContractOp::verify() {
   if (batchRank < 0)
     return emitOpError() << "input must have the window's " << getWindow().getRank()
                          << " axes and one more, but has rank " << getRank(getInput());
-  if (failed(verifyRank(*this, "panels", getPanels(), batchRank + 3)) ||
+  if (failed(verifyProductElements(*this)) ||
+      failed(verifyRank(*this, "panels", getPanels(), batchRank + 3)) ||
       failed(verifyRank(*this, "result", getResult(), getRank(getInput()))))
     return failure();
   Shape shape = slideWindow(getShape(getInput()), getWindow(), batchRank);
-  Dim depth = shape.back() * getWindow().getTapCount();
+  int64_t group = getDotGroup(getElementTypeOrSelf(getInput()));
+  if (!shape.back().exactDiv(group))
+    return emitOpError() << "a group of " << group << " must divide the channels";
+  Dim depth = shape.back().floorDiv(group) * getWindow().getTapCount();
   shape.back() = getShape(getResult()).back();
   if (failed(verifyTail(*this, "panels", getPanels(),
-                        {shape.back().ceilDiv(panelWidth), depth, panelWidth})))
+                        {shape.back().ceilDiv(panelWidth), depth, panelWidth * group})))
     return failure();
   return verifyBatchedResult(*this, batchRank, ArrayRef(shape).drop_front(batchRank));
 }

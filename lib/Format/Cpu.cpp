@@ -13,16 +13,18 @@
 
 namespace inlay::format {
 
-// Each level has the features of the one before it, so the levels are prefixes of one list.
+// Each level is a run of one list, so the features that some levels lack stand at its ends.
 static constexpr const char *x86Features[] = {
-    "cx16",  "sahf",  "popcnt",  "sse3",     "ssse3",    "sse4.1",   "sse4.2",
-    "avx",   "avx2",  "bmi",     "bmi2",     "f16c",     "fma",      "lzcnt",
-    "movbe", "xsave", "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"};
+    "avxvnni", "cx16",    "sahf",     "popcnt",   "sse3",     "ssse3",    "sse4.1",    "sse4.2",
+    "avx",     "avx2",    "bmi",      "bmi2",     "f16c",     "fma",      "lzcnt",     "movbe",
+    "xsave",   "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vnni"};
 
 static constexpr CpuLevel levels[] = {{"x86-64", "x86-64", {}},
-                                      {"x86-64-v2", "x86-64", {x86Features, 7}},
-                                      {"x86-64-v3", "x86-64", {x86Features, 16}},
-                                      {"x86-64-v4", "x86-64", x86Features},
+                                      {"x86-64-v2", "x86-64", {x86Features + 1, 7}},
+                                      {"x86-64-v3", "x86-64", {x86Features + 1, 16}},
+                                      {"x86-64-v3-vnni", "x86-64", {x86Features, 17}},
+                                      {"x86-64-v4", "x86-64", {x86Features + 1, 21}},
+                                      {"x86-64-v4-vnni", "x86-64", {x86Features + 1, 22}},
                                       {"aarch64", "aarch64", {}}};
 
 std::span<const CpuLevel> getCpuLevels() { return levels; }
@@ -37,7 +39,7 @@ const CpuLevel *findCpuLevel(std::string_view name) {
 #if defined(__x86_64__)
 
 namespace {
-enum Word : uint8_t { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, ExtendedEcx, WordCount };
+enum Word : uint8_t { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, Leaf7Part1Eax, ExtendedEcx, WordCount };
 /// The registers that the operating system must save, as bits of XCR0.
 enum State : uint8_t { None = 0, Ymm = 0x06, Zmm = 0xe6 };
 
@@ -50,23 +52,26 @@ struct Feature {
 } // namespace
 
 static constexpr Feature features[] = {
-    {"sse3", Leaf1Ecx, 0, None},     {"ssse3", Leaf1Ecx, 9, None},
-    {"fma", Leaf1Ecx, 12, Ymm},      {"cx16", Leaf1Ecx, 13, None},
-    {"sse4.1", Leaf1Ecx, 19, None},  {"sse4.2", Leaf1Ecx, 20, None},
-    {"movbe", Leaf1Ecx, 22, None},   {"popcnt", Leaf1Ecx, 23, None},
-    {"xsave", Leaf1Ecx, 26, None},   {"avx", Leaf1Ecx, 28, Ymm},
-    {"f16c", Leaf1Ecx, 29, Ymm},     {"bmi", Leaf7Ebx, 3, None},
-    {"avx2", Leaf7Ebx, 5, Ymm},      {"bmi2", Leaf7Ebx, 8, None},
-    {"avx512f", Leaf7Ebx, 16, Zmm},  {"avx512dq", Leaf7Ebx, 17, Zmm},
-    {"avx512cd", Leaf7Ebx, 28, Zmm}, {"avx512bw", Leaf7Ebx, 30, Zmm},
-    {"avx512vl", Leaf7Ebx, 31, Zmm}, {"avx512vnni", Leaf7Ecx, 11, Zmm},
-    {"sahf", ExtendedEcx, 0, None},  {"lzcnt", ExtendedEcx, 5, None}};
+    {"sse3", Leaf1Ecx, 0, None},        {"ssse3", Leaf1Ecx, 9, None},
+    {"fma", Leaf1Ecx, 12, Ymm},         {"cx16", Leaf1Ecx, 13, None},
+    {"sse4.1", Leaf1Ecx, 19, None},     {"sse4.2", Leaf1Ecx, 20, None},
+    {"movbe", Leaf1Ecx, 22, None},      {"popcnt", Leaf1Ecx, 23, None},
+    {"xsave", Leaf1Ecx, 26, None},      {"avx", Leaf1Ecx, 28, Ymm},
+    {"f16c", Leaf1Ecx, 29, Ymm},        {"bmi", Leaf7Ebx, 3, None},
+    {"avx2", Leaf7Ebx, 5, Ymm},         {"bmi2", Leaf7Ebx, 8, None},
+    {"avx512f", Leaf7Ebx, 16, Zmm},     {"avx512dq", Leaf7Ebx, 17, Zmm},
+    {"avx512cd", Leaf7Ebx, 28, Zmm},    {"avx512bw", Leaf7Ebx, 30, Zmm},
+    {"avx512vl", Leaf7Ebx, 31, Zmm},    {"avx512vnni", Leaf7Ecx, 11, Zmm},
+    {"avxvnni", Leaf7Part1Eax, 4, Ymm}, {"sahf", ExtendedEcx, 0, None},
+    {"lzcnt", ExtendedEcx, 5, None}};
 
 /// Bit i is features[i]. The top bit is set, so that the result is never 0.
 static uint64_t detectFeatures() {
   unsigned words[WordCount] = {}, eax = 0, ebx = 0, edx = 0, saved = 0;
   __get_cpuid(1, &eax, &ebx, &words[Leaf1Ecx], &edx);
   __get_cpuid_count(7, 0, &eax, &words[Leaf7Ebx], &words[Leaf7Ecx], &edx);
+  if (eax >= 1)
+    __get_cpuid_count(7, 1, &words[Leaf7Part1Eax], &ebx, &eax, &edx);
   __get_cpuid(0x80000001, &eax, &ebx, &words[ExtendedEcx], &edx);
   if (words[Leaf1Ecx] & bit_OSXSAVE)
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));

@@ -1,5 +1,4 @@
 inlay_add_compiler_library(InlayImport
-  Emitter.cpp
   EvaluateRegion.cpp
   Evaluator.cpp
   Onnx/Activations.cpp
@@ -25,5 +24,4 @@ inlay_add_compiler_library(InlayImport
   Onnx/Unsupported.cpp
   Onnx/Window.cpp
   Options.cpp
-  Scalar.cpp
   LINK InlayDialect InlayModelReader)

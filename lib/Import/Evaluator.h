@@ -2,7 +2,7 @@
 // each operator.
 #pragma once
 
-#include "Emitter.h"
+#include "inlay/Dialect/Emitter.h"
 
 #include <unordered_map>
 

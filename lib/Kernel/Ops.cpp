@@ -83,8 +83,9 @@ int64_t getBatchRank(ContractOp op) {
 Shape ContractOp::getDomain() {
   ArrayRef<Dim> sizes = getOutputSizes(*this);
   int64_t batchRank = getBatchRank(*this);
+  ViewType input = getViewType(getSources()[0]);
   return {product(sizes.take_front(batchRank)), product(sizes.drop_front(batchRank).drop_back()),
-          sizes.back(), getViewType(getSources()[0]).getSizes().back()};
+          sizes.back(), input.getSizes().back().floorDiv(getDotGroup(input.getElementType()))};
 }
 
 LogicalResult ContractOp::verifyRegions() {

@@ -37,8 +37,9 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Target &target) {
   options.FunctionSections = true;
   options.DataSections = true;
   options.LoopAlignment = 32;
-  return std::unique_ptr<TargetMachine>(backEnd->createTargetMachine(
-      triple, target.cpu, "", options, Reloc::PIC_, CodeModel::Small, CodeGenOptLevel::Default));
+  return std::unique_ptr<TargetMachine>(
+      backEnd->createTargetMachine(triple, target.cpu, target.features, options, Reloc::PIC_,
+                                   CodeModel::Small, CodeGenOptLevel::Default));
 }
 
 void setGlobalOptions(const Target &target) {

@@ -11,15 +11,21 @@ namespace inlay {
 namespace {
 
 constexpr int64_t kib = 1024;
-constexpr StringLiteral x86Triple = "x86_64-unknown-linux-gnu";
-constexpr StringLiteral armTriple = "aarch64-unknown-linux-gnu";
+constexpr StringLiteral x86 = "x86_64-unknown-linux-gnu";
+constexpr StringLiteral arm = "aarch64-unknown-linux-gnu";
 
-constexpr std::array<Target, 5> levels = {{
-    {"x86-64", x86Triple, "x86-64", 16, 16, false, false, 32 * kib, 256 * kib},
-    {"x86-64-v2", x86Triple, "x86-64-v2", 16, 16, false, false, 32 * kib, 256 * kib},
-    {"x86-64-v3", x86Triple, "x86-64-v3", 32, 16, true, true, 32 * kib, 512 * kib},
-    {"x86-64-v4", x86Triple, "x86-64-v4", 64, 32, true, true, 32 * kib, 1024 * kib},
-    {"aarch64", armTriple, "generic", 16, 32, true, false, 32 * kib, 512 * kib},
+using enum ByteDots;
+
+constexpr std::array<Target, 7> levels = {{
+    {"x86-64", x86, "x86-64", "", 16, 16, false, false, None, 32 * kib, 256 * kib},
+    {"x86-64-v2", x86, "x86-64-v2", "", 16, 16, false, false, Saturating, 32 * kib, 256 * kib},
+    {"x86-64-v3", x86, "x86-64-v3", "", 32, 16, true, true, Saturating, 32 * kib, 512 * kib},
+    {"x86-64-v3-vnni", x86, "x86-64-v3", "+avxvnni", 32, 16, true, true, Exact, 32 * kib,
+     1024 * kib},
+    {"x86-64-v4", x86, "x86-64-v4", "", 64, 32, true, true, Saturating, 32 * kib, 1024 * kib},
+    {"x86-64-v4-vnni", x86, "x86-64-v4", "+avx512vnni", 64, 32, true, true, Exact, 32 * kib,
+     1024 * kib},
+    {"aarch64", arm, "generic", "", 16, 32, true, false, None, 32 * kib, 512 * kib},
 }};
 
 } // namespace

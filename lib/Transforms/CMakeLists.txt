@@ -5,6 +5,8 @@ inlay_add_compiler_library(InlayTransforms
   MapViews.cpp
   Matching.cpp
   Pipelines.cpp
+  Quantization/Integers.cpp
+  Quantization/LowerQuantization.cpp
   Raise.cpp
   RaiseAttention.cpp
   RaiseGelu.cpp

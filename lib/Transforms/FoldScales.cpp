@@ -62,10 +62,23 @@ bool isUsedOnce(Value filter) {
   return source && !isa_and_present<ReshapeOp, TransposeOp>(source.getDefiningOp());
 }
 
-/// In both ops the filter is operand 1, has the result's rank, and ends with the output channels.
+/// Whether the op multiplies integers, converted to floats, by a scale for each channel.
+bool isDequantizing(Operation *op) {
+  auto map = dyn_cast<MapOp>(op);
+  if (!map || map.getNumOperands() != 2 || canFail(map))
+    return false;
+  return product(ArrayRef<Dim>(getShape(op->getOperand(1))).drop_back(getRank(map) > 0)) == 1 &&
+         llvm::is_contained(matchBinary<arith::MulFOp>(map),
+                            TermPair(op->getOperand(0), op->getOperand(1))) &&
+         matchUnary<arith::SIToFPOp>(op->getOperand(0));
+}
+
+/// In all these ops the filter is operand 1, has the result's rank, and ends with the output
+/// channels.
 void foldSteps(Operation *op, const DenseSet<Value> &weightOnly) {
   Value filter = op->getOperand(1), result = op->getResult(0);
-  if (!weightOnly.contains(filter) || weightOnly.contains(result) || !isUsedOnce(filter))
+  if (!weightOnly.contains(filter) || weightOnly.contains(result) ||
+      (!isa<MapOp>(op) && !isUsedOnce(filter)))
     return;
   SmallVector<Step> steps;
   while (std::optional<Step> step = matchStep(result, weightOnly)) {
@@ -111,7 +124,7 @@ struct FoldScales : impl::FoldScalesPassBase<FoldScales> {
       DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
       SmallVector<Operation *> products;
       for (Operation &op : graph.getOps())
-        if (isa<ConvOp, MatmulOp>(op))
+        if (isa<ConvOp, MatmulOp>(op) || isDequantizing(&op))
           products.push_back(&op);
       for (Operation *op : products)
         foldSteps(op, weightOnly);

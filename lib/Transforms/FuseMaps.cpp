@@ -63,7 +63,9 @@ bool isSameTensor(Value a, Value b) {
 bool fitsCaps(MapOp producer, MapOp consumer) {
   llvm::SmallDenseSet<Value> operands(llvm::from_range, consumer.getOperands());
   operands.insert_range(producer.getOperands());
-  return operands.size() - 1 <= maxOperands &&
+  // One number is loaded once for a whole tile.
+  size_t count = llvm::count_if(operands, [](Value v) { return product(getShape(v)) != 1; });
+  return count <= maxOperands + 1 && operands.size() <= 2 * maxOperands &&
          Work(producer).ops + Work(consumer).ops <= maxRegionOps;
 }
 

@@ -14,7 +14,9 @@ static void addCleanup(mlir::OpPassManager &passes) {
   passes.addPass(mlir::createCSEPass());
 }
 
-void addGraphOptimization(mlir::OpPassManager &passes) {
+void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots) {
+  addCleanup(passes);
+  passes.addPass(createLowerQuantizationPass({byteDots}));
   // Twice, since CSE makes equal operands that a map then lists once.
   addCleanup(passes);
   addCleanup(passes);
@@ -34,8 +36,9 @@ void addPrepareSplitting(mlir::OpPassManager &passes) {
 
 void registerGraphPasses() {
   registerGeneratedGraphPasses();
-  mlir::PassPipelineRegistration<>("inlay-optimize-graph", "All passes before kernel selection",
-                                   addGraphOptimization);
+  mlir::PassPipelineRegistration<>(
+      "inlay-optimize-graph", "All passes before kernel selection",
+      [](mlir::OpPassManager &passes) { addGraphOptimization(passes, ByteDots::Saturating); });
   mlir::PassPipelineRegistration<>("inlay-split-and-fuse",
                                    "All graph passes after kernel selection", addPrepareSplitting);
 }

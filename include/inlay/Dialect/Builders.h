@@ -54,7 +54,7 @@ Value buildPool(OpBuilder &builder, Location loc, Value input, Combiner combiner
 Value buildMatmul(OpBuilder &builder, Location loc, Value lhs, Value rhs);
 Value buildConv(OpBuilder &builder, Location loc, Value input, Value filter, WindowAttr window,
                 int64_t groups);
-Value buildPack(OpBuilder &builder, Location loc, Value input);
+Value buildPack(OpBuilder &builder, Location loc, Value input, int64_t group = 1);
 
 /// The location of a model's node, which messages and profiles name.
 Location getNodeLoc(MLIRContext *context, StringRef name, StringRef operatorName);

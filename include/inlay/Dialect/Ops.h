@@ -33,6 +33,8 @@ bool hasDimsForEachSize(Type tensor);
 
 /// Bytes that an element takes in memory: an i1 takes one.
 int64_t getElementBytes(Type element);
+/// How many elements of a product's operand along its depth fill 32 bits, and meet in one lane.
+int64_t getDotGroup(Type element);
 Dim getTensorBytes(Type tensor);
 
 /// Parses or prints `[a, b, c]`.

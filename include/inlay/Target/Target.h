@@ -8,16 +8,27 @@
 
 namespace inlay {
 
+/// How a CPU multiplies unsigned by signed bytes.
+enum class ByteDots : uint8_t {
+  None,
+  /// Sums of two products saturate at 16 bits.
+  Saturating,
+  /// Sums of four products have 32 bits.
+  Exact
+};
+
 struct Target {
   llvm::StringRef name;
   llvm::StringRef triple;
-  /// LLVM's name for the level, which fixes the instructions that code may use.
-  llvm::StringRef cpu;
+  /// LLVM's name for the level, and features beyond it: they fix the instructions that code may
+  /// use.
+  llvm::StringRef cpu, features;
   int64_t vectorBytes;
   int64_t vectorRegisters;
   bool hasFma;
   /// Whether loads and stores of some of a vector's lanes are single instructions.
   bool hasMaskedMemory;
+  ByteDots byteDots;
   /// The least that is usual for one core at this level.
   int64_t l1Bytes, l2Bytes;
 

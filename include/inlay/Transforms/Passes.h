@@ -2,6 +2,8 @@
 // module.
 #pragma once
 
+#include "inlay/Target/Target.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -10,12 +12,15 @@ namespace inlay {
 
 /// Marks an inlay.weight as a factor of a low-rank adapter.
 constexpr llvm::StringLiteral slotAttr = "inlay.slot";
+/// On a frozen inlay.weight of bytes: the least and the greatest, as signed and then as unsigned.
+constexpr llvm::StringLiteral rangeAttr = "inlay.range";
 
 #define GEN_PASS_DECL
 #include "inlay/Transforms/Passes.h.inc"
 
-/// Raises decomposed layers, chooses the layout, and folds scales into filters.
-void addGraphOptimization(mlir::OpPassManager &passes);
+/// Lowers quantization, raises decomposed layers, chooses the layout, and folds scales into
+/// filters.
+void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots);
 
 /// Moves what depends only on weights into the nested module `@prepare`, and then fuses maps. That
 /// module exists only if something was moved. It runs after kernel selection.

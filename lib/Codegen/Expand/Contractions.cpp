@@ -8,6 +8,11 @@
 namespace inlay {
 
 static Values addProduct(IndexBuilder &b, ValueRange sum, Value lhs, Value rhs) {
+  if (Type wide = sum[0].getType(); wide != lhs.getType()) {
+    lhs = lhs.getType().isInteger(8) ? Value(arith::ExtUIOp::create(b, wide, lhs))
+                                     : arith::ExtSIOp::create(b, wide, lhs);
+    rhs = arith::ExtSIOp::create(b, wide, rhs);
+  }
   Value term = buildCombine(b, b.getLoc(), Combiner::Product, lhs, rhs);
   return {buildCombine(b, b.getLoc(), Combiner::Sum, sum[0], term)};
 }

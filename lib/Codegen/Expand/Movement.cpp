@@ -69,11 +69,16 @@ Value expand(OpBuilder &builder, PackOp op) {
   Dim panels = shape.back().ceilDiv(panelWidth);
   high.back() = panels * panelWidth - shape.back();
   Value padded = buildZeroPad(builder, loc, op.getInput(), low, high);
-  shape.back() = panels;
-  shape.push_back(panelWidth);
-  auto permutation = llvm::to_vector(llvm::seq<int64_t>(0, static_cast<int64_t>(shape.size())));
-  std::swap(permutation[shape.size() - 3], permutation[shape.size() - 2]);
-  return buildTranspose(builder, loc, buildReshape(builder, loc, padded, shape), permutation);
+  auto group = static_cast<int64_t>(op.getGroup());
+  shape.pop_back();
+  shape.back() = shape.back().floorDiv(group);
+  auto depth = static_cast<int64_t>(shape.size()) - 1;
+  shape.append({group, panels, panelWidth});
+  auto permutation = llvm::to_vector(llvm::seq(depth));
+  permutation.append({depth + 2, depth, depth + 3, depth + 1});
+  Value ordered =
+      buildTranspose(builder, loc, buildReshape(builder, loc, padded, shape), permutation);
+  return buildReshape(builder, loc, ordered, getShape(op.getType()));
 }
 
 } // namespace inlay

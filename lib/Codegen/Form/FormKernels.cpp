@@ -200,7 +200,8 @@ private:
   View getPanels(Value tensor) {
     View view = views[tensor];
     size_t depth = view.sizes.size() - 2;
-    if (!view.hasAdjacentColumns() || (view.sizes[depth] != 1 && view.strides[depth] != panelWidth))
+    if (!view.hasAdjacentColumns() ||
+        (view.sizes[depth] != 1 && view.strides[depth] != view.sizes.back()))
       views[tensor] = makeDense(tensor.getLoc(), view);
     return views[tensor];
   }
@@ -236,7 +237,7 @@ private:
     plan.anchor = anchor;
     size_t batchRank = 0;
     if (auto op = dyn_cast<ContractOp>(anchor)) {
-      bool asItIs = !op.getWindow().isPadded() &&
+      bool asItIs = !op.getWindow().isPadded() && op.getType().getElementType().isF32() &&
                     getShape(op.getInput()).back().upperBound() <= mostScatteredChannels;
       plan.sources.insert(plan.sources.begin(),
                           {asItIs ? views[op.getInput()] : withAdjacentColumns(op.getInput()),

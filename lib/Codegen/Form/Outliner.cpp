@@ -32,7 +32,9 @@ struct KernelFactory {
     if (!anchor)
       return create<kernel::MapOp>();
     return TypeSwitch<Operation *, kernel::KernelOp>(anchor)
-        .Case([&](ContractOp op) { return create<kernel::ContractOp>(op.getWindow(), UnitAttr()); })
+        .Case([&](ContractOp op) {
+          return create<kernel::ContractOp>(op.getWindow(), op.getSevenBitAttr(), UnitAttr());
+        })
         .Case([&](ConvOp op) { return create<kernel::DepthwiseOp>(op.getWindow()); })
         .Case([&](AttentionOp op) {
           return create<kernel::AttentionOp>(op.getScaleAttr(), op.getNanToZeroAttr());

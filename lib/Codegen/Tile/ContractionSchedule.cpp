@@ -20,12 +20,19 @@ static int64_t divideEvenly(int64_t extent, int64_t unit, int64_t most) {
   return unit * ceilDiv(units, ceilDiv(units, std::max<int64_t>(most / unit, 1)));
 }
 
-int64_t getWidestTile(const Target &target, int64_t rows) {
-  // Beside the accumulators: a row of the right operand, a broadcast, and without FMA a product.
-  int64_t spare = target.hasFma ? 1 : 2;
+Multiplier getMultiplier(const Target &target, Type element) {
+  if (element.isF32())
+    return {target.hasFma ? 1 : 2, 1};
+  if (target.byteDots == ByteDots::Exact)
+    return {element.isInteger(8) ? 1 : 2, 1};
+  // Bytes need a product and a register of ones, and are multiplied twice.
+  return element.isInteger(8) ? Multiplier{3, 2} : Multiplier{2, 1};
+}
+
+int64_t getWidestTile(const Target &target, Multiplier multiplier, int64_t rows) {
   constexpr int64_t mostVectors = 8;
-  int64_t vectors =
-      std::clamp<int64_t>((target.vectorRegisters - spare) / (rows + 1), 1, mostVectors);
+  int64_t vectors = std::clamp<int64_t>(
+      (target.vectorRegisters - multiplier.spareRegisters) / (rows + 1), 1, mostVectors);
   return vectors * target.vectorBytes / 4;
 }
 
@@ -37,27 +44,29 @@ int64_t getMostRows(std::optional<Dim> stride) {
 }
 
 /// Cycles for one tile, on a core that starts two multiply-adds and two loads in each.
-static double estimateTile(const Target &target, int64_t rows, int64_t vectors, int64_t depth) {
+static double estimateTile(const Target &target, Multiplier multiplier, int64_t rows,
+                           int64_t vectors, int64_t depth) {
   if (rows == 0 || vectors == 0)
     return 0;
   constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.04;
   auto sums = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
-  double step = std::max({sums / 2, loads / 2, (sums + loads + 1) / 4, latency,
-                          static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});
+  double step =
+      std::max({sums * multiplier.multiplies / 2, loads / 2, (sums + loads + 1) / 4, latency,
+                static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});
   return (step + loads * cyclesPerLoad) * static_cast<double>(depth) + fixedCycles + 2 * sums;
 }
 
-RegisterTile chooseRegisterTile(const Target &target, int64_t rows, int64_t columns, int64_t depth,
-                                int64_t mostRows) {
+RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int64_t rows,
+                                int64_t columns, int64_t depth, int64_t mostRows) {
   int64_t lanes = target.vectorBytes / 4, vectors = ceilDiv(columns, lanes);
   RegisterTile best = {1, lanes};
   double fewest = std::numeric_limits<double>::infinity();
   for (int64_t r = 1; r <= std::min(rows, mostRows); ++r) {
-    for (int64_t v = 1; v <= std::min(vectors, getWidestTile(target, r) / lanes); ++v) {
+    for (int64_t v = 1; v <= std::min(vectors, getWidestTile(target, multiplier, r) / lanes); ++v) {
       auto strip = [&](int64_t width) {
         int64_t whole = rows / r;
-        return static_cast<double>(whole) * estimateTile(target, r, width, depth) +
-               estimateTile(target, rows % r, width, depth);
+        return static_cast<double>(whole) * estimateTile(target, multiplier, r, width, depth) +
+               estimateTile(target, multiplier, rows % r, width, depth);
       };
       int64_t strips = vectors / v;
       double cycles = static_cast<double>(strips) * strip(v) + strip(vectors % v);
@@ -92,8 +101,11 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
   rowSizes = rowSizes.drop_front(kernel::getBatchRank(op)).drop_back();
   std::optional<Dim> stride =
       op.getWindow().isPadded() ? std::nullopt : getFlatStride(rowSizes, getRowStrides(op));
-  RegisterTile tile =
-      chooseRegisterTile(target, rows, columns, taps * channels, getMostRows(stride));
+  Type element = kernel::getViewType(op.getSources()[0]).getElementType();
+  if (stride)
+    stride = stride->floorDiv(getDotGroup(element));
+  RegisterTile tile = chooseRegisterTile(target, getMultiplier(target, element), rows, columns,
+                                         taps * channels, getMostRows(stride));
 
   SmallVector<int64_t> registers = {1, tile.rows, tile.columns, channels};
 

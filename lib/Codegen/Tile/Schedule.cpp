@@ -155,7 +155,9 @@ static Schedule scheduleAttention(kernel::AttentionOp op, const Target &target) 
   int64_t columns = value.back(), keys = value[value.size() - 2];
   constexpr int64_t mostRows = 8;
   SmallVector<int64_t> tile = {
-      1, chooseRegisterTile(target, getExtents(domain)[1], columns, keys, mostRows).rows};
+      1, chooseRegisterTile(target, getMultiplier(target, Float32Type::get(op.getContext())),
+                            getExtents(domain)[1], columns, keys, mostRows)
+             .rows};
   double cycles = static_cast<double>(keys) * static_cast<double>(columns + 16) * 4 /
                   static_cast<double>(target.vectorBytes);
   return {growBlock(domain, tile, cycles), tile, {}};

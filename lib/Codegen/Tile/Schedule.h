@@ -26,16 +26,25 @@ SmallVector<int64_t> growBlock(ArrayRef<Dim> domain, ArrayRef<int64_t> tile,
 /// The largest size of each axis, and at least 1.
 SmallVector<int64_t> getExtents(ArrayRef<Dim> domain);
 
-/// The accumulators of a product of f32 matrices.
+/// What one multiply-add of a product takes.
+struct Multiplier {
+  /// Beside the accumulators and a row of the right operand.
+  int64_t spareRegisters;
+  double multiplies;
+};
+
+Multiplier getMultiplier(const Target &target, Type element);
+
+/// The accumulators of a product.
 struct RegisterTile {
   int64_t rows, columns;
 };
 
 /// The tile that takes the fewest cycles over [rows, columns], with at most `mostRows` rows.
-RegisterTile chooseRegisterTile(const Target &target, int64_t rows, int64_t columns, int64_t depth,
-                                int64_t mostRows);
+RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int64_t rows,
+                                int64_t columns, int64_t depth, int64_t mostRows);
 /// The widest tile of that many rows that the registers hold, in columns.
-int64_t getWidestTile(const Target &target, int64_t rows);
+int64_t getWidestTile(const Target &target, Multiplier multiplier, int64_t rows);
 /// How many rows of a left operand a tile may read at once, when they lie `stride` floats apart.
 int64_t getMostRows(std::optional<Dim> stride);
 

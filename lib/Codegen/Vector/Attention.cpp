@@ -33,8 +33,9 @@ public:
 
 private:
   kernel::ViewType getType(Source source) { return kernel::getViewType(op.getSources()[source]); }
-  Lanes wholeVector() const { return {e.floatLanes, e.floatLanes}; }
-  int64_t getStripWidth() { return getWidestTile(e.target, op.getTile()[1]); }
+  int64_t getStripWidth() {
+    return getWidestTile(e.target, getMultiplier(e.target, f32), op.getTile()[1]);
+  }
 
   Index getOffset(Value view, const Index &row) {
     return e.getFlatOffset(e.getOffset(0), view, 0, batchRank) +
@@ -93,7 +94,7 @@ private:
       } else {
         value = arith::MulFOp::create(e, sum, scale);
       }
-      e.store(e.keepActive(value, lanes[vector], lowest), locateScore(row, key), wholeVector());
+      e.store(e.keepActive(value, lanes[vector], lowest), locateScore(row, key), e.wholeVector());
     }
   }
 
@@ -117,15 +118,15 @@ private:
   Values exponentiate() {
     Values largest = foldRows(
         -std::numeric_limits<double>::infinity(),
-        [&](int64_t, Value address) { return e.load(address, f32, wholeVector()); },
+        [&](int64_t, Value address) { return e.load(address, f32, e.wholeVector()); },
         [&](Value next, Value sofar) { return emitRunningMax(e, next, sofar); });
     Values totals = foldRows(
         0,
         [&](int64_t row, Value address) {
-          Value score = e.load(address, f32, wholeVector());
+          Value score = e.load(address, f32, e.wholeVector());
           Value shifted = arith::SubFOp::create(e, score, e.splat(largest[row], e.floatLanes));
           Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
-          e.store(power, address, wholeVector());
+          e.store(power, address, e.wholeVector());
           return power;
         },
         [&](Value a, Value b) -> Value { return arith::AddFOp::create(e, a, b); });
@@ -137,7 +138,7 @@ private:
       if (op.getNanToZero())
         e.when(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, total, total), [&] {
           e.loop(0, paddedKeys, e.floatLanes, [&](const Index &key) {
-            e.store(e.constant(f32, 0), locateScore(row, key), wholeVector());
+            e.store(e.constant(f32, 0), locateScore(row, key), e.wholeVector());
           });
         });
       total = op.getNanToZero() ? emitRunningMax(e, total, one) : emitRunningMax(e, one, total);

@@ -23,7 +23,7 @@ public:
         lanes(e.splitIntoRegisters(columns, op.getTile()[Columns])) {}
 
   void emit() {
-    Values zeros(rows * lanes.size(), e.constant(f32, 0, e.floatLanes));
+    Values zeros(rows * lanes.size(), e.constant(lane, 0, e.floatLanes));
     if (!isInParts())
       return finish(accumulate(zeros));
 
@@ -31,26 +31,27 @@ public:
         e.equal(e.getOffset(Channels), 0), [&] { return zeros; },
         [&] {
           return llvm::map_to_vector(locatePartialSums(),
-                                     [&](Value at) { return e.load(at, f32, wholeVector()); });
+                                     [&](Value at) { return e.load(at, lane, e.wholeVector()); });
         }));
     e.when(
         isLastPart(), [&] { finish(sums); },
         [&] {
           for (auto [sum, at] : llvm::zip_equal(sums, locatePartialSums()))
-            e.store(sum, at, wholeVector());
+            e.store(sum, at, e.wholeVector());
         });
   }
 
 private:
-  Lanes wholeVector() const { return {e.floatLanes, e.floatLanes}; }
   bool isInParts() { return op.getTile()[Channels] < domain[Channels].upperBound(); }
   Value isLastPart() {
     return e.equal(e.getOffset(Channels) + e.getSize(Channels), domain[Channels]);
   }
-  Dim getPanelStride(Value view) const { return kernel::getViewType(view).getStrides()[batchRank]; }
+  Dim getPanelStride(Value view) const {
+    return kernel::getViewType(view).getStrides()[batchRank].floorDiv(group);
+  }
 
   Value locateBatch(Value view) {
-    return e.advance(e.getAddress(view), f32,
+    return e.advance(e.getAddress(view), element,
                      e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank));
   }
 
@@ -63,7 +64,7 @@ private:
     Values addresses;
     for (int64_t row = 0; row < rows; ++row)
       for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
-        addresses.push_back(e.advance(scratch, f32, first + row * strip + vector * e.floatLanes));
+        addresses.push_back(e.advance(scratch, lane, first + row * strip + vector * e.floatLanes));
     return addresses;
   }
 
@@ -78,7 +79,7 @@ private:
       column = e.select(wraps, restart, column);
       channel = e.select(wraps, deeper, channel);
     }
-    return e.advance(locateBatch(panels), f32,
+    return e.advance(locateBatch(panels), lane,
                      column / panelWidth * getPanelStride(panels) + channel * panelWidth);
   }
 
@@ -95,11 +96,11 @@ private:
     Index number = firstRow % op.getBlock()[Rows] / op.getTile()[Rows];
     product.prefetchStep = panelWidth / tilesPerPanel;
     Value next =
-        e.advance(locateNextStrip(), f32,
+        e.advance(locateNextStrip(), lane,
                   number % tilesPerPanel * (op.getTile()[Channels] * product.prefetchStep));
     for (int64_t extra = 0; extra < panelsPerTile; ++extra) {
       Index panel = e.min(number / tilesPerPanel * panelsPerTile + extra, strip - 1);
-      product.prefetches.push_back(e.advance(next, f32, panel * getPanelStride(panels)));
+      product.prefetches.push_back(e.advance(next, lane, panel * getPanelStride(panels)));
     }
   }
 
@@ -116,12 +117,12 @@ private:
 
   void addColumns(Product &product, Value view, const Index &channel) {
     // Zeros fill the last panel, so only a register that may lie wholly past it needs its lanes.
-    Value weights = e.advance(locateBatch(view), f32, channel * panelWidth);
+    Value weights = e.advance(locateBatch(view), lane, channel * panelWidth);
     for (auto [vector, active] : llvm::enumerate(lanes)) {
       product.columns.push_back(locateColumn(e, weights, getPanelStride(view), e.getOffset(Columns),
                                              op.getTile()[Columns],
                                              static_cast<int64_t>(vector) * e.floatLanes));
-      product.lanes.push_back(active.count.getConstant() ? wholeVector() : active);
+      product.lanes.push_back(active.count.getConstant() ? e.wholeVector() : active);
     }
   }
 
@@ -133,7 +134,7 @@ private:
     Product product;
     for (int64_t row = 0; row < rows; ++row)
       product.rows.push_back(e.advance(
-          start, f32, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
+          start, lane, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
     addColumns(product, op.getSources()[3], 0);
     product.depth = kernel::getViewType(left).getSizes().back();
     return product.accumulate(e, sums);
@@ -143,14 +144,16 @@ private:
   Product getFirstProduct(ArrayRef<Dim> rowSizes) {
     ArrayRef<Dim> strides = ArrayRef(kernel::getViewType(input).getStrides()).drop_front(batchRank);
     Product product;
+    product.integers = group > 1 ? element : Type();
+    product.isSevenBit = op.getSevenBit();
     product.rowStep = strides.back();
-    Index corner = e.getOffset(Channels) * strides.back();
+    Index corner = e.getOffset(Channels) * (strides.back() * group);
     for (auto [low, stride] : llvm::zip(window.getLow(), strides))
       corner += stride * -low;
     Value start = locateBatch(input);
     for (int64_t row = 0; row < rows; ++row)
       product.rows.push_back(e.advance(
-          start, f32, corner + e.getFlatOffset(firstRow + row, rowSizes, getRowStrides(op))));
+          start, element, corner + e.getFlatOffset(firstRow + row, rowSizes, getRowStrides(op))));
 
     addColumns(product, panels, e.getOffset(Channels));
     product.depth = e.getSize(Channels);
@@ -180,13 +183,13 @@ private:
       }
       Product product = first;
       for (auto [address, position] : llvm::zip_equal(product.rows, positions)) {
-        address = e.advance(address, f32, shift);
+        address = e.advance(address, element, shift);
         if (Value inside = isInside(position, tap))
           address =
               arith::SelectOp::create(e, inside, address, e.getZeros(op.getTile()[Channels] * 4));
       }
       for (Value &address : llvm::concat<Value>(product.columns, product.prefetches))
-        address = e.advance(address, f32, number * (domain[Channels] * panelWidth));
+        address = e.advance(address, lane, number * (domain[Channels] * panelWidth));
       return product.accumulate(e, sums);
     });
   }
@@ -206,9 +209,12 @@ private:
 
   TileEmitter &e;
   kernel::ContractOp op;
-  Type f32 = e.getF32Type();
   WindowAttr window;
   Value input, panels;
+  /// Of the operands, and of a sum, which takes as many bits as `group` of them.
+  Type element = kernel::getViewType(input).getElementType();
+  Type lane = element.isF32() ? element : e.getI32Type();
+  int64_t group = getDotGroup(element);
   Shape domain;
   size_t batchRank;
   Index firstRow;

@@ -32,9 +32,16 @@ bool mayBePadding(kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixel
 
 void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixels,
                 const Lanes &lanes) {
-  Type f32 = e.getF32Type();
   WindowAttr window = op.getWindow();
   Value input = op.getSources()[0], filter = op.getSources()[1];
+  Type element = kernel::getViewType(input).getElementType();
+  Type lane = element.isF32() ? element : e.getI32Type();
+  // An integer is the first of a pair whose second is zero.
+  auto load = [&](Value address) -> Value {
+    Value vector = e.load(address, element, lanes);
+    return element == lane ? vector
+                           : arith::ExtUIOp::create(e, VectorType::get(lanes.width, lane), vector);
+  };
   ArrayRef<Dim> sizes = kernel::getViewType(input).getSizes();
   Index batch = e.getOffset(Batch), channel = e.getOffset(Channels);
   Index top = getWindowStart(window, 0, e.getOffset(Height)),
@@ -48,23 +55,23 @@ void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel,
                                                                                             tap);
 
   auto [firstRow, endRow] = getTapsInside(e, window, 0, top, sizes[Height]);
-  Values zeros(pixels, e.constant(f32, 0, lanes.width));
+  Values zeros(pixels, e.constant(lane, 0, lanes.width));
   Values sums = e.loop(firstRow, endRow, 1, zeros, [&](const Index &row, ValueRange carried) {
     Values weights, next = carried;
     for (int64_t tap = 0; tap < window.getSizes()[1]; ++tap)
-      weights.push_back(
-          e.load(e.advance(e.getAddress(filter), f32, getOffset(filter, {row, tap, 0, channel})),
-                 f32, lanes));
+      weights.push_back(load(
+          e.advance(e.getAddress(filter), element, getOffset(filter, {row, tap, 0, channel}))));
     Index y = top + row * window.getDilations()[0];
     for (const auto &[shift, pairs] : readers) {
-      Value address =
-          e.advance(e.getAddress(input), f32, getOffset(input, {batch, y, left + shift, channel}));
+      Value address = e.advance(e.getAddress(input), element,
+                                getOffset(input, {batch, y, left + shift, channel}));
       if (mayBePadding(op, firstPixel, pixels, shift))
         address = e.createOrFold<arith::SelectOp>(e.within(left + shift, sizes[Width]), address,
                                                   e.getZeros(lanes.width * 4));
-      Value column = e.load(address, f32, lanes);
+      Value column = load(address);
       for (auto [pixel, tap] : pairs)
-        next[pixel] = e.multiplyAdd(column, weights[tap], next[pixel]);
+        next[pixel] = element == lane ? e.multiplyAdd(column, weights[tap], next[pixel])
+                                      : e.addDots(column, weights[tap], next[pixel], element);
     }
     return next;
   });

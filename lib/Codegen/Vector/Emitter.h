@@ -24,6 +24,8 @@ public:
   /// Lanes of f32 in a register.
   const int64_t floatLanes;
 
+  Lanes wholeVector() const { return {floatLanes, floatLanes}; }
+
   /// Where the op's tile begins along an axis of the domain, and its size there.
   Index getOffset(size_t axis);
   Index getSize(size_t axis);
@@ -51,6 +53,10 @@ public:
   /// Reads the active lanes, `stride` elements apart, and gives 0 in the others. With a stride of 0
   /// the result is a scalar.
   Value load(Value address, Type element, const Lanes &lanes = {}, const Dim &stride = 1);
+  /// The same for an input of the op. One that is broadcast is not the memory of the output, so
+  /// its loads may be merged and moved across stores.
+  Value loadInput(Value view, Value address, const Lanes &lanes);
+  Value loadUnaligned(Value address, Type scalar);
   Value loadMasked(Value address, Value mask, Value outside);
   Value gather(Value address, Value offsets, Value mask, Value outside);
   void store(Value value, Value address, const Lanes &lanes = {}, const Dim &stride = 1);
@@ -70,6 +76,9 @@ public:
   /// Transposes a square of vectors, whose size is a power of two.
   void transpose(MutableArrayRef<Value> vectors);
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
+  /// Adds to each lane the dot product of the integers, of type `element`, that fill that lane in
+  /// two registers. They are as in inlay.matmul.
+  Value addDots(Value lhs, Value rhs, Value sums, Type element, bool isSevenBit = false);
 
 private:
   bool usesMasks(const Lanes &lanes) const;

@@ -39,13 +39,9 @@ static void emitRows(TileEmitter &e, kernel::MapOp op, SmallVector<Index> positi
 
   for (int64_t row = 0; row < rows; ++row, position[position.size() - 2] += 1) {
     Values arguments;
-    for (auto [input, vectors] : llvm::zip(op.getInputs(), transposed)) {
-      kernel::ViewType type = kernel::getViewType(input);
-      arguments.push_back(!vectors.empty()
-                              ? vectors[row]
-                              : e.load(locate(e, input, position), type.getElementType(), lanes,
-                                       type.getStrides().back()));
-    }
+    for (auto [input, vectors] : llvm::zip(op.getInputs(), transposed))
+      arguments.push_back(!vectors.empty() ? vectors[row]
+                                           : e.loadInput(input, locate(e, input, position), lanes));
     Value result = emitRegion(e, arguments, position, lanes);
     e.store(result, locate(e, op.getOutput(), position), lanes,
             op.getOutput().getType().getStrides().back());

@@ -135,6 +135,21 @@ Value TileEmitter::load(Value address, Type element, const Lanes &lanes, const D
   return vector;
 }
 
+Value TileEmitter::loadUnaligned(Value address, Type scalar) {
+  return LLVM::LoadOp::create(*this, scalar, address, /*alignment=*/1);
+}
+
+Value TileEmitter::loadInput(Value view, Value address, const Lanes &lanes) {
+  kernel::ViewType type = kernel::getViewType(view);
+  Value value = load(address, type.getElementType(), lanes, type.getStrides().back());
+  bool isBroadcast = llvm::any_of(llvm::zip(type.getSizes(), type.getStrides()), [](auto axis) {
+    return std::get<0>(axis) != 1 && std::get<1>(axis) == 0;
+  });
+  if (auto plain = value.getDefiningOp<LLVM::LoadOp>(); plain && isBroadcast)
+    plain.setInvariant(true);
+  return value;
+}
+
 void TileEmitter::store(Value value, Value address, const Lanes &lanes, const Dim &stride) {
   value = toMemory(splat(value, lanes.width));
   Type element = getElementTypeOrSelf(value);

@@ -4,26 +4,28 @@
 namespace inlay {
 
 Values Product::getZeros(TileEmitter &e) const {
-  return Values(rows.size() * columns.size(), e.constant(e.getF32Type(), 0, e.floatLanes));
+  return Values(rows.size() * columns.size(), e.constant(getLaneType(e), 0, e.floatLanes));
 }
 
 Values Product::accumulate(TileEmitter &e, ValueRange sums) const {
-  Type f32 = e.getF32Type();
+  Type lane = getLaneType(e);
   auto steps = [&](const Index &first, int64_t count, ValueRange carried) {
     Values next = carried;
     for (int64_t step = 0; step < count; ++step) {
       Index k = first + step;
       if (step * prefetchStep % panelWidth == 0)
         for (Value address : prefetches)
-          e.prefetch(e.advance(address, f32, k * prefetchStep));
+          e.prefetch(e.advance(address, lane, k * prefetchStep));
       Values right;
       for (auto [address, active] : llvm::zip_equal(columns, lanes))
-        right.push_back(e.load(e.advance(address, f32, k * columnStep), f32, active));
+        right.push_back(e.load(e.advance(address, lane, k * columnStep), lane, active));
       Value *sum = next.begin();
       for (Value address : rows) {
-        Value left = e.splat(e.load(e.advance(address, f32, k * rowStep), f32), e.floatLanes);
+        Value left =
+            e.splat(e.loadUnaligned(e.advance(address, lane, k * rowStep), lane), e.floatLanes);
         for (Value vector : right) {
-          *sum = e.multiplyAdd(left, vector, *sum);
+          *sum = integers ? e.addDots(left, vector, *sum, integers, isSevenBit)
+                          : e.multiplyAdd(left, vector, *sum);
           ++sum;
         }
       }

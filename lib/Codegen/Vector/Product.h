@@ -5,7 +5,12 @@
 
 namespace inlay {
 
+/// All distances count 32 bits: an f32, or a group of narrow integers.
 struct Product {
+  /// Null for f32.
+  Type integers;
+  bool isSevenBit = false;
+
   /// The first element of each row on the left, and the distance to its next one.
   Values rows;
   Dim rowStep = 1;
@@ -22,6 +27,10 @@ struct Product {
   Values prefetches;
   int64_t prefetchStep = panelWidth;
 
+  /// The type of 32 bits of an operand, and of a sum.
+  Type getLaneType(TileEmitter &e) const {
+    return integers ? Type(e.getI32Type()) : e.getF32Type();
+  }
   /// Zeros for each accumulator, row by row.
   Values getZeros(TileEmitter &e) const;
   /// Adds the product to the accumulators.

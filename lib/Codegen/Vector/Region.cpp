@@ -208,11 +208,8 @@ void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value)> rowOff
                      rowOffset(view) + column * type.getStrides().back());
   };
   Values arguments = {value};
-  for (Value input : e.op.getInputs()) {
-    kernel::ViewType type = kernel::getViewType(input);
-    arguments.push_back(
-        e.load(locate(input), type.getElementType(), lanes, type.getStrides().back()));
-  }
+  for (Value input : e.op.getInputs())
+    arguments.push_back(e.loadInput(input, locate(input), lanes));
   Value output = e.op.getOutput(), result = emitRegion(e, arguments, {}, lanes);
   e.store(result, locate(output), lanes, kernel::getViewType(output).getStrides().back());
 }

@@ -1,5 +1,5 @@
 // Small compositions of the dialect's builders.
-#include "Emitter.h"
+#include "inlay/Dialect/Emitter.h"
 
 namespace inlay {
 

@@ -1,5 +1,5 @@
 // Picks the arith op for each operation and type, and guards those that could fault.
-#include "Scalar.h"
+#include "inlay/Dialect/Scalar.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"

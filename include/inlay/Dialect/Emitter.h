@@ -1,7 +1,8 @@
-// The dialect's builders with one node's location filled in, and the idioms that importers share.
+// The dialect's builders with one node's location filled in, and the idioms that importers and
+// passes share.
 #pragma once
 
-#include "Scalar.h"
+#include "inlay/Dialect/Scalar.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

@@ -1,0 +1,11 @@
+// What passes may know of a weight's values. Only frozen weights tell anything.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace inlay {
+
+/// Marks each frozen weight of bytes with its range.
+mlir::LogicalResult addWeightFacts(mlir::ModuleOp module);
+
+} // namespace inlay

@@ -1,0 +1,274 @@
+// Builds each form of a quantized tensor as maps, which later fuse into the layers beside them.
+#include "Integers.h"
+
+#include "../MapViews.h"
+#include "inlay/Transforms/Passes.h"
+
+namespace inlay::quantization {
+
+/// Adding this rounds an f32 of moderate size to an integer, which the sum's low bits then hold.
+constexpr double rounder = 0x1.8p23;
+
+static bool isView(Operation *op) { return isa_and_present<ReshapeOp, TransposeOp>(op); }
+
+static Value skipViews(Value value) {
+  while (value && isView(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// Makes of `source` what the views make of the tensor behind `viewed`.
+static Value repeatViews(OpBuilder &builder, Value viewed, Value source) {
+  Operation *view = viewed.getDefiningOp();
+  if (!isView(view))
+    return source;
+  source = repeatViews(builder, view->getOperand(0), source);
+  auto transpose = dyn_cast<TransposeOp>(view);
+  return transpose ? buildTranspose(builder, view->getLoc(), source, transpose.getPermutation())
+                   : buildReshape(builder, view->getLoc(), source, getShape(viewed));
+}
+
+/// The same for a parameter that broadcasts to that tensor; none if it cannot follow.
+static std::optional<Value> viewParameter(OpBuilder &builder, Value viewed, Value parameter) {
+  Operation *view = viewed.getDefiningOp();
+  if (!parameter || !isView(view))
+    return parameter;
+  std::optional<Value> inner = viewParameter(builder, view->getOperand(0), parameter);
+  if (!inner)
+    return std::nullopt;
+  if (auto transpose = dyn_cast<TransposeOp>(view))
+    return buildTranspose(builder, view->getLoc(), *inner, transpose.getPermutation());
+  std::optional<Shape> shape =
+      reshapeOperand(getShape(*inner), getShape(view->getOperand(0)), getShape(viewed));
+  return shape ? std::optional(buildReshape(builder, view->getLoc(), *inner, *shape))
+               : std::nullopt;
+}
+
+DequantizeOp sinkDequantize(Value real) {
+  auto op = skipViews(real).getDefiningOp<DequantizeOp>();
+  if (!op || !op.getInput().getType().getElementType().isInteger(8))
+    return {};
+  if (op == real.getDefiningOp())
+    return op;
+  OpBuilder builder(real.getDefiningOp());
+  std::optional<Value> scale = viewParameter(builder, real, op.getScale()),
+                       zero = viewParameter(builder, real, op.getZero());
+  if (!scale || !zero)
+    return {};
+  auto sunk = DequantizeOp::create(builder, op.getLoc(), real.getType(),
+                                   repeatViews(builder, real, op.getInput()), *scale, *zero,
+                                   op.getIsUnsigned());
+  real.replaceAllUsesWith(sunk);
+  eraseUnusedViews(real);
+  if (op->use_empty())
+    op.erase();
+  return sunk;
+}
+
+bool variesOnlyAlong(Value parameter, ArrayRef<int64_t> axes) {
+  return !parameter || llvm::all_of(getNonUnitAxes(getShape(parameter)),
+                                    [&](int64_t axis) { return llvm::is_contained(axes, axis); });
+}
+
+static std::pair<int64_t, int64_t> getRange(Value bytes, bool isUnsigned) {
+  if (!bytes)
+    return {0, 0};
+  Operation *source = skipViews(bytes).getDefiningOp();
+  if (auto range = source ? source->getAttrOfType<DenseI64ArrayAttr>(rangeAttr) : nullptr)
+    return {range[isUnsigned ? 2 : 0], range[isUnsigned ? 3 : 1]};
+  DenseIntElementsAttr values;
+  if (!source || !matchPattern(source, m_Constant(&values)) || values.empty())
+    return isUnsigned ? std::pair(0, 255) : std::pair(-128, 127);
+  auto [least, most] = std::ranges::minmax(llvm::map_to_vector(values, [&](const APInt &value) {
+    return isUnsigned ? static_cast<int64_t>(value.getZExtValue()) : value.getSExtValue();
+  }));
+  return {least, most};
+}
+
+std::pair<int64_t, int64_t> getCenteredRange(DequantizeOp op) {
+  auto input = getRange(op.getInput(), op.getIsUnsigned()),
+       zero = getRange(op.getZero(), op.getIsUnsigned());
+  return {input.first - zero.second, input.second - zero.first};
+}
+
+namespace {
+
+/// Builds in front of a quantize or dequantize op.
+template <typename Op>
+struct Site : OpBuilder, Emitter {
+  explicit Site(Op op) : OpBuilder(op), Emitter(*this, op.getLoc()), op(op) {}
+
+  /// The zero point as a number of the given type.
+  Value getZero(Type type, int64_t offset = 0) {
+    if (!op.getZero())
+      return buildSplat(builder, loc, type, getRank(op.getInput()), static_cast<double>(offset));
+    Value zero = convert(op.getZero(), type, op.getIsUnsigned());
+    return offset == 0
+               ? zero
+               : map(zero, [&](const MapScope &x) { return x[0] + static_cast<double>(offset); });
+  }
+
+  Value subtract(Value lhs, Value rhs) {
+    return map({lhs, rhs}, [](const MapScope &x) { return x[0] - x[1]; });
+  }
+
+  /// The integer that a rounded value holds, plus `zero`, as i8 or i16.
+  Value narrow(Value rounded, Value zero, Type type) {
+    return map({rounded, zero}, [&](const MapScope &x) {
+      Scalar bits = x[0].template create<arith::BitcastOp>(getI32Type(), x[0].value);
+      return inlay::convert(bits + x[1], type);
+    });
+  }
+
+  Value flipSign(Value bytes) {
+    return op.getIsUnsigned()
+               ? bytes
+               : map(bytes, [](const MapScope &x) { return x[0] ^ x[0].constant(-128); });
+  }
+
+  Op op;
+};
+
+} // namespace
+
+static bool holdsBytes(Value tensor) { return getElementTypeOrSelf(tensor).isInteger(8); }
+
+static bool hasZeroOf(DequantizeOp reader, QuantizeOp source) {
+  return skipViews(reader.getZero()) == skipViews(source.getZero()) &&
+         reader.getIsUnsigned() == source.getIsUnsigned() && variesOnlyAlong(source.getZero());
+}
+
+Form Integers::getStoredForm(QuantizeOp op) {
+  SmallVector<Form> wanted;
+  SmallVector<Operation *> users(op->getUsers());
+  while (!users.empty()) {
+    Operation *user = users.pop_back_val();
+    auto reader = dyn_cast<DequantizeOp>(user);
+    if (isView(user))
+      llvm::append_range(users, user->getUsers());
+    else if (reader && skipViews(reader.getInput()) == op && hasZeroOf(reader, op))
+      llvm::append_range(wanted, forms.lookup(reader));
+    else
+      return Form::Bytes;
+  }
+  // A lone reader of real numbers runs in the same kernel, so nothing is stored for it.
+  if (wanted.size() == 1)
+    return wanted.front();
+  return llvm::is_contained(wanted, Form::Centered) && !llvm::is_contained(wanted, Form::Bytes)
+             ? Form::Centered
+             : Form::Bytes;
+}
+
+QuantizeOp Integers::findSource(DequantizeOp op, Form form) {
+  auto source = skipViews(op.getInput()).getDefiningOp<QuantizeOp>();
+  return source && storedForms.lookup(source) == form &&
+                 source.getIsUnsigned() == op.getIsUnsigned()
+             ? source
+             : nullptr;
+}
+
+/// Whether a tensor was computed from quantized ones. Integer engines multiply those by one factor,
+/// whereas a model's first quantization divides, and a tie must fall as it says.
+static bool isRequantized(Value real, int depth = 8) {
+  Operation *op = real.getDefiningOp();
+  if (!op || depth == 0 || !isa<FloatType>(getElementTypeOrSelf(real)))
+    return op && depth > 0 && isa<MatmulOp, ConvOp>(op);
+  if (auto reader = dyn_cast<DequantizeOp>(op))
+    return static_cast<bool>(skipViews(reader.getInput()).getDefiningOp<QuantizeOp>());
+  return (isa<MapOp>(op) || isView(op)) && llvm::any_of(op->getOperands(), [&](Value operand) {
+           return isRequantized(operand, depth - 1);
+         });
+}
+
+Value Integers::getRounded(QuantizeOp op) {
+  Value &result = rounded[op];
+  if (result)
+    return result;
+  Site site(op);
+  Value scale = op.getScale();
+  Value steps =
+      isRequantized(op.getInput())
+          ? site.multiply(op.getInput(),
+                          site.map(scale, [](const MapScope &x) { return 1 / x[0]; }))
+          : site.map({op.getInput(), scale}, [](const MapScope &x) { return x[0] / x[1]; });
+
+  int64_t count = int64_t{1} << op.getType().getElementTypeBitWidth();
+  auto least = static_cast<double>(op.getIsUnsigned() ? 0 : -count / 2);
+  double most = least + static_cast<double>(count - 1);
+  auto getBound = [&](double stored, std::optional<APFloat> real) {
+    return site.map({site.getZero(site.getF32Type()), scale}, [&](const MapScope &x) {
+      if (!real)
+        return x[0].constant(stored) - x[0];
+      return minimum(maximum(real->convertToDouble() / x[1], x[0].constant(least) - x[0]),
+                     x[0].constant(most) - x[0]);
+    });
+  };
+  Value low = getBound(least, op.getLow()), high = getBound(most, op.getHigh());
+  result = site.map({steps, low, high}, [](const MapScope &x) {
+    Scalar above = choose(x[0] > x[1], x[0], x[1]);
+    return choose(above < x[2], above, x[2]) + rounder;
+  });
+  return result;
+}
+
+Value Integers::getBytes(QuantizeOp op) {
+  Value input = getRounded(op);
+  Site site(op);
+  return site.narrow(input, site.getZero(site.getI32Type(), op.getIsUnsigned() ? 0 : 128),
+                     site.getI8Type());
+}
+
+Value Integers::getBytes(DequantizeOp op) {
+  Site site(op);
+  if (QuantizeOp source = findSource(op, Form::Bytes))
+    return repeatViews(site, op.getInput(), getBytes(source));
+  return site.flipSign(op.getInput());
+}
+
+Value Integers::getZeroOfBytes(DequantizeOp op) {
+  Site site(op);
+  return site.getZero(site.getI32Type(), op.getIsUnsigned() ? 0 : 128);
+}
+
+Value Integers::getCentered(DequantizeOp op) {
+  Site site(op);
+  Type i16 = site.getI16Type();
+  if (QuantizeOp source = findSource(op, Form::Centered)) {
+    Value input = getRounded(source);
+    Site there(source);
+    return repeatViews(site, op.getInput(),
+                       there.narrow(input, there.scalar(there.getI32Type(), 0), i16));
+  }
+  return getDifference(op, i16);
+}
+
+Value Integers::getDifference(DequantizeOp op, Type type) {
+  Site site(op);
+  if (holdsBytes(op.getInput()) && findSource(op, Form::Bytes))
+    return site.subtract(site.convert(getBytes(op), type, true),
+                         site.convert(getZeroOfBytes(op), type));
+  return site.subtract(site.convert(op.getInput(), type, op.getIsUnsigned()), site.getZero(type));
+}
+
+Value Integers::lower(DequantizeOp op) {
+  Site site(op);
+  Value steps;
+  if (QuantizeOp source = findSource(op, Form::Real)) {
+    Value input = getRounded(source);
+    steps = repeatViews(site, op.getInput(),
+                        Site(source).map(input, [](const MapScope &x) { return x[0] - rounder; }));
+  } else {
+    steps = findSource(op, Form::Centered) ? getCentered(op) : getDifference(op, site.getI32Type());
+  }
+  steps = site.convert(steps, op.getType().getElementType());
+  return op.getScale() ? site.multiply(steps, op.getScale()) : steps;
+}
+
+Value Integers::lower(QuantizeOp op) {
+  Value input = getRounded(op);
+  Site site(op);
+  return holdsBytes(op) ? site.flipSign(getBytes(op))
+                        : site.narrow(input, site.getZero(site.getI32Type()), site.getI16Type());
+}
+
+} // namespace inlay::quantization
