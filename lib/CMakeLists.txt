@@ -6,6 +6,19 @@ function(inlay_use_only_libc target)
                                              VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# Makes the header inlay/`library`/`name`_generated.h from the FlatBuffers schema `name`.fbs.
+find_program(INLAY_FLATC flatc REQUIRED)
+function(inlay_add_schema target library name)
+  set(folder ${PROJECT_BINARY_DIR}/include/inlay/${library})
+  add_custom_command(
+    OUTPUT ${folder}/${name}_generated.h
+    COMMAND ${INLAY_FLATC} --cpp --scoped-enums --no-warnings -o ${folder}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${name}.fbs
+    DEPENDS ${name}.fbs
+    VERBATIM)
+  add_custom_target(${target} DEPENDS ${folder}/${name}_generated.h)
+endfunction()
+
 # These need no LLVM.
 add_subdirectory(Support)
 add_subdirectory(Format)

@@ -1,12 +1,4 @@
-find_program(INLAY_FLATC flatc REQUIRED)
-set(folder ${PROJECT_BINARY_DIR}/include/inlay/Format)
-add_custom_command(
-  OUTPUT ${folder}/Metadata_generated.h
-  COMMAND ${INLAY_FLATC} --cpp --scoped-enums --no-warnings -o ${folder}
-          ${CMAKE_CURRENT_SOURCE_DIR}/Metadata.fbs
-  DEPENDS Metadata.fbs
-  VERBATIM)
-add_custom_target(InlayFormatSchema DEPENDS ${folder}/Metadata_generated.h)
+inlay_add_schema(InlayFormatSchema Format Metadata)
 
 # The reader's objects also go into libinlay.
 add_library(InlayFormatObjects OBJECT Checksum.cpp Container.cpp Cpu.cpp Expression.cpp Reader.cpp
