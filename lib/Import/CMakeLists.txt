@@ -17,6 +17,8 @@ inlay_add_compiler_library(InlayImport
   Onnx/Normalization.cpp
   Onnx/Operators.cpp
   Onnx/Pooling.cpp
+  Onnx/Quantization.cpp
+  Onnx/QuantizedLayers.cpp
   Onnx/Reductions.cpp
   Onnx/Resize.cpp
   Onnx/Shapes.cpp

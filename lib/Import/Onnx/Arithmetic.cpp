@@ -37,6 +37,13 @@ LogicalResult importAdd(Node &node) {
   return joined(operator+)(node);
 }
 
+LogicalResult importMul(Node &node) {
+  for (size_t side : {0, 1})
+    if (node[1 - side].isScale)
+      node.inputs[side].value = node.weight(side);
+  return joined(operator*)(node);
+}
+
 LogicalResult importMean(Node &node) {
   return node.yieldElementwise(
       [](Elementwise x) { return joinAll(x, operator+) / static_cast<double>(x.size()); });
@@ -200,7 +207,7 @@ void addArithmeticOperators(OperatorTable &table) {
   addLogicalOperators(table);
   table.add("Add", 7, "NN", importAdd);
   table.add("Sub", 7, "NN", joined(operator-));
-  table.add("Mul", 7, "NN", joined(operator*));
+  table.add("Mul", 7, "NN", importMul);
   table.add("Div", 7, "NN", joined(operator/));
   table.add("Mod", 10, "NN", importMod);
   table.add("Pow", 7, "Nn", importPow);

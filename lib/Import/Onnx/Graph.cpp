@@ -35,8 +35,9 @@ void Scope::addInitializers(const onnx::Graph &graph) {
     tensors[tensor.name] = {{}, tensor.type, &tensor};
 }
 
-static bool hasManyFloats(const onnx::Tensor &tensor) {
-  return isFloat(tensor.type) && !llvm::is_contained(tensor.dims, 0) &&
+/// Whether an initializer is a weight wherever it is used.
+static bool isAlwaysWeight(const onnx::Tensor &tensor) {
+  return (isFloat(tensor.type) || isByte(tensor.type)) && !llvm::is_contained(tensor.dims, 0) &&
          llvm::any_of(tensor.dims, [](int64_t size) { return size > 1; });
 }
 
@@ -52,7 +53,7 @@ llvm::Expected<Tensor> GraphImporter::lookUp(Emitter &emitter, const Scope &scop
   if (!tensor.value && tensor.initializer) {
     const onnx::Tensor &stored = *tensor.initializer;
     if (llvm::Error error =
-            state.stored.get(emitter, stored, hasManyFloats(stored)).moveInto(tensor.value))
+            state.stored.get(emitter, stored, isAlwaysWeight(stored)).moveInto(tensor.value))
       return error;
     tensor.value = state.structure.fold(emitter, tensor.value);
   }
@@ -60,7 +61,7 @@ llvm::Expected<Tensor> GraphImporter::lookUp(Emitter &emitter, const Scope &scop
 }
 
 void GraphImporter::noteUse(const Tensor &tensor) {
-  if (tensor.initializer && !hasManyFloats(*tensor.initializer))
+  if (tensor.initializer && !isAlwaysWeight(*tensor.initializer))
     state.stored.builtIn.emplace(tensor.initializer->name);
 }
 
@@ -163,8 +164,7 @@ LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::str
     return failure();
 
   const onnx::Node &source = node.source;
-  const Operator *known =
-      source.domain.empty() ? OperatorTable::get().find(source.operatorName, node.opset) : nullptr;
+  const Operator *known = OperatorTable::get().find(source, node.opset);
   LogicalResult result = failure();
   if (const onnx::Function *function = functions.find(source))
     result = inlineFunction(node, *function, name);

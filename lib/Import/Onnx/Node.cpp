@@ -8,8 +8,12 @@ namespace inlay::onnx_import {
 using Kind = onnx::Attribute::Kind;
 
 Value Node::weight(size_t input) {
+  return isFloat(inputs[input].type) ? quantizedWeight(input) : inputs[input];
+}
+
+Value Node::quantizedWeight(size_t input) {
   const Tensor &tensor = inputs[input];
-  if (!tensor.initializer || !isFloat(tensor.type) || product(tensor.shape()) != 1)
+  if (!tensor.initializer || product(tensor.shape()) == 0)
     return tensor;
   weightInputs.push_back(input);
   return llvm::cantFail(state.stored.get(*this, *tensor.initializer, /*asWeight=*/true));

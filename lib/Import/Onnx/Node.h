@@ -40,6 +40,8 @@ public:
   const Tensor &operator[](size_t input) const { return inputs[input]; }
   /// The input; but where it is a float initializer, a weight even if it has a single element.
   Value weight(size_t input);
+  /// The same for an initializer of any type: quantized numbers, a scale or a zero point.
+  Value quantizedWeight(size_t input);
   /// Null unless the input follows from the graph's structure alone.
   const Elements *findKnown(size_t input) { return state.structure.evaluate(inputs[input]); }
 

@@ -12,7 +12,8 @@ const OperatorTable &OperatorTable::get() {
          {addActivationOperators, addArithmeticOperators, addAttentionOperators,
           addConvolutionOperators, addEinsumOperator, addGeneratorOperators, addIndexingOperators,
           addMatrixOperators, addMovementOperators, addNormalizationOperators, addPoolingOperators,
-          addReductionOperators, addResizeOperators, addShapeOperators})
+          addQuantizationOperators, addQuantizedLayerOperators, addReductionOperators,
+          addResizeOperators, addShapeOperators})
       addFamily(table);
     return table;
   }();
@@ -33,6 +34,13 @@ const Operator *OperatorTable::find(StringRef name, int64_t opset) const {
   return nullptr;
 }
 
+const Operator *OperatorTable::find(const onnx::Node &node, int64_t opset) const {
+  if (StringRef(node.operatorName).contains('.'))
+    return nullptr;
+  return node.domain.empty() ? find(node.operatorName, opset)
+                             : find((Twine(node.domain) + "." + node.operatorName).str(), opset);
+}
+
 /// What the letter asks for, if the type is not that.
 static StringRef findMismatch(char letter, DataType type) {
   bool isBool = type == DataType::Bool;
@@ -47,6 +55,9 @@ static StringRef findMismatch(char letter, DataType type) {
     return isBool ? "" : "bool";
   case 'i':
     return type == DataType::Int32 || type == DataType::Int64 ? "" : "int32 or int64";
+  case 'q':
+  case 'o':
+    return isByte(type) ? "" : "int8 or uint8";
   default:
     return "";
   }
@@ -67,7 +78,7 @@ LogicalResult Operator::checkInputs(Node &node) const {
   DataType shared = DataType::Undefined;
   for (auto [at, letter] : llvm::enumerate(letters)) {
     if (!node.has(at)) {
-      if (at < needed)
+      if (at < needed && letter != 'o')
         return node.refuse("input {0} is missing", at);
       continue;
     }

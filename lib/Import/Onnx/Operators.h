@@ -13,8 +13,8 @@ constexpr int64_t firstOpset = 7, lastOpset = 29;
 struct Operator {
   int64_t since;
   /// A letter for each input: `t` any type, `n` a number, `f` a float, `z` an integer, `b` bool,
-  /// `i` int32 or int64. Capitals must all have one type. Those after `?` may be left out, and `*`
-  /// repeats the last.
+  /// `i` int32 or int64, `q` int8 or uint8, `o` the same or left out. Capitals must all have one
+  /// type. Those after `?` may be left out, and `*` repeats the last.
   StringRef signature;
   std::function<LogicalResult(Node &)> import;
 
@@ -28,7 +28,9 @@ public:
   /// An operator's versions are added in ascending order.
   void add(StringRef name, int64_t since, StringRef signature,
            std::function<LogicalResult(Node &)> import);
+  /// Outside the default domain, a name starts with its domain and a dot.
   const Operator *find(StringRef name, int64_t opset) const;
+  const Operator *find(const onnx::Node &node, int64_t opset) const;
 
 private:
   llvm::StringMap<SmallVector<Operator, 1>> operators;
@@ -45,6 +47,8 @@ void addMatrixOperators(OperatorTable &table);
 void addMovementOperators(OperatorTable &table);
 void addNormalizationOperators(OperatorTable &table);
 void addPoolingOperators(OperatorTable &table);
+void addQuantizationOperators(OperatorTable &table);
+void addQuantizedLayerOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
 void addResizeOperators(OperatorTable &table);
 void addShapeOperators(OperatorTable &table);

@@ -12,6 +12,7 @@ using onnx::DataType;
 
 bool isFloat(DataType type);
 bool isUnsigned(DataType type);
+inline bool isByte(DataType type) { return type == DataType::Int8 || type == DataType::UInt8; }
 /// The element type in memory; null for a type that is not supported.
 Type getStoredType(MLIRContext *context, DataType type);
 /// The element type in computation, which is f32 for the 16-bit floats.
@@ -23,6 +24,8 @@ struct Tensor {
   DataType type = DataType::Undefined;
   /// Set while the tensor is still just an initializer.
   const onnx::Tensor *initializer = nullptr;
+  /// The scale that DynamicQuantizeLinear chose. What multiplies it is a weight's scale.
+  bool isScale = false;
 
   operator Value() const { return value; } // NOLINT(google-explicit-constructor)
   Shape shape() const { return getShape(value); }

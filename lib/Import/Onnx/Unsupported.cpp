@@ -23,7 +23,8 @@ SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
         if (visited.insert(function).second)
           bodies.emplace_back(function->nodes, own != 0 ? own : opset);
       } else if (!node.domain.empty()) {
-        nodesByOperator[llvm::formatv("{0}.{1}", node.domain, name)].push_back(getNodeName(node));
+        if (!OperatorTable::get().find(node, opset))
+          nodesByOperator[llvm::formatv("{0}.{1}", node.domain, name)].push_back(getNodeName(node));
       } else if (name != "If" && !OperatorTable::get().find(name, opset)) {
         if (OperatorTable::get().find(name, lastOpset))
           name += " in opset " + std::to_string(opset);

@@ -1,0 +1,161 @@
+// The operators that go between real numbers and the integers that stand for them.
+#include "Quantization.h"
+
+#include "Operators.h"
+
+namespace inlay::onnx_import {
+
+static FailureOr<Value> repeatBlocks(Node &node, size_t input, Value blocks, ArrayRef<Dim> shape,
+                                     int64_t axis, int64_t block) {
+  FailureOr<Axes> size = node.checkStatic(shape[axis], "the size of an axis in blocks");
+  if (failed(size))
+    return failure();
+  Shape expected(shape);
+  expected[axis] = llvm::divideCeilSigned(size->front(), block);
+  if (failed(node.checkShape(input, expected)))
+    return failure();
+  return node.map(shape, {}, blocks, [&](const MapScope &x) {
+    SmallVector<Scalar> position = x.indices(std::ssize(shape));
+    position[axis] = position[axis] / x.dim(block);
+    return x.extract(0, position);
+  });
+}
+
+FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
+                              const Quantization &how) {
+  if (!node.has(input))
+    return Value();
+  Value parameter = node.quantizedWeight(input);
+  if (input == how.scale)
+    parameter = node.convert(parameter, node.builder.getF32Type(), isUnsigned(node[input].type));
+  int64_t rank = std::ssize(shape);
+  if (product(node[input].shape()) == 1)
+    return node.reshape(parameter, Shape(rank, 1));
+  if (!how.axis)
+    return LogicalResult(node.checkShape(input, {}));
+  FailureOr<int64_t> axis = node.checkAxis(*how.axis, rank);
+  if (failed(axis))
+    return failure();
+  if (how.block > 0)
+    return repeatBlocks(node, input, parameter, shape, *axis, how.block);
+  if (how.broadcasts && node[input].rank() > 1)
+    return failed(node.checkBroadcastTo(input, shape))
+               ? FailureOr<Value>(failure())
+               : FailureOr<Value>(node.withRank(parameter, rank));
+  if (failed(node.checkShape(input, shape[*axis])))
+    return failure();
+  return node.along(parameter, *axis, rank);
+}
+
+static bool isNarrow(DataType type) {
+  return llvm::is_contained({DataType::Int8, DataType::UInt8, DataType::Int16, DataType::UInt16},
+                            type);
+}
+
+FailureOr<Tensor> dequantize(Node &node, size_t input, const Quantization &how) {
+  DataType type = node[input].type;
+  if (!isNarrow(type) && type != DataType::Int32)
+    return node.refuse("input '{0}' must hold integers of 8 or 16 bits or int32, but holds {1}",
+                       node.source.inputs[input], toString(type));
+  if (node.has(how.zero) && node[how.zero].type != type)
+    return node.refuse("the zero point '{0}' must hold {1}, but holds {2}",
+                       node.source.inputs[how.zero], toString(type), toString(node[how.zero].type));
+  Shape shape = node[input].shape();
+  FailureOr<Value> scale = getParameter(node, how.scale, shape, how),
+                   zero = getParameter(node, how.zero, shape, how);
+  if (failed(scale) || failed(zero))
+    return failure();
+  DataType result = *scale ? DataType::Float : DataType::Int32;
+  Value integers = node.quantizedWeight(input);
+  return Tensor{node.create<DequantizeOp>(
+                    getTensorType(shape, getStoredType(node.builder.getContext(), result)),
+                    integers, *scale, *zero, isUnsigned(type)),
+                result};
+}
+
+static Value buildQuantize(Node &node, Value real, Value scale, Value zero, DataType type) {
+  return node.create<QuantizeOp>(
+      getTensorType(getShape(real), getStoredType(node.builder.getContext(), type)), real, scale,
+      zero, isUnsigned(type), FloatAttr(), FloatAttr());
+}
+
+LogicalResult yieldQuantized(Node &node, Value real, const Quantization &how, DataType fallback) {
+  DataType type = node.has(how.zero) ? node[how.zero].type : fallback;
+  if (!isNarrow(type))
+    return node.refuse("it must give integers of 8 or 16 bits, but gives {0}", toString(type));
+  FailureOr<Value> scale = getParameter(node, how.scale, getShape(real), how),
+                   zero = getParameter(node, how.zero, getShape(real), how);
+  if (failed(scale) || failed(zero))
+    return failure();
+  return node.yield(buildQuantize(node, real, *scale, *zero, type), type);
+}
+
+static FailureOr<Quantization> readQuantization(Node &node) {
+  Quantization how = {1, 2, node.getInt("axis", 1), node.getInt("block_size", 0)};
+  if (failed(node.checkSizes(Dim(how.block), "block_size")))
+    return failure();
+  return how;
+}
+
+static DataType getTypeAttribute(Node &node, StringRef name, DataType fallback) {
+  int64_t number = node.getInt(name, 0);
+  return number == 0 ? fallback : static_cast<DataType>(std::clamp<int64_t>(number, -1, INT32_MAX));
+}
+
+static LogicalResult importQuantize(Node &node) {
+  // It concerns only 8-bit floats.
+  node.ignore({"saturate"});
+  DataType type =
+      getTypeAttribute(node, "output_dtype", node.has(2) ? node[2].type : DataType::UInt8);
+  if (node.has(2) && type != node[2].type)
+    return node.refuse("'output_dtype' is {0}, but the zero point holds {1}", toString(type),
+                       toString(node[2].type));
+  DataType precision = getTypeAttribute(node, "precision", node[1].type);
+  if (precision == DataType::Double || node[0].type == DataType::Double)
+    return node.refuse("a division of doubles is not supported");
+  FailureOr<Quantization> how = readQuantization(node);
+  if (failed(how))
+    return failure();
+  Value real = node.convert(node.weight(0), node.builder.getF32Type(), isUnsigned(node[0].type));
+  return yieldQuantized(node, real, *how, type);
+}
+
+static LogicalResult importDequantize(Node &node) {
+  DataType type = getTypeAttribute(node, "output_dtype", node[1].type);
+  if (!isFloat(type) || type == DataType::Double)
+    return node.refuse("it must give floats of 16 or 32 bits, but gives {0}", toString(type));
+  FailureOr<Quantization> how = readQuantization(node);
+  if (failed(how))
+    return failure();
+  FailureOr<Tensor> real = dequantize(node, 0, *how);
+  return failed(real) ? failure() : node.yield(*real, type);
+}
+
+static LogicalResult importDynamicQuantize(Node &node) {
+  if (node[0].type != DataType::Float)
+    return node.refuse("its input must hold float, but holds {0}", toString(node[0].type));
+  Axes all = getAxisRange(0, node[0].rank());
+  Value least = node.reduce(node[0], Combiner::Min, all),
+        most = node.reduce(node[0], Combiner::Max, all);
+  Value scale = node.map({least, most}, [](const MapScope &x) {
+    Scalar range = maximum(x[1], x[1].constant(0)) - minimum(x[0], x[0].constant(0));
+    return choose(equal(range, 0), range.constant(1), range / 255);
+  });
+  Value zero = node.map({least, scale}, [&](const MapScope &x) {
+    return convert((-x[0] / x[1]).apply<math::RoundEvenOp>(), node.builder.getI8Type(), true);
+  });
+  node.outputs = {{buildQuantize(node, node[0], scale, zero, DataType::UInt8), DataType::UInt8},
+                  {node.reshape(scale, {}), DataType::Float, nullptr, /*isScale=*/true},
+                  {node.reshape(zero, {}), DataType::UInt8}};
+  return success();
+}
+
+void addQuantizationOperators(OperatorTable &table) {
+  table.add("QuantizeLinear", 10, "nn?z", importQuantize);
+  table.add("DequantizeLinear", 10, "zf?z", importDequantize);
+  table.add("DynamicQuantizeLinear", 11, "f", importDynamicQuantize);
+  table.add("com.microsoft.QuantizeLinear", 0, "ff?z", importQuantize);
+  table.add("com.microsoft.DequantizeLinear", 0, "zf?z", importDequantize);
+}
+
+} // namespace inlay::onnx_import
