@@ -15,8 +15,8 @@ func.func @gather(%x: tensor<10x4xf32>, %i: tensor<3xi64>) -> tensor<3x4xf32> {
 
 // CHECK-LABEL: @pack
 // CHECK: inlay.map{{.*}} -> tensor<8x32xf32>
-// CHECK: inlay.reshape {{.*}} -> tensor<8x2x16xf32>
-// CHECK: inlay.transpose %{{.*}} [1, 0, 2]
+// CHECK: inlay.reshape {{.*}} -> tensor<8x1x2x16xf32>
+// CHECK: inlay.transpose %{{.*}} [2, 0, 3, 1]
 func.func @pack(%x: tensor<8x20xf32>) -> tensor<2x8x16xf32> {
   %y = inlay.pack %x : tensor<8x20xf32> -> tensor<2x8x16xf32>
   return %y : tensor<2x8x16xf32>

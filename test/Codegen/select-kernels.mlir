@@ -12,7 +12,7 @@ func.func @shared_right(%x: tensor<2x5x8xf32>, %w: tensor<1x8x20xf32>) -> tensor
 }
 
 // CHECK-LABEL: @batched
-// CHECK: inlay.pack %arg1 : tensor<2x8x20xf32> -> tensor<2x2x8x16xf32>
+// CHECK: inlay.pack %{{.*}} : tensor<2x8x20xf32> -> tensor<2x2x8x16xf32>
 // CHECK: inlay.contract %{{.*}} window <[1] strides
 func.func @batched(%x: tensor<2x5x8xf32>, %w: tensor<2x8x20xf32>) -> tensor<2x5x20xf32> {
   %y = inlay.matmul %x, %w : tensor<2x5x8xf32>, tensor<2x8x20xf32> -> tensor<2x5x20xf32>
@@ -57,4 +57,14 @@ func.func @depthwise_1d(%x: tensor<1x9x8xf32>, %w: tensor<3x1x8xf32>) -> tensor<
   %y = inlay.conv %x, %w window <[3] strides [1] dilations [1] low [0] high [0]> groups 8
       : tensor<1x9x8xf32>, tensor<3x1x8xf32> -> tensor<1x7x8xf32>
   return %y : tensor<1x7x8xf32>
+}
+
+// Zeros fill the last group of four bytes, on both sides.
+// CHECK-LABEL: @bytes
+// CHECK: %[[X:.*]] = inlay.pad {{.*}} -> tensor<5x8xi8>
+// CHECK: %[[P:.*]] = inlay.pack %{{.*}} {group = 4 : i64} : tensor<8x20xi8> -> tensor<2x2x64xi8>
+// CHECK: inlay.contract %[[X]], %[[P]] {{.*}} {seven_bit} {{.*}} -> tensor<5x20xi32>
+func.func @bytes(%x: tensor<5x7xi8>, %w: tensor<7x20xi8>) -> tensor<5x20xi32> {
+  %y = inlay.matmul %x, %w {seven_bit} : tensor<5x7xi8>, tensor<7x20xi8> -> tensor<5x20xi32>
+  return %y : tensor<5x20xi32>
 }

@@ -6,6 +6,7 @@ _V2 = {"cx16", "popcnt", "sse4_1", "sse4_2", "ssse3"}
 _V3 = _V2 | {"abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe"}
 _V4 = _V3 | {"avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"}
 LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": _V4}
+LEVELS |= {"x86-64-v3-vnni": _V3 | {"avx_vnni"}, "x86-64-v4-vnni": _V4 | {"avx512_vnni"}}
 
 
 def _field(name: str) -> str:

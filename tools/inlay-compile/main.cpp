@@ -62,7 +62,7 @@ void declareFlags(CLI::App &app, Flags &flags) {
                   ->needs(lora));
   app.add_flag("--list-matches", flags.listMatches, "Print all that each GLOB matches");
   app.add_option("--target", flags.compile.target,
-                 "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64")
+                 "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, x86-64-v4-vnni or aarch64")
       ->type_name("LEVEL");
   app.add_option("--strategy", flags.strategy, "tuned (default), or the slow reference loops")
       ->check(CLI::IsMember({"tuned", "loops"}));
