@@ -7,9 +7,9 @@
  * Structs. Those that begin with `size` may grow. Set it to the struct's sizeof, and zero the
  * fields that you do not use. A NULL pointer to options means the defaults.
  *
- * Threads. Contexts, graphs, sections and thread pools may be used by any number of threads at
- * once. An execution or a profile serves one call at a time, and gives INLAY_ERROR_IN_USE to
- * another. A signal gives INLAY_ERROR_SIGNAL_IN_USE.
+ * Threads. Contexts, graphs, sections, memory objects and thread pools may be used by any number of
+ * threads at once. An execution or a profile serves one call at a time, and gives
+ * INLAY_ERROR_IN_USE to another. A signal gives INLAY_ERROR_SIGNAL_IN_USE.
  *
  * Floating point. Graphs run with rounding to nearest, subnormal numbers and no traps, on every
  * thread. The caller's mode and flags are as they were when the call returns.
@@ -29,7 +29,7 @@ extern "C" {
 
 #define INLAY_API __attribute__((visibility("default")))
 
-enum { INLAY_API_VERSION = 2, INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
+enum { INLAY_API_VERSION = 3, INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
 
 typedef struct InlayContextHandle *InlayContext;
 typedef struct InlayGraphHandle *InlayGraph;
@@ -39,6 +39,7 @@ typedef struct InlayProfileHandle *InlayProfile;
 typedef struct InlaySignalHandle *InlaySignal;
 typedef struct InlaySectionHandle *InlaySection;
 typedef struct InlayMetadataHandle *InlayMetadata;
+typedef struct InlayMemoryHandle *InlayMemory;
 
 typedef int32_t InlayStatus;
 enum {
@@ -114,6 +115,31 @@ typedef struct InlayAllocator {
   void (*release)(void *user, void *memory, size_t bytes);
 } InlayAllocator;
 
+/* Memory objects. Calls take a part of one as (memory, offset, length).
+ *
+ * Inputs and outputs are always used in place. A context binary, a section or an updatable tensor
+ * is used in place if it has the preferred alignment, and is copied otherwise. In place, it must
+ * not change from the call that takes it until nothing uses it, and the library refuses to put an
+ * output or a buffer over it. Alignment is that of the position in the file. */
+
+typedef struct InlayMemoryInfo {
+  size_t size;
+  void *data; /* lasts as long as the handle */
+  uint64_t bytes;
+  int protect;
+} InlayMemoryInfo;
+
+/* In bytes, a power of two. For a tensor, its element's size is enough. */
+INLAY_API size_t inlayGetPreferredAlignment(void);
+/* Maps `size` bytes from any `offset` of what mmap takes: a file, a memfd, shared memory, a
+ * dma-buf. `protect` is PROT_READ, PROT_WRITE or both. The descriptor may be closed afterwards. The
+ * file must not shrink while it is mapped. */
+INLAY_API InlayStatus inlayMemoryCreateFromFd(uint64_t size, int protect, int fd, uint64_t offset,
+                                              InlayMemory *memory);
+/* The mapping lasts until nothing uses it. */
+INLAY_API InlayStatus inlayMemoryFree(InlayMemory memory);
+INLAY_API InlayStatus inlayMemoryGetInfo(InlayMemory memory, InlayMemoryInfo *info);
+
 /* Thread pools */
 
 /* Must call task(data, i) once for each i in [0, count), on any threads and in any order, and
@@ -170,6 +196,10 @@ INLAY_API InlayStatus inlayContextCreateFromPath(const char *path,
 INLAY_API InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                                    const InlayContextOptions *options,
                                                    InlayContext *context);
+INLAY_API InlayStatus inlayContextCreateFromMemory(InlayMemory memory, uint64_t offset,
+                                                   uint64_t length,
+                                                   const InlayContextOptions *options,
+                                                   InlayContext *context);
 /* Makes an authoring context, with no graphs yet. It also updates tensors and makes sections. It
  * takes a binary for another CPU, and refuses only to execute that. */
 INLAY_API InlayStatus inlayContextCreate(const InlayContextOptions *options, InlayContext *context);
@@ -177,6 +207,8 @@ INLAY_API InlayStatus inlayContextCreate(const InlayContextOptions *options, Inl
 INLAY_API InlayStatus inlayContextAddBinaryFromPath(InlayContext context, const char *path);
 INLAY_API InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *buffer,
                                                       size_t bytes);
+INLAY_API InlayStatus inlayContextAddBinaryFromMemory(InlayContext context, InlayMemory memory,
+                                                      uint64_t offset, uint64_t length);
 /* Also ends the handles of its graphs, and the strings that they gave. Executions go on. */
 INLAY_API InlayStatus inlayContextFree(InlayContext context);
 INLAY_API InlayStatus inlayContextGetInfo(InlayContext context, InlayContextInfo *info);
@@ -260,9 +292,17 @@ INLAY_API InlayStatus inlayExecutionFree(InlayExecution execution);
 INLAY_API InlayStatus inlayExecutionSetInput(InlayExecution execution, size_t index,
                                              InlayElementType type, const InlayShape *shape,
                                              const void *data, size_t bytes);
-/* An output may overlap neither an input nor another output. */
+INLAY_API InlayStatus inlayExecutionSetInputFromMemory(InlayExecution execution, size_t index,
+                                                       InlayElementType type,
+                                                       const InlayShape *shape, InlayMemory memory,
+                                                       uint64_t offset, uint64_t length);
+/* An output's room may overlap neither an input nor another output's, and the call that would make
+ * it so fails. To exchange buffers, first set the output to NULL and 0. */
 INLAY_API InlayStatus inlayExecutionSetOutput(InlayExecution execution, size_t index, void *data,
                                               size_t capacity);
+INLAY_API InlayStatus inlayExecutionSetOutputFromMemory(InlayExecution execution, size_t index,
+                                                        InlayMemory memory, uint64_t offset,
+                                                        uint64_t length);
 /* Needs all inputs to be set. `shape` or `bytes` may be NULL. */
 INLAY_API InlayStatus inlayExecutionGetOutputShape(InlayExecution execution, size_t index,
                                                    InlayShape *shape, size_t *bytes);
@@ -345,6 +385,11 @@ INLAY_API InlayStatus inlayContextUpdateTensor(InlayContext context, InlayGraph 
                                                const char *name, InlayElementType type,
                                                const InlayShape *shape, const void *data,
                                                size_t bytes);
+INLAY_API InlayStatus inlayContextUpdateTensorFromMemory(InlayContext context, InlayGraph graph,
+                                                         const char *name, InlayElementType type,
+                                                         const InlayShape *shape,
+                                                         InlayMemory memory, uint64_t offset,
+                                                         uint64_t length);
 /* Runs the prepare functions of what was updated. A prepared section holds no raw values, so after
  * one is applied, tensors that are prepared together must be updated together. */
 INLAY_API InlayStatus inlayContextFinalize(InlayContext context, InlayGraph graph,
@@ -362,13 +407,16 @@ enum {
   INLAY_SECTION_PORTABLE = 0x100
 };
 
-enum { INLAY_BUFFER_BYTES = 0 };
+enum { INLAY_BUFFER_BYTES = 0, INLAY_BUFFER_MEMORY = 1 };
 
+/* `bytes` at `data`, or at `offset` in `memory`. */
 typedef struct InlayBuffer {
   size_t size;
   int32_t kind;
   void *data;
   uint64_t bytes;
+  InlayMemory memory;
+  uint64_t offset;
 } InlayBuffer;
 
 /* Where several failures apply, the order is INVALID_HANDLE (for the context alone),
@@ -380,8 +428,8 @@ INLAY_API InlayStatus inlayContextGetBinarySection(InlayContext context, InlayGr
                                                    InlaySectionType type, const InlayBuffer *buffer,
                                                    uint64_t *written, InlayProfile profile,
                                                    InlaySignal signal);
-/* Copies and verifies a section of that type, and replaces the parts that it holds, with any
- * updates of them that were not finalized. */
+/* Verifies a section of that type, and replaces the parts that it holds, with any updates of them
+ * that were not finalized. Plain bytes are copied. */
 INLAY_API InlayStatus inlayContextApplyBinarySection(InlayContext context, InlayGraph graph,
                                                      InlaySectionType type,
                                                      const InlayBuffer *buffer,
@@ -412,7 +460,7 @@ typedef struct InlaySectionInfo {
 INLAY_API InlayStatus inlaySectionOpenPath(InlayContext context, const char *path,
                                            const InlaySectionOptions *options,
                                            InlaySection *section);
-/* The buffer is copied. */
+/* Plain bytes are copied. */
 INLAY_API InlayStatus inlaySectionOpenBuffer(InlayContext context, const InlayBuffer *buffer,
                                              const InlaySectionOptions *options,
                                              InlaySection *section);
@@ -532,6 +580,20 @@ typedef struct InlayApi {
   InlayStatus (*metadataFree)(InlayMetadata);
   InlayStatus (*getMetadata)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
   InlayStatus (*getBinaryInfo)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
+  size_t (*getPreferredAlignment)(void);
+  InlayStatus (*memoryCreateFromFd)(uint64_t, int, int, uint64_t, InlayMemory *);
+  InlayStatus (*memoryFree)(InlayMemory);
+  InlayStatus (*memoryGetInfo)(InlayMemory, InlayMemoryInfo *);
+  InlayStatus (*contextCreateFromMemory)(InlayMemory, uint64_t, uint64_t,
+                                         const InlayContextOptions *, InlayContext *);
+  InlayStatus (*contextAddBinaryFromMemory)(InlayContext, InlayMemory, uint64_t, uint64_t);
+  InlayStatus (*executionSetInputFromMemory)(InlayExecution, size_t, InlayElementType,
+                                             const InlayShape *, InlayMemory, uint64_t, uint64_t);
+  InlayStatus (*executionSetOutputFromMemory)(InlayExecution, size_t, InlayMemory, uint64_t,
+                                              uint64_t);
+  InlayStatus (*contextUpdateTensorFromMemory)(InlayContext, InlayGraph, const char *,
+                                               InlayElementType, const InlayShape *, InlayMemory,
+                                               uint64_t, uint64_t);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

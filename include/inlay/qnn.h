@@ -17,11 +17,11 @@ typedef InlayContext Qnn_ContextHandle_t;
 typedef InlayGraph Qnn_GraphHandle_t;
 typedef InlayProfile Qnn_ProfileHandle_t;
 typedef InlaySignal Qnn_SignalHandle_t;
+typedef InlayMemory Qnn_MemHandle_t;
 typedef InlayMetadata QnnSystemContext_Handle_t;
 typedef InlayBinaryInfo QnnSystemContext_BinaryInfo_t;
 typedef void *Qnn_BackendHandle_t;
 typedef void *Qnn_DeviceHandle_t;
-typedef void *Qnn_MemHandle_t;
 typedef struct QnnContext_Config QnnContext_Config_t;
 
 /* A result has the number of Inlay's status. One with no name here is in inlay.h. */
@@ -55,8 +55,11 @@ enum {
 typedef int32_t QnnContext_BufferVersion_t;
 enum { QNN_CONTEXT_BUFFER_VERSION_1 = 1 };
 typedef int32_t QnnContext_MemType_t;
-/* A memory handle gives QNN_CONTEXT_ERROR_UNSUPPORTED_FEATURE. */
-enum { QNN_CONTEXTMEMTYPE_RAW = INLAY_BUFFER_BYTES, QNN_CONTEXTMEMTYPE_MEMHANDLE = 1 };
+/* A memory handle comes from inlayMemoryCreateFromFd, and the buffer is all of it. */
+enum {
+  QNN_CONTEXTMEMTYPE_RAW = INLAY_BUFFER_BYTES,
+  QNN_CONTEXTMEMTYPE_MEMHANDLE = INLAY_BUFFER_MEMORY
+};
 
 typedef struct {
   void *data;
@@ -92,6 +95,11 @@ static inline const InlayBuffer *inlayQnnBuffer(const QnnContext_Buffer_t *given
   buffer->kind = given->v1.memType;
   buffer->data = buffer->kind == INLAY_BUFFER_BYTES ? given->v1.binaryBuf.data : NULL;
   buffer->bytes = buffer->kind == INLAY_BUFFER_BYTES ? given->v1.binaryBuf.dataSize : 0;
+  buffer->memory = buffer->kind == INLAY_BUFFER_MEMORY ? given->v1.memHandle : NULL;
+  buffer->offset = 0;
+  InlayMemoryInfo info = {sizeof(info), NULL, 0, 0};
+  if (buffer->memory && inlayMemoryGetInfo(buffer->memory, &info) == INLAY_SUCCESS)
+    buffer->bytes = info.bytes;
   return buffer;
 }
 
@@ -171,7 +179,8 @@ static inline Qnn_ErrorHandle_t QnnContext_getBinary(Qnn_ContextHandle_t context
                                                      void *binaryBuffer,
                                                      Qnn_ContextBinarySize_t binaryBufferSize,
                                                      Qnn_ContextBinarySize_t *writtenBufferSize) {
-  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, binaryBuffer, binaryBufferSize};
+  InlayBuffer buffer = {
+      sizeof(buffer), INLAY_BUFFER_BYTES, binaryBuffer, binaryBufferSize, NULL, 0};
   return inlayQnnResult(inlayContextGetBinary(context, &buffer, writtenBufferSize));
 }
 

@@ -87,6 +87,15 @@ static constexpr InlayApi api = {
     .metadataFree = inlayMetadataFree,
     .getMetadata = inlayGetMetadata,
     .getBinaryInfo = inlayGetBinaryInfo,
+    .getPreferredAlignment = inlayGetPreferredAlignment,
+    .memoryCreateFromFd = inlayMemoryCreateFromFd,
+    .memoryFree = inlayMemoryFree,
+    .memoryGetInfo = inlayMemoryGetInfo,
+    .contextCreateFromMemory = inlayContextCreateFromMemory,
+    .contextAddBinaryFromMemory = inlayContextAddBinaryFromMemory,
+    .executionSetInputFromMemory = inlayExecutionSetInputFromMemory,
+    .executionSetOutputFromMemory = inlayExecutionSetOutputFromMemory,
+    .contextUpdateTensorFromMemory = inlayContextUpdateTensorFromMemory,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

@@ -55,19 +55,39 @@ InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &sha
   return status;
 }
 
-static InlayStatus checkAddress(const fb::Tensor &tensor, const void *data, size_t bytes) {
+static InlayStatus checkAddress(const fb::Tensor &tensor, const Region &region) {
   size_t element = format::getElementBytes(tensor.type());
-  if (!data && bytes != 0)
+  if (!region.bytes.data() && !region.bytes.empty())
     return invalid("the data of '%s' is NULL", tensor.name()->c_str());
-  if (reinterpret_cast<uintptr_t>(data) % element != 0)
+  if (!region.isAlignedTo(element))
     return invalid("the data of '%s' is not aligned to %zu bytes", tensor.name()->c_str(), element);
   return INLAY_SUCCESS;
 }
 
-InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayShape *shape,
-                               const void *data, size_t bytes) {
+InlayStatus Bindings::checkApart(size_t input, const Region &read, size_t output,
+                                 const Region &written) const {
+  return read.overlaps(written)
+             ? invalid("the output '%s' overlaps the input '%s'", getOutput(output).name()->c_str(),
+                       getInput(input).name()->c_str())
+             : INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::unsetInput(size_t index) {
   INLAY_TRY(checkIndex(index, inputs.size(), "input"));
   inputs[index].isSet = shapesAreResolved = outputsAreChecked = false;
+  inputs[index].region = {};
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::unsetOutput(size_t index) {
+  INLAY_TRY(checkIndex(index, outputs.size(), "output"));
+  outputs[index].isSet = outputsAreChecked = false;
+  outputs[index].room.drop();
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayShape *shape,
+                               const Region &region) {
   INLAY_TRY(require(shape, "shape"));
   const fb::Tensor &tensor = getInput(index);
   const char *name = tensor.name()->c_str();
@@ -78,22 +98,28 @@ InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayS
     return invalid("the input '%s' has rank %zu, and the graph takes %u", name, shape->rank,
                    tensor.dims()->size());
   INLAY_TRY(checkShape(tensor, *shape, bounds));
-  if (bytes != getBytes(tensor, *shape))
+  if (size_t bytes = region.bytes.size(); bytes != getBytes(tensor, *shape))
     return invalid("the input '%s' has %zu bytes, and its shape needs %zu", name, bytes,
                    getBytes(tensor, *shape));
-  INLAY_TRY(checkAddress(tensor, data, bytes));
-  inputs[index] = {true, *shape, bytes, bytes};
-  inputData[index] = data;
+  INLAY_TRY(checkAddress(tensor, region));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    INLAY_TRY(checkApart(index, region, i, outputs[i].room.getRegion()));
+  inputs[index] = {true, *shape, region};
+  inputData[index] = region.bytes.data();
   return INLAY_SUCCESS;
 }
 
-InlayStatus Bindings::setOutput(size_t index, void *data, size_t capacity) {
-  INLAY_TRY(checkIndex(index, outputs.size(), "output"));
-  outputs[index].isSet = outputsAreChecked = false;
-  INLAY_TRY(checkAddress(getOutput(index), data, capacity));
+InlayStatus Bindings::setOutput(size_t index, const Region &region) {
+  INLAY_TRY(checkAddress(getOutput(index), region));
+  for (size_t i = 0; i < inputs.size(); ++i)
+    INLAY_TRY(checkApart(i, inputs[i].region, index, region));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (region.overlaps(outputs[i].room.getRegion()))
+      return invalid("the outputs '%s' and '%s' overlap", getOutput(i).name()->c_str(),
+                     getOutput(index).name()->c_str());
+  INLAY_TRY(outputs[index].room.take(region, Claim::Use::Written, "an output"));
   outputs[index].isSet = true;
-  outputs[index].capacity = capacity;
-  outputData[index] = data;
+  outputData[index] = region.bytes.data();
   return INLAY_SUCCESS;
 }
 
@@ -153,25 +179,14 @@ InlayStatus Bindings::getOutputShape(size_t index, InlayShape &shape, size_t &by
   return INLAY_SUCCESS;
 }
 
-static bool overlap(const void *first, size_t firstBytes, const void *second, size_t secondBytes) {
-  auto a = reinterpret_cast<uintptr_t>(first), b = reinterpret_cast<uintptr_t>(second);
-  return std::max(a, b) < std::min(a + firstBytes, b + secondBytes);
-}
-
 InlayStatus Bindings::checkOutput(size_t index) const {
-  const Binding &output = outputs[index];
+  const Output &output = outputs[index];
   const char *name = getOutput(index).name()->c_str();
   if (!output.isSet)
     return invalid("the output '%s' is not set", name);
-  if (output.capacity < output.bytes)
+  if (size_t capacity = output.room.getRegion().bytes.size(); capacity < output.bytes)
     return invalid("the output '%s' needs %zu bytes, and has room for %zu", name, output.bytes,
-                   output.capacity);
-  for (size_t i = 0; i < inputs.size(); ++i)
-    if (overlap(outputData[index], output.bytes, inputData[i], inputs[i].bytes))
-      return invalid("the output '%s' overlaps the input '%s'", name, getInput(i).name()->c_str());
-  for (size_t i = 0; i < index; ++i)
-    if (overlap(outputData[index], output.bytes, outputData[i], outputs[i].bytes))
-      return invalid("the outputs '%s' and '%s' overlap", getOutput(i).name()->c_str(), name);
+                   capacity);
   return INLAY_SUCCESS;
 }
 

@@ -11,12 +11,15 @@ public:
   /// `upperBounds` may be null. The graph must outlive this.
   InlayStatus create(const Graph &newGraph, const int64_t *upperBounds);
 
+  InlayStatus unsetInput(size_t index);
+  InlayStatus unsetOutput(size_t index);
+  // These two need the tensor to have been unset, so that any failure leaves it so.
   InlayStatus setInput(size_t index, InlayElementType type, const InlayShape *shape,
-                       const void *data, size_t bytes);
-  InlayStatus setOutput(size_t index, void *data, size_t capacity);
+                       const Region &region);
+  InlayStatus setOutput(size_t index, const Region &region);
   InlayStatus getOutputShape(size_t index, InlayShape &shape, size_t &bytes);
 
-  /// Checks the tensors against each other, if any changed, and points the environment at them.
+  /// Checks the tensors' shapes and sizes, if any changed, and points the environment at them.
   InlayStatus prepare(InlayAbiEnvironment &environment);
 
   std::span<const Range> getBounds() const { return bounds; }
@@ -24,10 +27,16 @@ public:
   std::span<const Range> getSymbols() const { return symbols; }
 
 private:
-  struct Binding {
+  struct Input {
     bool isSet = false;
     InlayShape shape = {};
-    size_t bytes = 0, capacity = 0;
+    Region region;
+  };
+  struct Output {
+    bool isSet = false;
+    InlayShape shape = {};
+    size_t bytes = 0;
+    Claim room;
   };
 
   const fb::Tensor &getInput(size_t index) const { return *graph->signature->inputs()->Get(index); }
@@ -36,6 +45,8 @@ private:
   }
   InlayStatus checkShape(const fb::Tensor &tensor, const InlayShape &shape,
                          std::span<const Range> ranges) const;
+  InlayStatus checkApart(size_t input, const Region &read, size_t output,
+                         const Region &written) const;
   InlayStatus bindSymbol(size_t symbol);
   InlayStatus resolveShapes();
   InlayStatus checkOutput(size_t index) const;
@@ -43,7 +54,8 @@ private:
   const Graph *graph = nullptr;
   Array<Range> bounds, symbols;
   Array<int64_t> symbolValues;
-  Array<Binding> inputs, outputs;
+  Array<Input> inputs;
+  Array<Output> outputs;
   Array<const void *> inputData;
   Array<void *> outputData;
   bool shapesAreResolved = false, outputsAreChecked = false;

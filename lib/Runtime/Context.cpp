@@ -56,11 +56,11 @@ InlayStatus Context::publish(Ref<GraphList> &grown) {
   return INLAY_SUCCESS;
 }
 
-InlayStatus Context::add(const char *path, format::Bytes buffer) {
+InlayStatus Context::add(const char *path, const Region &buffer) {
   Lock lock(changing);
   Ref<Storage> storage;
   INLAY_TRY(storage.create(&allocator));
-  INLAY_TRY(path ? storage->map(path) : storage->copy(buffer));
+  INLAY_TRY(storage->load(path, buffer, "a context binary"));
   Ref<GraphList> grown = list;
   format::Bytes rest = storage->bytes;
   do {
@@ -99,7 +99,7 @@ static InlayStatus createContext(const InlayContextOptions *given, bool isAuthor
   return context.publish(&context->handle);
 }
 
-static InlayStatus createCached(const char *path, format::Bytes buffer,
+static InlayStatus createCached(const char *path, const Region &buffer,
                                 const InlayContextOptions *options, InlayContext *handle) {
   Ref<Context> context;
   INLAY_TRY(createContext(options, /*isAuthoring=*/false, context));
@@ -127,7 +127,16 @@ InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                          InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   INLAY_TRY(require(buffer, "buffer"));
-  return createCached(nullptr, {static_cast<const uint8_t *>(buffer), bytes}, options, context);
+  return createCached(nullptr, {buffer, bytes}, options, context);
+}
+
+InlayStatus inlayContextCreateFromMemory(InlayMemory memory, uint64_t offset, uint64_t length,
+                                         const InlayContextOptions *options,
+                                         InlayContext *context) {
+  INLAY_TRY(clearResult(context, "context"));
+  Region region;
+  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  return createCached(nullptr, region, options, context);
 }
 
 InlayStatus inlayContextCreate(const InlayContextOptions *options, InlayContext *handle) {
@@ -152,7 +161,17 @@ InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *bu
   INLAY_TRY(request.open(context));
   INLAY_TRY(request.requireAuthoring());
   INLAY_TRY(require(buffer, "buffer"));
-  return request.context->add(nullptr, {static_cast<const uint8_t *>(buffer), bytes});
+  return request.context->add(nullptr, {buffer, bytes});
+}
+
+InlayStatus inlayContextAddBinaryFromMemory(InlayContext context, InlayMemory memory,
+                                            uint64_t offset, uint64_t length) {
+  Request request;
+  INLAY_TRY(request.open(context));
+  INLAY_TRY(request.requireAuthoring());
+  Region region;
+  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  return request.context->add(nullptr, region);
 }
 
 InlayStatus inlayContextFree(InlayContext context) { return freeHandle(context, Kind::Context); }

@@ -18,7 +18,7 @@ struct Context : Object {
   ~Context();
   InlayStatus create(const InlayContextOptions &options);
   /// Adds the binary at `path`, or `buffer` if that is null.
-  InlayStatus add(const char *path, format::Bytes buffer);
+  InlayStatus add(const char *path, const Region &buffer);
   Ref<GraphList> getList() const;
 
   InlayContext handle = nullptr;
@@ -58,8 +58,8 @@ struct Request {
   Call call;
 };
 
-/// Refuses a buffer that is not one of plain bytes.
-InlayStatus readBuffer(const InlayBuffer *given, std::span<uint8_t> &bytes);
+/// `access` is PROT_READ or PROT_WRITE. A bad handle here is a wrong argument.
+InlayStatus readBuffer(const InlayBuffer *given, int access, Region &region);
 /// Without INLAY_SECTION_PORTABLE.
 InlayStatus readSectionType(InlaySectionType given, format::SectionType &type);
 

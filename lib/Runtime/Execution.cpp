@@ -83,14 +83,38 @@ InlayStatus inlayExecutionSetInput(InlayExecution handle, size_t index, InlayEle
                                    const InlayShape *shape, const void *data, size_t bytes) {
   Exclusive<Execution> execution;
   INLAY_TRY(execution.lookUp(handle));
-  return execution->bindings.setInput(index, type, shape, data, bytes);
+  INLAY_TRY(execution->bindings.unsetInput(index));
+  return execution->bindings.setInput(index, type, shape, {data, bytes});
+}
+
+InlayStatus inlayExecutionSetInputFromMemory(InlayExecution handle, size_t index,
+                                             InlayElementType type, const InlayShape *shape,
+                                             InlayMemory memory, uint64_t offset, uint64_t length) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  INLAY_TRY(execution->bindings.unsetInput(index));
+  Region region;
+  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  return execution->bindings.setInput(index, type, shape, region);
 }
 
 InlayStatus inlayExecutionSetOutput(InlayExecution handle, size_t index, void *data,
                                     size_t capacity) {
   Exclusive<Execution> execution;
   INLAY_TRY(execution.lookUp(handle));
-  return execution->bindings.setOutput(index, data, capacity);
+  INLAY_TRY(execution->bindings.unsetOutput(index));
+  return execution->bindings.setOutput(index, {data, capacity});
+}
+
+InlayStatus inlayExecutionSetOutputFromMemory(InlayExecution handle, size_t index,
+                                              InlayMemory memory, uint64_t offset,
+                                              uint64_t length) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  INLAY_TRY(execution->bindings.unsetOutput(index));
+  Region region;
+  INLAY_TRY(region.open(memory, offset, length, PROT_WRITE));
+  return execution->bindings.setOutput(index, region);
 }
 
 InlayStatus inlayExecutionGetOutputShape(InlayExecution handle, size_t index, InlayShape *shape,

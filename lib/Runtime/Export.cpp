@@ -47,7 +47,7 @@ public:
 
   InlayStatus plan(Content content);
   InlayStatus requireFinalized() const;
-  InlayStatus write(std::span<uint8_t> buffer);
+  InlayStatus write(const Region &region);
 
   uint64_t bytes = 0;
 
@@ -206,11 +206,18 @@ InlayStatus Export::requireFinalized() const {
   return INLAY_SUCCESS;
 }
 
-InlayStatus Export::write(std::span<uint8_t> buffer) {
+InlayStatus Export::write(const Region &region) {
+  std::span<uint8_t> buffer = region.bytes;
   if (buffer.size() < bytes)
     return invalid("the buffer has room for %zu bytes, and %" PRIu64 " are needed", buffer.size(),
                    bytes);
+  Region used = region;
+  used.bytes = buffer.first(bytes);
+  Claim claim;
+  INLAY_TRY(claim.take(used, Claim::Use::Written, "the buffer"));
   INLAY_TRY(requireFinalized());
+  for (const Ref<Graph> &graph : request.selected)
+    INLAY_TRY(graph->active.requireUnchanged(INLAY_ERROR_GET_BINARY_FAILED));
   uint64_t end = 0;
   for (FilePlan &file : files) {
     if (file.bytes == 0)
@@ -258,14 +265,14 @@ static InlayStatus get(const Arguments &arguments, std::optional<const InlayBuff
   INLAY_TRY(request.requireAuthoring());
   INLAY_TRY(request.select(arguments.graph, arguments.profile, arguments.signal));
   INLAY_TRY(require(result, buffer ? "written" : "bytes"));
-  std::span<uint8_t> bytes;
+  Region region;
   if (buffer)
-    INLAY_TRY(readBuffer(*buffer, bytes));
+    INLAY_TRY(readBuffer(*buffer, PROT_WRITE, region));
   Content content = {};
   INLAY_TRY(getContent(arguments.type, content));
   Export files(request);
   INLAY_TRY(files.plan(content));
-  INLAY_TRY(buffer ? files.write(bytes) : files.requireFinalized());
+  INLAY_TRY(buffer ? files.write(region) : files.requireFinalized());
   *result = files.bytes;
   return INLAY_SUCCESS;
 }

@@ -44,7 +44,7 @@ InlayStatus Image::loadCode(const Options &options) {
   if (!reader.verifyChunk(chunk, problem))
     return refuseBinary(problem, options.path);
   text = reader.getBytes(chunk);
-  if (options.path && storage->file.allowExecution(text))
+  if (storage->allowExecution(text))
     return INLAY_SUCCESS;
   INLAY_TRY(copiedText.copyCode(text));
   text = copiedText.getBytes();

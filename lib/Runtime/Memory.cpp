@@ -92,6 +92,20 @@ InlayStatus Mapping::mapFile(const char *path) {
   return why ? fail(INLAY_ERROR_SYSTEM, "cannot read '%s': %s", path, why) : INLAY_SUCCESS;
 }
 
+uint8_t *Mapping::mapShared(int descriptor, uint64_t offset, size_t bytes, bool isWritable) {
+  // Kernels read back what they wrote to an output.
+  int protect = isWritable ? PROT_READ | PROT_WRITE : PROT_READ;
+  void *address = mmap(nullptr, bytes, protect, MAP_SHARED, descriptor, off_t(offset));
+  // Older Linux refuses any shared mapping of a memfd that is sealed against writes. Its bytes
+  // cannot change, so a private one shows the same pages.
+  if (address == MAP_FAILED && errno == EPERM && !isWritable)
+    address = mmap(nullptr, bytes, protect, MAP_PRIVATE, descriptor, off_t(offset));
+  if (address == MAP_FAILED)
+    return nullptr;
+  size = bytes;
+  return start = static_cast<uint8_t *>(address);
+}
+
 InlayStatus Mapping::copyCode(std::span<const uint8_t> code) {
   if (start)
     munmap(start, size);

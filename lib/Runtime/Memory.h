@@ -62,6 +62,8 @@ public:
 
   /// Maps a whole file, read-only.
   InlayStatus mapFile(const char *path);
+  /// Maps whole pages of a file, which others may change. Null, with errno set, if that fails.
+  uint8_t *mapShared(int descriptor, uint64_t offset, size_t bytes, bool isWritable);
   /// Copies code to new pages, and then makes those executable in place of writable.
   InlayStatus copyCode(std::span<const uint8_t> code);
   /// Makes the pages around a part of this executable. False where the mount forbids it.

@@ -28,9 +28,9 @@ void unlockTable() { pthread_mutex_unlock(&mutex.native); }
 GlobalLock::GlobalLock() : Lock(runtime::mutex) {}
 
 const char *getKindName(Kind kind) {
-  static constexpr const char *names[] = {"internal object", "context",     "graph",
-                                          "execution",       "thread pool", "profile",
-                                          "signal",          "section",     "metadata object"};
+  static constexpr const char *names[] = {"internal object", "context",      "graph",  "execution",
+                                          "thread pool",     "profile",      "signal", "section",
+                                          "metadata object", "memory object"};
   return names[size_t(kind)];
 }
 

@@ -20,7 +20,8 @@ enum class Kind : uint8_t {
   Profile,
   Signal,
   Section,
-  Metadata
+  Metadata,
+  Memory
 };
 
 struct Mutex {

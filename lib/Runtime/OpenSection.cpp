@@ -213,12 +213,15 @@ static InlayStatus verifyFiles(const Request &request, format::Bytes bytes, cons
   return INLAY_SUCCESS;
 }
 
-InlayStatus openSection(const Request &request, const char *path, format::Bytes buffer,
+InlayStatus openSection(const Request &request, const char *path, const Region &buffer,
                         Ref<Section> &section) {
   const InlayAllocator &allocator = request.context->allocator;
   Ref<Storage> storage;
   INLAY_TRY(storage.create(&allocator));
-  INLAY_TRY(path ? storage->map(path) : storage->copy(buffer));
+  INLAY_TRY(storage->load(path, buffer, "a section"));
+  // Only an authoring context makes new checksums from these bytes.
+  if (request.context->isAuthoring)
+    storage->watch();
   Array<Reader> files;
   INLAY_TRY(verifyFiles(request, storage->bytes, path, files));
 

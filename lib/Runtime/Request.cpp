@@ -48,15 +48,17 @@ void Request::activate(std::span<View> views) const {
       graph->active.parts[part].swap(views[graph->position].parts[part]);
 }
 
-InlayStatus readBuffer(const InlayBuffer *given, std::span<uint8_t> &bytes) {
+InlayStatus readBuffer(const InlayBuffer *given, int access, Region &region) {
   InlayBuffer buffer = {};
   INLAY_TRY(require(given, "buffer"));
   INLAY_TRY(readOptions(given, buffer));
+  if (buffer.kind == INLAY_BUFFER_MEMORY)
+    return asArgument(region.open(buffer.memory, buffer.offset, buffer.bytes, access));
   if (buffer.kind != INLAY_BUFFER_BYTES)
     return fail(INLAY_ERROR_UNSUPPORTED_FEATURE,
                 "the buffer is of kind %d, which this library does not know", buffer.kind);
   INLAY_TRY(require(buffer.data, "buffer->data"));
-  bytes = {static_cast<uint8_t *>(buffer.data), size_t(buffer.bytes)};
+  region = {buffer.data, buffer.bytes};
   return INLAY_SUCCESS;
 }
 

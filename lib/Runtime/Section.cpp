@@ -68,12 +68,12 @@ static InlayStatus apply(const Request &request, const Section &section, bool on
 
 static InlayStatus applyBuffer(const Request &request, InlaySectionType givenType,
                                const InlayBuffer *buffer, bool onlyChecks) {
-  std::span<uint8_t> bytes;
+  Region region;
   format::SectionType type = {};
-  INLAY_TRY(readBuffer(buffer, bytes));
+  INLAY_TRY(readBuffer(buffer, PROT_READ, region));
   INLAY_TRY(readSectionType(givenType, type));
   Ref<Section> section;
-  INLAY_TRY(openSection(request, nullptr, bytes, section));
+  INLAY_TRY(openSection(request, nullptr, region, section));
   if (section->type != type)
     return invalid("the section is of type %s, and not %s",
                    format::getSectionTypeName(section->type), format::getSectionTypeName(type));
@@ -92,10 +92,10 @@ static InlayStatus openObject(InlayContext context, bool isPath, const char *pat
   InlaySectionOptions options = {};
   INLAY_TRY(readOptions(given, options));
   INLAY_TRY(request.select(nullptr, options.profile, options.signal));
-  std::span<uint8_t> bytes;
-  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, bytes));
+  Region region;
+  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, PROT_READ, region));
   Ref<Section> section;
-  INLAY_TRY(openSection(request, path, bytes, section));
+  INLAY_TRY(openSection(request, path, region, section));
   return section.publish(handle);
 }
 

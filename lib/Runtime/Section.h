@@ -28,7 +28,7 @@ struct Section : Object {
 };
 
 /// Takes the selected graphs' parts from the file at `path`, or from `buffer` if that is null.
-InlayStatus openSection(const Request &request, const char *path, format::Bytes buffer,
+InlayStatus openSection(const Request &request, const char *path, const Region &buffer,
                         Ref<Section> &section);
 
 } // namespace inlay::runtime

@@ -94,7 +94,32 @@ static InlayStatus prepareUpdates(const Graph &graph, std::span<View> views, con
       values.raw[index] = graph.pending[index];
   std::ranges::fill(values.prepared, Value());
   INLAY_TRY(prepare(graph, format::allParts, values, views, call));
-  return views[graph.position].write(format::allParts, values);
+  INLAY_TRY(views[graph.position].write(format::allParts, values));
+  return views[graph.position].requireUnchanged(INLAY_ERROR_INVALID_ARGUMENT);
+}
+
+static InlayStatus beginUpdate(Request &request, InlayContext context, InlayGraph graph) {
+  INLAY_TRY(request.open(context));
+  INLAY_TRY(request.requireAuthoring());
+  return request.select(graph);
+}
+
+static InlayStatus update(const Request &request, const char *name, InlayElementType type,
+                          const InlayShape *shape, const Region &region) {
+  INLAY_TRY(require(name, "name"));
+  INLAY_TRY(require(shape, "shape"));
+  const fb::RawTensor *tensor = nullptr;
+  INLAY_TRY(findTensor(request, name, tensor));
+  if (size_t element = format::getElementBytes(tensor->type());
+      region.memory.get() && !region.isAlignedTo(element))
+    return invalid("the data of '%s' is not aligned to %zu bytes", name, element);
+  INLAY_TRY(checkValue(*tensor, type, *shape, region.bytes.data(), region.bytes.size()));
+  Ref<Storage> storage;
+  INLAY_TRY(storage.create(&request.context->allocator));
+  INLAY_TRY(storage->load(nullptr, region, "an updatable tensor"));
+  storage->watch();
+  return setPending(request, name,
+                    {storage->bytes.data(), storage, format::digest(storage->bytes)});
 }
 
 } // namespace inlay::runtime
@@ -106,19 +131,19 @@ InlayStatus inlayContextUpdateTensor(InlayContext context, InlayGraph graph, con
                                      InlayElementType type, const InlayShape *shape,
                                      const void *data, size_t bytes) {
   Request request;
-  INLAY_TRY(request.open(context));
-  INLAY_TRY(request.requireAuthoring());
-  INLAY_TRY(request.select(graph));
-  INLAY_TRY(require(name, "name"));
-  INLAY_TRY(require(shape, "shape"));
-  const fb::RawTensor *tensor = nullptr;
-  INLAY_TRY(findTensor(request, name, tensor));
-  INLAY_TRY(checkValue(*tensor, type, *shape, data, bytes));
-  Ref<Storage> storage;
-  INLAY_TRY(storage.create(&request.context->allocator));
-  INLAY_TRY(storage->copy({static_cast<const uint8_t *>(data), bytes}));
-  return setPending(request, name,
-                    {storage->block.data(), storage, format::digest(storage->bytes)});
+  INLAY_TRY(beginUpdate(request, context, graph));
+  return update(request, name, type, shape, {data, bytes});
+}
+
+InlayStatus inlayContextUpdateTensorFromMemory(InlayContext context, InlayGraph graph,
+                                               const char *name, InlayElementType type,
+                                               const InlayShape *shape, InlayMemory memory,
+                                               uint64_t offset, uint64_t length) {
+  Request request;
+  INLAY_TRY(beginUpdate(request, context, graph));
+  Region region;
+  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  return update(request, name, type, shape, region);
 }
 
 InlayStatus inlayContextFinalize(InlayContext context, InlayGraph graphHandle, InlayProfile profile,

@@ -3,27 +3,6 @@
 
 namespace inlay::runtime {
 
-InlayStatus Storage::allocateBlock(uint64_t count) {
-  if (count > format::maxBytes)
-    return invalid("a buffer cannot have %zu bytes", size_t(count));
-  // Even an empty tensor has an address, which tells that its value is known.
-  INLAY_TRY(block.reset(allocator, std::max<uint64_t>(count, 1), format::chunkAlignment));
-  bytes = block.first(count);
-  return INLAY_SUCCESS;
-}
-
-InlayStatus Storage::copy(format::Bytes from) {
-  INLAY_TRY(allocateBlock(from.size()));
-  std::ranges::copy(from, block.data());
-  return INLAY_SUCCESS;
-}
-
-InlayStatus Storage::map(const char *path) {
-  INLAY_TRY(file.mapFile(path));
-  bytes = file.getBytes();
-  return INLAY_SUCCESS;
-}
-
 InlayStatus Values::create(const InlayAllocator &allocator, const fb::Updates &updates) {
   INLAY_TRY(prepared.reset(allocator, updates.prepared()->size()));
   return raw.reset(allocator, updates.raw()->size());
@@ -63,6 +42,27 @@ InlayStatus View::write(Parts which, const Values &values) {
     parts[number] = part;
   }
   return INLAY_SUCCESS;
+}
+
+InlayStatus View::requireUnchanged(InlayStatus status) const {
+  if (!image->getUpdates())
+    return INLAY_SUCCESS;
+  auto forEachOwner = [&](auto visit) {
+    format::forEachValue(*image->getUpdates(), graph, format::allParts,
+                         [&](bool isRaw, uint32_t index) {
+                           if (Value value = get(isRaw, index); value.owner.get())
+                             visit(*value.owner);
+                         });
+  };
+  bool hasChanged = false;
+  forEachOwner([](Storage &owner) { owner.isVisited = false; });
+  forEachOwner([&](Storage &owner) {
+    hasChanged |= !std::exchange(owner.isVisited, true) && owner.hasChanged();
+  });
+  return hasChanged
+             ? fail(status, "a tensor or a section was changed in its memory object while it was "
+                            "used in place; put its bytes back, or return to the base")
+             : INLAY_SUCCESS;
 }
 
 Hash combine(Hash first, Hash second) {

@@ -1,8 +1,7 @@
 // The values of one graph's updatable tensors. They never change, so replacing them is a swap.
 #pragma once
 
-#include "Object.h"
-#include "inlay/Format/Reader.h"
+#include "Storage.h"
 
 namespace inlay::runtime {
 
@@ -10,19 +9,6 @@ namespace fb = format::fb;
 using format::Hash;
 using format::Parts;
 class Image;
-
-/// Bytes that last as long as anything points into them: a mapped file, or a block.
-struct Storage : Object {
-  static constexpr Kind objectKind = Kind::Internal;
-
-  InlayStatus allocateBlock(uint64_t count);
-  InlayStatus copy(format::Bytes from);
-  InlayStatus map(const char *path);
-
-  format::Bytes bytes;
-  Mapping file;
-  Array<uint8_t> block;
-};
 
 struct Value {
   /// Null for a raw tensor of which only the digest is known.
@@ -64,6 +50,8 @@ struct View {
   void read(Parts which, Values &values) const;
   /// Replaces these parts by new ones.
   InlayStatus write(Parts which, const Values &values);
+  /// Fails with `status` if a value lies in a memory object that changed after it was verified.
+  InlayStatus requireUnchanged(InlayStatus status) const;
 };
 
 Hash combine(Hash first, Hash second);

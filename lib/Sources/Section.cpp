@@ -67,7 +67,7 @@ public:
     uint64_t size = 0, written = 0;
     check(inlayContextGetBinarySectionSize(context.get(), graph, flagged, &size));
     auto bytes = std::make_unique_for_overwrite<uint8_t[]>(size);
-    InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size};
+    InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size, nullptr, 0};
     check(inlayContextGetBinarySection(context.get(), graph, flagged, &buffer, &written, nullptr,
                                        nullptr));
     valueOf(support::writeFile(request.output, {bytes.get(), written}));

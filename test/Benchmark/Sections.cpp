@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
     std::fprintf(stderr, "cannot read '%s'\n", argv[2]);
     return 1;
   }
-  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.data(), bytes.size()};
+  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.data(), bytes.size(), nullptr, 0};
   std::vector<InlaySection> sections(100);
   double before = getResidentMegabytes();
   for (InlaySection &section : sections)

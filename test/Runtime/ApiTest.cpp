@@ -96,8 +96,8 @@ TEST(Execution, RefusesWrongTensorsAndData) {
                "'pick' (Gather+Mul) refused its data: the index");
   EXPECT_OK(inlayExecutionSetOutput(scale.handle, 0, scale.y.data(), 12));
   EXPECT_FAILS(inlayExecute(scale.handle, nullptr), INVALID_ARGUMENT, "'y' needs 16 bytes");
-  EXPECT_OK(inlayExecutionSetOutput(scale.handle, 0, scale.x.data(), 16));
-  EXPECT_FAILS(inlayExecute(scale.handle, nullptr), INVALID_ARGUMENT, "overlaps the input 'x'");
+  EXPECT_FAILS(inlayExecutionSetOutput(scale.handle, 0, scale.x.data(), 16), INVALID_ARGUMENT,
+               "overlaps the input 'x'");
 
   auto set = [&](InlayElementType type, InlayShape shape, size_t bytes, size_t offset = 0) {
     return inlayExecutionSetInput(scale.handle, 0, type, &shape,

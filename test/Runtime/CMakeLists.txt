@@ -12,7 +12,7 @@ add_custom_command(
 add_custom_target(InlayTestEntries DEPENDS ${image})
 
 inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp SectionTest.cpp
-                    ThreadPoolTest.cpp LINK inlay_static InlayFormat)
+                    MemoryTest.cpp MemoryUpdateTest.cpp ThreadPoolTest.cpp LINK inlay_static InlayFormat)
 inlay_add_unit_test(runtime-tools ToolsTest.cpp LINK inlay_static InlayFormat)
 foreach(test inlay-test-runtime inlay-test-runtime-tools)
   target_compile_definitions(${test} PRIVATE INLAY_TEST_IMAGE="${image}")
@@ -21,7 +21,7 @@ endforeach()
 target_compile_definitions(inlay-test-runtime-tools
                            PRIVATE INLAY_TEST_BIN="$<TARGET_FILE_DIR:inlay-run>")
 add_dependencies(inlay-test-runtime-tools inlay-run inlay-inspect inlay-example-execute
-                 inlay-example-qnn inlay-example-update)
+                 inlay-example-frames inlay-example-qnn inlay-example-update)
 
 add_test(NAME runtime-symbols
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay> -P

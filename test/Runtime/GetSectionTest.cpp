@@ -107,7 +107,7 @@ TEST_P(GetSection, UnsupportedFeature) {
   graph = author.graph("second");
   EXPECT_RESULT(UNSUPPORTED_FEATURE, "--lora");
   type = whole;
-  buffer.kind = QNN_CONTEXTMEMTYPE_MEMHANDLE;
+  buffer.kind = 9;
   EXPECT_RESULT(UNSUPPORTED_FEATURE, "kind");
 }
 

@@ -40,6 +40,17 @@ TEST_F(Tools, RunWritesOutputsThatItCanRead) {
   EXPECT_CONTAINS(call(run + "--input x=x=1 x=é=which@0"), "-6 -3");
 }
 
+TEST_F(Tools, RunReadsSeveralTensorsFromOneFile) {
+  // The second file's tensors are not aligned, so they are copied.
+  for (size_t start : {4088, 3}) {
+    scratch.write("both", std::string(start, '-') + readFile(scratch / "which").substr(0, 8) +
+                              readFile(scratch / "x=1"));
+    EXPECT_CONTAINS(call(run + "--input x=é=both@" + std::to_string(start) + " x=both@" +
+                         std::to_string(start + 8)),
+                    "-6 -3");
+  }
+}
+
 TEST_F(Tools, RunTimesAndProfiles) {
   EXPECT_TRUE(call(run + inputs + "--repeat 3 --json").starts_with("{\"load_ms\":"));
   EXPECT_CONTAINS(call(run + inputs + "--profile"), "Gather+Mul  pick, times");
@@ -70,7 +81,7 @@ TEST_F(Tools, InspectDescribesAndVerifies) {
   EXPECT_CONTAINS(call("inlay-inspect", 2), "FILE");
 }
 
-TEST_F(Tools, TheExampleRuns) {
+TEST_F(Tools, TheExamplesOfExecutionRun) {
   inlay::format::Binary binary = makeBinary();
   binary.graphs.pop_back();
   binary.codes[0].entries.pop_back();
@@ -78,6 +89,10 @@ TEST_F(Tools, TheExampleRuns) {
   valueOf(writeBinary(binary, scratch / "one"));
   EXPECT_EQ(call("inlay-example-execute one"),
             "y: 3 elements of float32, of which the first is 2\n");
+  EXPECT_EQ(call("inlay-example-frames one"), "frame 1 is done; output 0 begins with 2\n"
+                                              "frame 2 is done; output 0 begins with 4\n"
+                                              "frame 3 is done; output 0 begins with 6\n");
+  EXPECT_CONTAINS(call("inlay-example-frames absent", 1), "no such file");
 }
 
 TEST_F(Tools, RunAppliesASection) {

@@ -55,7 +55,12 @@ inline format::Binary makeUpdatable() {
 }
 
 inline InlayBuffer bufferOf(const File &file) {
-  return {sizeof(InlayBuffer), INLAY_BUFFER_BYTES, const_cast<uint8_t *>(file.data()), file.size()};
+  return {sizeof(InlayBuffer),
+          INLAY_BUFFER_BYTES,
+          const_cast<uint8_t *>(file.data()),
+          file.size(),
+          nullptr,
+          0};
 }
 
 /// One of the graphs of makeUpdatable(), ready to run.

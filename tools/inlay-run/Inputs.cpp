@@ -2,6 +2,10 @@
 // come last, when the others have given the symbols their values.
 #include "Run.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace inlay::tool {
 
 using tensorio::ElementType;
@@ -13,7 +17,7 @@ namespace {
 struct Input {
   InlayTensorInfo info;
   std::optional<TensorFile> file = {};
-  std::optional<Tensor> tensor = {};
+  std::optional<InputData> data = {};
 
   ElementType getType() const { return ElementType(info.type); }
   std::string getPrefix() const { return "the input '" + std::string(info.name) + "': "; }
@@ -35,7 +39,7 @@ public:
   void open(const std::string &argument);
   void requireAllGiven() const;
   void readRaw();
-  std::vector<Tensor> finish(uint64_t seed);
+  std::vector<InputData> finish(uint64_t seed);
 
 private:
   void learnSymbols(const Input &input);
@@ -52,6 +56,31 @@ private:
 };
 
 } // namespace
+
+static InputData hold(Tensor tensor) {
+  return {tensor.getType(), tensor.getShape(), std::move(tensor)};
+}
+
+/// Nothing for what must be read to be used or refused: a pipe, a tensor that is empty or not
+/// aligned to its element, or a file of the wrong size.
+static std::optional<InputData> mapRaw(const TensorFile &file, ElementType type,
+                                       const Shape &shape) {
+  size_t bytes = countBytes(type, shape).value_or(0);
+  uint64_t offset = file.getOffset().value_or(0);
+  if (offset % format::getElementBytes(type) != 0 ||
+      (!file.getOffset() && bytes != file.getRawBytes()))
+    return std::nullopt;
+  // Without O_NONBLOCK, opening a pipe would wait for another writer.
+  int descriptor = open(file.getPath().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0)
+    return std::nullopt;
+  InlayMemory memory = nullptr;
+  InlayStatus status = inlayMemoryCreateFromFd(bytes, PROT_READ, descriptor, offset, &memory);
+  close(descriptor);
+  if (status != INLAY_SUCCESS)
+    return std::nullopt;
+  return InputData{type, shape, std::nullopt, {memory, inlayMemoryFree}};
+}
 
 Shape Gatherer::getShape(size_t index) const {
   InlayShape shape;
@@ -70,7 +99,7 @@ std::string Gatherer::list(bool missingOnly) const {
 
 /// A shape that does not fit is left for the runtime to refuse.
 void Gatherer::learnSymbols(const Input &input) {
-  const Shape &shape = input.tensor->getShape();
+  const Shape &shape = input.data->shape;
   for (size_t axis = 0; axis < std::min(shape.size(), input.info.shape.rank); ++axis) {
     int32_t symbol = input.info.symbols[axis];
     if (symbol < 0 || isKnown[symbol])
@@ -99,7 +128,7 @@ void Gatherer::open(const std::string &argument) {
   match->file = valueOf(TensorFile::open(argument.substr(pathAt)), match->getPrefix());
   if (match->file->isRaw())
     return;
-  match->tensor = valueOf(match->file->read(), match->getPrefix());
+  match->data = hold(valueOf(match->file->read(), match->getPrefix()));
   learnSymbols(*match);
 }
 
@@ -133,7 +162,7 @@ void Gatherer::solve(size_t index, size_t symbol) {
 void Gatherer::readRaw() {
   for (size_t i = 0; i < inputs.size(); ++i) {
     Input &input = inputs[i];
-    if (!input.file || input.tensor)
+    if (!input.file || input.data)
       continue;
     int32_t unknown = -1;
     for (int32_t symbol : input.info.symbols) {
@@ -146,25 +175,29 @@ void Gatherer::readRaw() {
     }
     if (unknown >= 0)
       solve(i, unknown);
-    input.tensor = valueOf(input.file->readRaw(input.getType(), getShape(i)), input.getPrefix());
+    input.data = mapRaw(*input.file, input.getType(), getShape(i));
+    if (!input.data)
+      input.data =
+          hold(valueOf(input.file->readRaw(input.getType(), getShape(i)), input.getPrefix()));
   }
 }
 
-std::vector<Tensor> Gatherer::finish(uint64_t seed) {
-  std::vector<Tensor> tensors;
+std::vector<InputData> Gatherer::finish(uint64_t seed) {
+  std::vector<InputData> tensors;
   for (size_t i = 0; i < inputs.size(); ++i) {
     Input &input = inputs[i];
-    if (!input.tensor) {
-      input.tensor =
+    if (!input.data) {
+      Tensor tensor =
           valueOf(Tensor::create(input.getType(), getShape(i)), input.getPrefix() + "it ");
-      input.tensor->fillRandom(seed * inputs.size() + i);
+      tensor.fillRandom(seed * inputs.size() + i);
+      input.data = hold(std::move(tensor));
     }
-    tensors.push_back(std::move(*input.tensor));
+    tensors.push_back(std::move(*input.data));
   }
   return tensors;
 }
 
-std::vector<Tensor> gatherInputs(InlayGraph graph, const RunOptions &options) {
+std::vector<InputData> gatherInputs(InlayGraph graph, const RunOptions &options) {
   Gatherer gatherer(graph);
   for (const std::string &argument : options.inputs)
     gatherer.open(argument);

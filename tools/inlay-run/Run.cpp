@@ -8,9 +8,6 @@ namespace inlay::tool {
 
 using Clock = std::chrono::steady_clock;
 
-template <typename Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, InlayStatus (*)(Handle)>;
-
 template <typename Handle, typename Create, typename... Arguments>
 static Owned<Handle> create(InlayStatus (*release)(Handle), Create call, Arguments... arguments) {
   Handle handle = nullptr;
@@ -27,13 +24,19 @@ static double getMedian(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-static void bindInputs(InlayExecution execution, const std::vector<Tensor> &inputs) {
+static void bindInputs(InlayExecution execution, const std::vector<InputData> &inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Tensor &input = inputs[i];
-    InlayShape shape = {input.getShape().size(), {}};
-    std::copy_n(input.getShape().begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
-    check(inlayExecutionSetInput(execution, i, InlayElementType(input.getType()), &shape,
-                                 input.getBytes().data(), input.getBytes().size()));
+    const InputData &input = inputs[i];
+    InlayShape shape = {input.shape.size(), {}};
+    std::copy_n(input.shape.begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
+    auto type = InlayElementType(input.type);
+    if (input.tensor)
+      check(inlayExecutionSetInput(execution, i, type, &shape, input.tensor->getBytes().data(),
+                                   input.tensor->getBytes().size()));
+    else
+      check(inlayExecutionSetInputFromMemory(
+          execution, i, type, &shape, input.memory.get(), 0,
+          query<InlayMemoryInfo>(inlayMemoryGetInfo, input.memory.get()).bytes));
   }
 }
 
@@ -123,7 +126,7 @@ void run(const RunOptions &options) {
   auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, nullptr);
   timings.loadMs = getMsSince(start);
 
-  std::vector<Tensor> inputs = gatherInputs(graph, options);
+  std::vector<InputData> inputs = gatherInputs(graph, options);
   bindInputs(execution.get(), inputs);
   std::vector<Tensor> outputs = bindOutputs(graph, execution.get());
   // Where runs are timed, this one is the warm-up.

@@ -11,6 +11,17 @@ using tensorio::countBytes;
 using tensorio::Tensor;
 using tensorio::toString;
 
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, InlayStatus (*)(Handle)>;
+
+/// Its elements are in `tensor`, or else are all of `memory`.
+struct InputData {
+  tensorio::ElementType type;
+  tensorio::Shape shape;
+  std::optional<Tensor> tensor = {};
+  Owned<InlayMemory> memory = {nullptr, inlayMemoryFree};
+};
+
 struct RunOptions {
   std::string binary;
   std::optional<std::string> graph, section, outputFolder;
@@ -40,7 +51,7 @@ struct Timings {
 void run(const RunOptions &options);
 
 /// One for each input of the graph, in order.
-std::vector<Tensor> gatherInputs(InlayGraph graph, const RunOptions &options);
+std::vector<InputData> gatherInputs(InlayGraph graph, const RunOptions &options);
 
 void printSummary(const std::string &name, const Tensor &tensor);
 void printTimings(const Timings &timings);

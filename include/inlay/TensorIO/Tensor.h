@@ -65,6 +65,8 @@ public:
 
   /// Whether the type and shape must come from elsewhere.
   bool isRaw() const { return format == Format::Raw; }
+  const std::string &getPath() const { return path; }
+  std::optional<uint64_t> getOffset() const { return offset; }
   /// From the offset to the end.
   size_t getRawBytes() const { return file.bytes().size() - offset.value_or(0); }
 

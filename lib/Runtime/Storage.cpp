@@ -1,0 +1,48 @@
+// Decides between using the caller's bytes in place and copying them.
+#include "Storage.h"
+
+namespace inlay::runtime {
+
+InlayStatus Storage::allocateBlock(uint64_t count) {
+  if (count > format::maxBytes)
+    return invalid("a buffer cannot have %zu bytes", size_t(count));
+  // Even an empty tensor has an address, which tells that its value is known.
+  INLAY_TRY(block.reset(allocator, std::max<uint64_t>(count, 1), format::chunkAlignment));
+  bytes = block.first(count);
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Storage::copy(format::Bytes from) {
+  INLAY_TRY(allocateBlock(from.size()));
+  std::ranges::copy(from, block.data());
+  return INLAY_SUCCESS;
+}
+
+InlayStatus Storage::load(const char *path, const Region &from, const char *what) {
+  if (path) {
+    INLAY_TRY(file.mapFile(path));
+    bytes = file.getBytes();
+  } else if (from.memory.get() && from.isAlignedTo(format::chunkAlignment)) {
+    INLAY_TRY(borrowed.take(from, Claim::Use::Constant, what));
+    bytes = from.bytes;
+  } else {
+    INLAY_TRY(copy(from.bytes));
+  }
+  return INLAY_SUCCESS;
+}
+
+bool Storage::allowExecution(format::Bytes code) const {
+  const MemoryObject *memory = borrowed.getRegion().memory.get();
+  if (!memory)
+    return block.empty() && file.allowExecution(code);
+  return memory->protect == PROT_READ &&
+         reinterpret_cast<uintptr_t>(code.data()) % format::codeAlignment == 0 &&
+         memory->mapping.allowExecution(code);
+}
+
+void Storage::watch() {
+  if (borrowed.getRegion().memory.get())
+    watched = format::digest(bytes);
+}
+
+} // namespace inlay::runtime

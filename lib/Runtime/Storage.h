@@ -1,0 +1,36 @@
+// Bytes that last as long as anything points into them.
+#pragma once
+
+#include "Region.h"
+#include "inlay/Format/Reader.h"
+
+namespace inlay::runtime {
+
+/// A mapped file, a part of a memory object, or a block.
+struct Storage : Object {
+  static constexpr Kind objectKind = Kind::Internal;
+
+  InlayStatus allocateBlock(uint64_t count);
+  InlayStatus copy(format::Bytes from);
+  /// Maps the file at `path`. If that is null, it uses an aligned part of a memory object in
+  /// place, and copies any other region. `what` is a literal, such as "a section".
+  InlayStatus load(const char *path, const Region &from, const char *what);
+  /// Makes a part executable where it lies. False if it must be copied for that.
+  bool allowExecution(format::Bytes code) const;
+
+  /// Notes what a memory object holds now, for hasChanged().
+  void watch();
+  bool hasChanged() const { return watched && format::digest(bytes) != *watched; }
+
+  format::Bytes bytes;
+  Array<uint8_t> block;
+  /// For a walk over values that share their storage. The context's `changing` guards it.
+  bool isVisited = false;
+
+private:
+  Mapping file;
+  Claim borrowed;
+  std::optional<format::Hash> watched;
+};
+
+} // namespace inlay::runtime

@@ -1,0 +1,73 @@
+// A memfd with a mapping of the test's own, which stands for another process.
+#pragma once
+
+#include "Updatable.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace inlay::test {
+
+inline constexpr int readWrite = PROT_READ | PROT_WRITE;
+
+struct SharedFile {
+  static constexpr size_t size = 1 << 16;
+
+  SharedFile() {
+    EXPECT_EQ(ftruncate(fd, size), 0);
+    data = static_cast<uint8_t *>(mmap(nullptr, size, readWrite, MAP_SHARED, fd, 0));
+  }
+  SharedFile(const SharedFile &) = delete;
+  ~SharedFile() {
+    letGo();
+    unmap();
+  }
+
+  /// A new memory object, from `offset` to the end unless `bytes` is given.
+  InlayMemory map(int protect = readWrite, uint64_t offset = 0, uint64_t bytes = 0) {
+    InlayMemory &memory = memories.emplace_back();
+    EXPECT_OK(inlayMemoryCreateFromFd(bytes ? bytes : size - offset, protect, fd, offset, &memory));
+    return memory;
+  }
+  /// Frees the memory objects and closes the descriptor.
+  void letGo() {
+    for (InlayMemory memory : std::exchange(memories, {}))
+      EXPECT_OK(inlayMemoryFree(memory));
+    if (fd >= 0)
+      close(std::exchange(fd, -1));
+  }
+  void unmap() {
+    if (data)
+      munmap(std::exchange(data, nullptr), size);
+  }
+
+  Quad &at(size_t offset) const { return *reinterpret_cast<Quad *>(data + offset); }
+  void put(size_t offset, const File &file) const {
+    ASSERT_LE(offset + file.size(), size);
+    std::ranges::copy(file, data + offset);
+  }
+  /// Where four floats of this value lie.
+  Quad &find(float value) const {
+    return at(std::ranges::search(std::span(data, size), quadOf(value)).begin() -
+              std::span(data, size).begin());
+  }
+
+  /// In this process, of all such files.
+  static size_t countMappings(const char *permissions = "") {
+    std::ifstream maps("/proc/self/maps");
+    size_t count = 0;
+    for (std::string line; std::getline(maps, line);)
+      count += line.find("memfd:inlay-test") != std::string::npos &&
+               line.find(permissions) != std::string::npos;
+    return count;
+  }
+
+  int fd = memfd_create("inlay-test", MFD_ALLOW_SEALING);
+  uint8_t *data = nullptr;
+  std::vector<InlayMemory> memories;
+};
+
+} // namespace inlay::test
