@@ -42,11 +42,17 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Target &target) {
                                    CodeModel::Small, CodeGenOptLevel::Default));
 }
 
+static void setOption(StringRef name, bool value) {
+  if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
+    static_cast<cl::opt<bool> *>(option)->setValue(value);
+}
+
 void setGlobalOptions(const Target &target) {
   // Skylake's servers, the commonest CPUs with AVX-512, decode a loop anew on each turn if one of
   // its branches touches a 32-byte boundary.
-  if (cl::Option *option = cl::getRegisteredOptions().lookup("x86-branches-within-32B-boundaries"))
-    static_cast<cl::opt<bool> *>(option)->setValue(target.vectorBytes == 64);
+  setOption("x86-branches-within-32B-boundaries", target.vectorBytes == 64);
+  // It regroups integer sums to shorten their chains, which spills a register tile.
+  setOption("x86-machine-combiner", false);
 }
 
 void addFunctionAttributes(Module &module, const Target &target) {

@@ -25,8 +25,9 @@ Multiplier getMultiplier(const Target &target, Type element) {
     return {target.hasFma ? 1 : 2, 1};
   if (target.byteDots == ByteDots::Exact)
     return {element.isInteger(8) ? 1 : 2, 1};
-  // Bytes need a product and a register of ones, and are multiplied twice.
-  return element.isInteger(8) ? Multiplier{3, 2} : Multiplier{2, 1};
+  // A product is apart from its sum, so the sums move between registers, and spill unless a few
+  // are free. Bytes are multiplied twice.
+  return {5, element.isInteger(8) ? 2.0 : 1.0};
 }
 
 int64_t getWidestTile(const Target &target, Multiplier multiplier, int64_t rows) {
@@ -48,12 +49,13 @@ static double estimateTile(const Target &target, Multiplier multiplier, int64_t 
                            int64_t vectors, int64_t depth) {
   if (rows == 0 || vectors == 0)
     return 0;
-  constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.04;
+  constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.08;
   auto sums = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
   double step =
       std::max({sums * multiplier.multiplies / 2, loads / 2, (sums + loads + 1) / 4, latency,
                 static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});
-  return (step + loads * cyclesPerLoad) * static_cast<double>(depth) + fixedCycles + 2 * sums;
+  return (step + loads * cyclesPerLoad * multiplier.multiplies) * static_cast<double>(depth) +
+         fixedCycles + 2 * sums;
 }
 
 RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int64_t rows,
@@ -61,6 +63,7 @@ RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int
   int64_t lanes = target.vectorBytes / 4, vectors = ceilDiv(columns, lanes);
   RegisterTile best = {1, lanes};
   double fewest = std::numeric_limits<double>::infinity();
+  mostRows = std::min(mostRows, target.vectorRegisters - multiplier.spareRegisters - 1);
   for (int64_t r = 1; r <= std::min(rows, mostRows); ++r) {
     for (int64_t v = 1; v <= std::min(vectors, getWidestTile(target, multiplier, r) / lanes); ++v) {
       auto strip = [&](int64_t width) {

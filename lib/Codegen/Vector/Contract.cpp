@@ -174,6 +174,14 @@ private:
     SmallVector<IndexBuilder::Bounds> taps;
     for (int64_t size : window.getSizes())
       taps.emplace_back(0, size);
+    // Where the taps of a row follow each other in memory, they are one deeper product.
+    if (size_t last = window.getRank() - 1;
+        !window.isPadded() && !isInParts() && window.getSizes()[last] > 1 &&
+        first.prefetches.empty() &&
+        strides[last] * window.getDilations()[last] == domain[Channels] * group * strides.back()) {
+      first.depth = domain[Channels] * window.getSizes()[last];
+      taps.back().second = 1;
+    }
 
     return e.loopNest(taps, initial, [&](ArrayRef<Index> tap, ValueRange sums) {
       Index shift, number;
@@ -201,9 +209,8 @@ private:
         return e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank) +
                e.getFlatOffset(firstRow + row, view, batchRank, window.getRank());
       };
-      for (auto [vector, active] : llvm::enumerate(lanes))
-        emitEpilogue(e, sums[row * lanes.size() + vector], rowOffset,
-                     e.getOffset(Columns) + static_cast<int64_t>(vector) * e.floatLanes, active);
+      emitEpilogues(e, ArrayRef(sums).slice(row * lanes.size(), lanes.size()), rowOffset,
+                    e.getOffset(Columns), lanes);
     }
   }
 

@@ -214,4 +214,20 @@ void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value)> rowOff
   e.store(result, locate(output), lanes, kernel::getViewType(output).getStrides().back());
 }
 
+void emitEpilogues(TileEmitter &e, ArrayRef<Value> values, function_ref<Index(Value)> rowOffset,
+                   Index column, ArrayRef<Lanes> lanes) {
+  for (size_t at = 0; at < values.size(); ++at) {
+    Value value = values[at];
+    Lanes active = lanes[at];
+    // Two registers at once hide each other's latency, and share the shuffles that narrow them.
+    if (at + 1 < values.size() && lanes[at + 1].isFull()) {
+      active = {2 * active.width, 2 * active.width};
+      value = vector::ShuffleOp::create(e, value, values[++at],
+                                        llvm::to_vector(llvm::seq(active.width)));
+    }
+    emitEpilogue(e, value, rowOffset, column, active);
+    column += active.width;
+  }
+}
+
 } // namespace inlay

@@ -14,5 +14,8 @@ Value emitRegion(TileEmitter &e, ValueRange arguments, ArrayRef<Index> position,
 /// output, the offset of the row; the lanes lie in it from `column` on.
 void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value view)> rowOffset,
                   const Index &column, const Lanes &lanes);
+/// The same for registers that follow each other in a row.
+void emitEpilogues(TileEmitter &e, ArrayRef<Value> values,
+                   function_ref<Index(Value view)> rowOffset, Index column, ArrayRef<Lanes> lanes);
 
 } // namespace inlay
