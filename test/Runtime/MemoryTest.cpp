@@ -1,6 +1,8 @@
 // Memory objects, and inputs and outputs in them.
 #include "SharedFile.h"
 
+#include <thread>
+
 using namespace inlay::test;
 
 namespace {
@@ -139,4 +141,27 @@ TEST_F(Memory, LetsAnOutputBecomeTheNextInput) {
     EXPECT_OK(execute());
   }
   EXPECT_EQ(file.at(0), (Quad{4, 8, 12, 16}));
+}
+
+TEST_F(Memory, ServesSeveralThreadsAtOnce) {
+  InlayMemory memory = file.map();
+  File section = makeSectionA();
+  file.put(4096, section);
+  std::jthread swapper([&] {
+    Device device;
+    InlayBuffer buffer = {
+        sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, section.size(), memory, 4096};
+    for (int i = 0; i < 100; ++i) {
+      EXPECT_OK(
+          inlayContextApplyBinarySection(device.handle, nullptr, whole, &buffer, nullptr, nullptr));
+      EXPECT_EQ(device.run(), seenA);
+    }
+  });
+  EXPECT_OK(setInput(memory, 0));
+  for (int i = 1; i < 200; ++i) {
+    file.at(0).fill(float(i));
+    EXPECT_OK(setOutput(memory, 16UL * i));
+    EXPECT_OK(execute());
+    EXPECT_EQ(file.at(16UL * i)[3], float(2 * i));
+  }
 }

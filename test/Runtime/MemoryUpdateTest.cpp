@@ -50,7 +50,8 @@ TEST_F(InMemory, ABinaryIsUsedInPlaceIfItIsAligned) {
       std::memcpy(apk.data + offset + binary.size() - 8, &weight, 4);
       EXPECT_OK(inlayExecute(scale.handle, nullptr));
       EXPECT_EQ(scale.y[0], offset % inlayGetPreferredAlignment() == 0 ? 5 : 2) << offset;
-      EXPECT_EQ(SharedFile::countMappings(" rwx"), 0U);
+      EXPECT_EQ(SharedFile::countMappings("xs "), protect == PROT_READ && offset == 4096 ? 1U : 0U)
+          << "only code that this process cannot write runs in place";
     }
   }
   EXPECT_EQ(SharedFile::countMappings(), 2U) << "the fixture's own";
