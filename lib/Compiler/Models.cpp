@@ -3,6 +3,7 @@
 
 #include "Diagnostics.h"
 #include "inlay/Dialect/Ops.h"
+#include "inlay/ModelReader/TfliteFile.h"
 #include "inlay/Support/File.h"
 
 #include "mlir/IR/Verifier.h"
@@ -130,8 +131,7 @@ public:
     case ModelKind::TfLite:
       break;
     }
-    return fail() << "'" << path
-                  << "' is a TFLite model, which is not supported; convert it to ONNX";
+    return addTflite(path);
   }
 
   FailureOr<Models> finish() {
@@ -188,6 +188,29 @@ private:
     ExternalFiles{*file, models.files}.addAll();
     return addGraph(std::move(*signature),
                     {graph->function, std::move(file), std::move(graph->builtIn)});
+  }
+
+  /// Several signatures make a graph each, named by its key.
+  LogicalResult addTflite(StringRef path) {
+    support::Result<tflite::ModelFile> file = tflite::ModelFile::open(path.str());
+    if (!file)
+      return fail() << file.error().message;
+    const std::vector<tflite::Signature> &all = file->getModel().signatures;
+    for (size_t at : llvm::seq(std::max<size_t>(all.size(), 1))) {
+      bool isKeyed = all.size() > 1 && !all[at].key.empty();
+      auto signature =
+          claimName(isKeyed ? StringRef(all[at].key) : llvm::sys::path::stem(path), path);
+      if (failed(signature))
+        return failure();
+      auto graph = importTflite(*models.module, *file, all.empty() ? nullptr : &all[at], path,
+                                signature->symbol, options, names);
+      if (!graph)
+        return report(context, graph.takeError());
+      if (failed(addGraph(std::move(*signature),
+                          {graph->function, nullptr, std::move(graph->builtIn)})))
+        return failure();
+    }
+    return success();
   }
 
   /// The graphs of a file that has several keep their own names.

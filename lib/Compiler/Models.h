@@ -25,7 +25,7 @@ struct GraphSignature {
 /// What a graph was imported from.
 struct GraphSource {
   mlir::func::FuncOp function;
-  /// Null for a .mlir file.
+  /// Null unless it is an ONNX file.
   std::unique_ptr<onnx::ModelFile> file = nullptr;
   /// As ImportedGraph has it.
   std::set<std::string> builtIn = {};

@@ -1,6 +1,11 @@
 inlay_add_compiler_library(InlayImport
   EvaluateRegion.cpp
   Evaluator.cpp
+  Formulas.cpp
+  Function.cpp
+  Idioms.cpp
+  Inputs.cpp
+  NodeBase.cpp
   Onnx/Activations.cpp
   Onnx/Arithmetic.cpp
   Onnx/Attention.cpp
@@ -9,7 +14,6 @@ inlay_add_compiler_library(InlayImport
   Onnx/Generators.cpp
   Onnx/Graph.cpp
   Onnx/Indexing.cpp
-  Onnx/Inputs.cpp
   Onnx/Matrix.cpp
   Onnx/Model.cpp
   Onnx/Movement.cpp
@@ -26,4 +30,17 @@ inlay_add_compiler_library(InlayImport
   Onnx/Unsupported.cpp
   Onnx/Window.cpp
   Options.cpp
+  Tflite/Elementwise.cpp
+  Tflite/Graph.cpp
+  Tflite/Indexing.cpp
+  Tflite/Layers.cpp
+  Tflite/Model.cpp
+  Tflite/Movement.cpp
+  Tflite/Node.cpp
+  Tflite/Operators.cpp
+  Tflite/Reductions.cpp
+  Tflite/Shapes.cpp
+  Tflite/Signal.cpp
+  Tflite/Slicing.cpp
+  Tflite/Tensors.cpp
   LINK InlayDialect InlayModelReader)

@@ -66,11 +66,12 @@ Attribute getGathered(int64_t axis, const Operand &input, const Operand &indices
   return input.at(position);
 }
 
-/// Sizes are all that shape arithmetic reduces, so this serves int64 alone.
+/// Sizes are all that shape arithmetic reduces, so this serves int32 and int64 alone.
 Attribute getReduced(ReduceOp op, const Operand &input, Axes position) {
   Type type = op.getType().getElementType();
   Combiner combiner = op.getCombiner();
-  if (!type.isInteger(64) || combiner == Combiner::UnsignedMax || combiner == Combiner::UnsignedMin)
+  if ((!type.isInteger(32) && !type.isInteger(64)) || combiner == Combiner::UnsignedMax ||
+      combiner == Combiner::UnsignedMin)
     return {};
   Axes sizes;
   for (int64_t axis : op.getAxes())

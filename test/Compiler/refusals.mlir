@@ -6,7 +6,7 @@
 // CHECK-NEXT: status 1
 
 // RUN: %{refuse} absent.onnx | FileCheck %s -DTEXT=absent.onnx
-// RUN: %{refuse} lite.onnx | FileCheck %s -DTEXT="'lite.onnx' is a TFLite model"
+// RUN: %{refuse} lite.onnx | FileCheck %s -DTEXT="'lite.onnx' is not a valid TFLite model"
 // RUN: %{refuse} empty.mlir | FileCheck %s -DTEXT="'empty.mlir' holds no graph"
 // RUN: %{refuse} syntax.mlir | FileCheck %s -DTEXT="syntax.mlir:1:14: expected"
 // RUN: %{refuse} node.mlir | FileCheck %s -DTEXT="node '/fc/T' (Transpose): 'inlay.transpose' op"

@@ -51,4 +51,19 @@ llvm::Expected<ImportedGraph> importOnnx(mlir::ModuleOp module, onnx::ModelFile 
                                          llvm::StringRef path, llvm::StringRef graphName,
                                          const ImportOptions &options, ImportedNames &names);
 
+namespace tflite {
+class ModelFile;
+struct Signature;
+} // namespace tflite
+
+/// Attributes of a TFLite graph's arguments and results: the signature's name for the tensor, and
+/// the T of the weights `T.scale` and `T.zero_point` that say what its integers stand for.
+constexpr llvm::StringLiteral aliasAttr = "inlay.alias", quantizedAsAttr = "inlay.quantized_as";
+
+/// As importOnnx, for the subgraph of one signature; with none, for the first subgraph.
+llvm::Expected<ImportedGraph> importTflite(mlir::ModuleOp module, const tflite::ModelFile &file,
+                                           const tflite::Signature *signature, llvm::StringRef path,
+                                           llvm::StringRef graphName, const ImportOptions &options,
+                                           ImportedNames &names);
+
 } // namespace inlay

@@ -1,8 +1,6 @@
 // Elementwise activation functions.
 #include "Operators.h"
 
-#include <numbers>
-
 namespace inlay::onnx_import {
 namespace {
 
@@ -10,6 +8,12 @@ namespace {
 auto activation(Scalar (*body)(Node &, Scalar)) {
   return [=](Node &node) {
     return node.yieldElementwise([&](ArrayRef<Scalar> x) { return body(node, x[0]); });
+  };
+}
+
+auto activation(Scalar (*body)(Scalar)) {
+  return [=](Node &node) {
+    return node.yieldElementwise([&](ArrayRef<Scalar> x) { return body(x[0]); });
   };
 }
 
@@ -21,10 +25,7 @@ auto gated(Scalar (*body)(Node &, Scalar)) {
 }
 
 Scalar relu(Node &, Scalar x) { return maximum(x, x.constant(0)); }
-Scalar sigmoid(Node &, Scalar x) { return 1 / ((-x).apply<math::ExpOp>() + 1); }
 Scalar softsign(Node &, Scalar x) { return x / (absolute(x) + 1); }
-
-Scalar belowZero(Scalar x, Scalar replacement) { return choose(x < 0, replacement, x); }
 
 Scalar leakyRelu(Node &node, Scalar x) { return belowZero(x, x * node.getFloat("alpha", 0.01F)); }
 
@@ -47,16 +48,9 @@ Scalar thresholdedRelu(Node &node, Scalar x) {
   return choose(passes, x, x.constant(0));
 }
 
-Scalar clampToUnit(Scalar x) {
-  x = maximum(x, x.constant(0));
-  return minimum(x, x.constant(1));
-}
-
 Scalar hardSigmoid(Node &node, Scalar x) {
   return clampToUnit(x * node.getFloat("alpha", 0.2F) + node.getFloat("beta", 0.5F));
 }
-
-Scalar hardSwish(Node &, Scalar x) { return x * clampToUnit(x * (1.0 / 6) + 0.5); }
 
 /// In the form whose exponential cannot overflow.
 Scalar softplus(Node &node, Scalar x) {
@@ -68,14 +62,13 @@ Scalar mish(Node &node, Scalar x) { return x * softplus(node, x).apply<math::Tan
 
 Scalar swish(Node &node, Scalar x) {
   double alpha = node.getFloat("alpha", 1);
-  return x * sigmoid(node, alpha == 1 ? x : x * alpha);
+  return x * sigmoid(alpha == 1 ? x : x * alpha);
 }
 
 Scalar gelu(Node &node, Scalar x) {
   if (node.getChoice("approximate", {"none", "tanh"}) == "none")
     return x.apply<GeluOp>();
-  Scalar inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
-  return (inner.apply<math::TanhOp>() + 1) * x * 0.5;
+  return tanhGelu(x);
 }
 
 Scalar shrink(Node &node, Scalar given) {

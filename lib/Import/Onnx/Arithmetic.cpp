@@ -52,27 +52,7 @@ LogicalResult importMean(Node &node) {
 LogicalResult importMod(Node &node) {
   if (node.getFlag("fmod") || isUnsigned(node[0].type))
     return joined(operator%)(node);
-  return node.yieldElementwise([](Elementwise x) {
-    Scalar rest = x[0] % x[1], negativeDivisor = x[1] < 0;
-    Scalar signsDiffer = (x[0] < 0) ^ negativeDivisor;
-    Scalar wraps = notEqual(rest, rest.constant(0)) & signsDiffer;
-    rest = choose(wraps, rest + x[1], rest);
-    return rest.isFloat() ? rest.apply<math::CopySignOp>(x[1]) : rest;
-  });
-}
-
-/// Squares and multiplies along the exponent's bits. A negative power rounds toward zero.
-Scalar raiseInteger(Scalar base, Scalar exponent) {
-  Scalar bits = convert(exponent, base.builder->getI64Type(), exponent.isUnsigned);
-  Scalar first = toIndex(bits.constant(0)), one = base.constant(1);
-  Scalar power = loop(first, first.constant(64), one, [&](Scalar step, Scalar carried) {
-    Scalar isSet = bits.apply<arith::ShLIOp>(convert(step, bits.type())).withSign(false) < 0;
-    Scalar squared = carried * carried;
-    return squared * choose(isSet, base, one);
-  });
-  Scalar isUnit = equal(absolute(base), 1);
-  Scalar isWhole = (bits >= bits.constant(0)) | isUnit;
-  return choose(isWhole, power, base.constant(0));
+  return joined(floorMod)(node);
 }
 
 LogicalResult importPow(Node &node) {
@@ -103,13 +83,6 @@ LogicalResult importBitShift(Node &node) {
     Scalar fits = given < width;
     return choose(fits, shifted, x[0].constant(0));
   });
-}
-
-Scalar sign(Scalar x) {
-  Scalar isPositive = x > 0;
-  Scalar upper = choose(isPositive, x.constant(1), x);
-  Scalar isNegative = x < 0;
-  return choose(isNegative, x.constant(-1), upper);
 }
 
 LogicalResult importIsInf(Node &node) {

@@ -63,11 +63,7 @@ FailureOr<Dim> countFloatRange(Node &node) {
       return failure();
     given.push_back(values->front());
   }
-  double count = std::ceil((given[1] - given[0]) / given[2]);
-  if (!std::isfinite(count) || count > maxSize)
-    return node.refuse("the range from {0} to {1} by {2} is too long", given[0], given[1],
-                       given[2]);
-  return Dim(static_cast<int64_t>(std::max(count, 0.0)));
+  return countRange(node, given[0], given[1], given[2]);
 }
 
 FailureOr<Dim> countIntegerRange(Node &node) {
@@ -75,14 +71,7 @@ FailureOr<Dim> countIntegerRange(Node &node) {
   FailureOr<Axes> delta = node.knownInts(2, "delta");
   if (failed(start) || failed(limit) || failed(delta))
     return failure();
-  int64_t step = delta->front();
-  for (const Dim &value : {start->front(), limit->front(), Dim(step)})
-    if (!llvm::isInt<61>(value.lowerBound()) || !llvm::isInt<61>(value.upperBound()))
-      return node.refuse("{0} is too large", value.str());
-  if (step == 0)
-    return node.refuse("'delta' must not be 0");
-  Dim span = (limit->front() - start->front()) * (step < 0 ? -1 : 1);
-  return Dim::max(span.ceilDiv(std::abs(step)), 0);
+  return countRange(node, start->front(), limit->front(), delta->front());
 }
 
 LogicalResult importRange(Node &node) {

@@ -4,37 +4,12 @@
 namespace inlay::onnx_import {
 namespace {
 
-/// The start of a run of ascending indices, each one more than the last.
-std::optional<Dim> findRun(const Elements &indices, const Dim &size) {
-  if (indices.empty())
-    return std::nullopt;
-  Dim first = getDim(indices.front());
-  for (auto [at, index] : llvm::enumerate(indices))
-    if (getDim(index) != first + static_cast<int64_t>(at))
-      return std::nullopt;
-  if (first.lowerBound() < -maxSize || first.upperBound() > maxSize)
-    return std::nullopt;
-  if (first.upperBound() < 0)
-    first += size;
-  bool inside = first.lowerBound() >= 0 && (size - first - std::ssize(indices)).lowerBound() >= 0;
-  return inside ? std::optional(first) : std::nullopt;
-}
-
 LogicalResult importGather(Node &node) {
   FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
   if (failed(axis))
     return failure();
-  Dim size = node[0].size(*axis);
-  if (const Elements *indices = node.findKnown(1)) {
-    for (Dim index : llvm::map_range(*indices, getDim))
-      if (index.lowerBound() >= size.upperBound() || index.upperBound() < -size.upperBound())
-        return node.refuse("index {0} is out of range for a size of {1}", index.str(), size.str());
-    // A slice is a view, and needs no check.
-    if (std::optional<Dim> start = findRun(*indices, size))
-      return node.yield(node.replaceAxes(node.slice(node[0], *axis, *start, std::ssize(*indices)),
-                                         *axis, *axis + 1, node[1].shape()));
-  }
-  return node.yield(buildGather(node.builder, node.loc, node[0], node[1], *axis));
+  FailureOr<Value> result = gather(node, node[0], node[1], *axis, node.findKnown(1));
+  return failed(result) ? failure() : node.yield(*result);
 }
 
 LogicalResult importGatherElements(Node &node) {
@@ -57,27 +32,8 @@ LogicalResult importGatherElements(Node &node) {
 LogicalResult importGatherND(Node &node) {
   if (failed(node.checkRank(0, 1)) || failed(node.checkRank(1, 1)))
     return failure();
-  Shape data = node[0].shape(), shape = node[1].shape();
-  int64_t batch = node.getInt("batch_dims", 0);
-  int64_t depth = shape.pop_back_val().getConstant().value_or(-1), outer = std::ssize(shape);
-  if (batch < 0 || batch > outer || depth < 0 || batch + depth > node[0].rank() ||
-      ArrayRef(data).take_front(batch) != ArrayRef(shape).take_front(batch))
-    return node.refuse("indices of shape {0} with {1} batch axes do not fit data of shape {2}",
-                       toString(node[1].shape()), batch, toString(data));
-
-  llvm::append_range(shape, llvm::drop_begin(data, batch + depth));
-  SmallVector<Value> indices;
-  for (int64_t part : llvm::seq(depth))
-    indices.push_back(node.replaceAxes(node.slice(node[1], outer, part, 1), outer, outer + 1,
-                                       Shape(shape.size() - outer, 1)));
-  return node.yield(node.map(shape, indices, node[0].value, [&](const MapScope &x) {
-    SmallVector<Scalar> position = x.indices(batch);
-    for (int64_t part : llvm::seq(depth))
-      position.push_back(x.checkIndex(x[part], data[batch + part]));
-    for (int64_t axis : llvm::seq<int64_t>(outer, std::ssize(shape)))
-      position.push_back(x.index(axis));
-    return x.extract(depth, position);
-  }));
+  FailureOr<Value> result = gatherPoints(node, node[0], node[1], node.getInt("batch_dims", 0));
+  return failed(result) ? failure() : node.yield(*result);
 }
 
 LogicalResult importOneHot(Node &node) {

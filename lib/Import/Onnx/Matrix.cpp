@@ -4,22 +4,6 @@
 namespace inlay::onnx_import {
 namespace {
 
-/// Leading axes broadcast. A vector is a row on the left and a column on the right, and adds no
-/// axis.
-FailureOr<Value> multiplyMatrices(Node &node, Value lhs, Value rhs) {
-  bool isRow = getRank(lhs) == 1, isColumn = getRank(rhs) == 1;
-  int64_t rank = std::max<int64_t>({getRank(lhs), getRank(rhs), 2});
-  Value rows = node.withRank(lhs, rank);
-  Value columns = isColumn ? node.along(rhs, rank - 2, rank) : node.withRank(rhs, rank);
-  Shape left = getShape(rows), right = getShape(columns);
-  if (left.back() != right[rank - 2] ||
-      !broadcastShapes({Shape(ArrayRef(left).drop_back(2)), Shape(ArrayRef(right).drop_back(2))}))
-    return node.refuse("cannot multiply {0} by {1}", toString(getShape(lhs)),
-                       toString(getShape(rhs)));
-  return node.replaceAxes(node.matmul(rows, columns), rank - (isRow ? 2 : 1),
-                          rank - (isColumn ? 0 : 1), {});
-}
-
 LogicalResult importMatMul(Node &node) {
   if (failed(node.checkRank(0, 1)) || failed(node.checkRank(1, 1)))
     return failure();

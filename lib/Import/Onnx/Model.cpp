@@ -1,25 +1,12 @@
 // Builds the function that stands for an ONNX model: its arguments, body and results.
+#include "../Function.h"
+#include "../Inputs.h"
 #include "Graph.h"
-#include "Inputs.h"
 
-#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace inlay::onnx_import {
 namespace {
-
-template <typename... Args>
-llvm::Error refuse(const char *format, Args &&...args) {
-  return llvm::createStringError(llvm::formatv(format, std::forward<Args>(args)...));
-}
-
-DictionaryAttr describe(Builder &builder, StringRef name, DataType type) {
-  NamedAttrList attributes;
-  attributes.set(tensorNameAttr, builder.getStringAttr(name));
-  if (isUnsigned(type))
-    attributes.set(unsignedAttr, builder.getUnitAttr());
-  return attributes.getDictionary(builder.getContext());
-}
 
 /// Expects the initializers in the scope, since old exporters list them among the inputs.
 llvm::Error importInputs(const onnx::Graph &graph, func::FuncOp function, OpBuilder &builder,
@@ -48,7 +35,7 @@ llvm::Error importInputs(const onnx::Graph &graph, func::FuncOp function, OpBuil
     Tensor tensor = {emitter.convert(argument, getComputedType(context, input->type)), input->type};
     if (!scope.tensors.try_emplace(input->name, tensor).second)
       return refuse("two inputs are called '{0}'", input->name);
-    attributes.push_back(describe(builder, input->name, input->type));
+    attributes.push_back(describe(builder, input->name, isUnsigned(input->type)));
   }
   function.setType(builder.getFunctionType(function.front().getArgumentTypes(), {}));
   function.setAllArgAttrs(attributes);
@@ -71,7 +58,7 @@ llvm::Error importOutputs(const onnx::Graph &graph, func::FuncOp function, OpBui
                     toString(output.type), toString(tensor->type));
     importer.noteUse(*tensor);
     results.push_back(emitter.convert(*tensor, getStoredType(builder.getContext(), tensor->type)));
-    attributes.push_back(describe(builder, output.name, tensor->type));
+    attributes.push_back(describe(builder, output.name, isUnsigned(tensor->type)));
   }
   func::ReturnOp::create(builder, function.getLoc(), results);
   function.setType(builder.getFunctionType(function.getArgumentTypes(), TypeRange(results)));
@@ -96,24 +83,6 @@ llvm::Error importGraph(const onnx::Model &model, ModelState &state, func::FuncO
   if (llvm::Error error = importer.importNodes(graph.nodes, scope))
     return error;
   return importOutputs(graph, function, builder, scope, importer);
-}
-
-void removeDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (op.use_empty() && !isa<func::ReturnOp>(op))
-      op.erase();
-}
-
-/// The importers check what they build; this stops what they missed from reaching a pass.
-llvm::Error verifyGraph(func::FuncOp function) {
-  std::string message;
-  ScopedDiagnosticHandler handler(function.getContext(), [&](Diagnostic &diagnostic) {
-    for (NodeName node : getNodes(diagnostic.getLocation()))
-      message += llvm::formatv("node '{0}' ({1}): ", node.name, node.operatorName);
-    message += diagnostic.str();
-    return success();
-  });
-  return succeeded(verify(function)) ? llvm::Error::success() : refuse("{0}", message);
 }
 
 } // namespace

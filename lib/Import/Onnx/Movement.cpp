@@ -62,18 +62,6 @@ LogicalResult importSplit(Node &node) {
   return success();
 }
 
-/// A slice's start or end, counted from the front and kept within [least, most].
-FailureOr<Dim> clampPosition(Node &node, Dim position, const Dim &size, int64_t least,
-                             const Dim &most) {
-  if (position.lowerBound() < 0 && position.upperBound() >= 0)
-    return node.refuse("{0} counts from the end for some sizes only", position.str());
-  if (position.upperBound() < -maxSize)
-    position = -maxSize - 1;
-  if (position.upperBound() < 0)
-    position += size;
-  return Dim::min(Dim::max(position, least), most);
-}
-
 LogicalResult importSlice(Node &node) {
   FailureOr<Shape> starts = node.dimsOf("starts", 1, 10), ends = node.dimsOf("ends", 2, 10);
   FailureOr<Axes> axes = node.intsOf("axes", 3, 10), steps = node.intsOf("steps", 4, 10);

@@ -141,56 +141,12 @@ FailureOr<int64_t> Node::getAxis(int64_t fallback, int64_t rank) {
   return checkAxis(getInt("axis", fallback), rank);
 }
 
-FailureOr<int64_t> Node::checkAxis(int64_t axis, int64_t rank) {
-  if (axis < -rank || axis >= rank)
-    return refuse("axis {0} is out of range for rank {1}", axis, rank);
-  return axis < 0 ? axis + rank : axis;
-}
-
-FailureOr<Axes> Node::checkAxes(ArrayRef<int64_t> axes, int64_t rank) {
-  Axes checked;
-  for (int64_t given : axes) {
-    FailureOr<int64_t> axis = checkAxis(given, rank);
-    if (failed(axis))
-      return failure();
-    if (llvm::is_contained(checked, *axis))
-      return refuse("axis {0} is named twice", *axis);
-    checked.push_back(*axis);
-  }
-  return checked;
-}
-
 LogicalResult Node::checkRank(size_t input, int64_t least, int64_t most) {
-  int64_t rank = inputs[input].rank();
-  if (rank >= least && rank <= most)
-    return success();
-  return refuse("input '{0}' must have rank {1}{2}, but has the shape {3}", source.inputs[input],
-                least, least == most ? "" : " to " + std::to_string(most),
-                toString(inputs[input].shape()));
+  return checkRankOf(source.inputs[input], inputs[input], least, most);
 }
 
 LogicalResult Node::checkShape(size_t input, ArrayRef<Dim> expected) {
-  if (llvm::equal(inputs[input].shape(), expected))
-    return success();
-  return refuse("input '{0}' must have the shape {1}, but has {2}", source.inputs[input],
-                toString(expected), toString(inputs[input].shape()));
-}
-
-LogicalResult Node::checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least) {
-  for (const Dim &size : sizes)
-    if (size.lowerBound() < least || size.upperBound() > maxSize)
-      return refuse("'{0}' must lie between {1} and {2}, but holds {3}", what, least, maxSize,
-                    size.str());
-  return success();
-}
-
-FailureOr<Shape> Node::checkBroadcast(ArrayRef<Shape> shapes) {
-  if (std::optional<Shape> shape = broadcastAnyRank(shapes))
-    return *shape;
-  auto texts = llvm::map_to_vector(shapes, [](const Shape &shape) { return toString(shape); });
-  bool isStatic = llvm::all_of(shapes, [](const Shape &s) { return product(s).isConstant(); });
-  return refuse("the shapes {0} do not broadcast{1}", llvm::join(texts, " and "),
-                isStatic ? "" : " for all sizes in their ranges");
+  return checkShapeOf(source.inputs[input], inputs[input], expected);
 }
 
 LogicalResult Node::checkBroadcastTo(size_t input, ArrayRef<Dim> shape) {
@@ -198,17 +154,6 @@ LogicalResult Node::checkBroadcastTo(size_t input, ArrayRef<Dim> shape) {
     return success();
   return refuse("input '{0}' has the shape {1}, which does not broadcast to {2}",
                 source.inputs[input], toString(inputs[input].shape()), toString(shape));
-}
-
-FailureOr<SmallVector<int64_t>> Node::checkStatic(ArrayRef<Dim> sizes, StringRef what) {
-  SmallVector<int64_t> numbers;
-  for (const Dim &size : sizes) {
-    if (!size.isConstant())
-      return refuse("{0} must not vary, but depends on {1}; give that dimension one size", what,
-                    size.str());
-    numbers.push_back(size.lowerBound());
-  }
-  return numbers;
 }
 
 LogicalResult Node::yield(Value value, std::optional<DataType> type) {

@@ -1,7 +1,8 @@
 // What an operator's importer sees of its node: inputs, attributes and a place for the outputs.
 #pragma once
 
-#include "../Limits.h"
+#include "../Formulas.h"
+#include "../Idioms.h"
 #include "Tensors.h"
 
 namespace inlay::onnx_import {
@@ -24,17 +25,10 @@ struct NamedAttribute {
 
 /// A node is refused once `refuse` was called, whatever its importer returns. So a getter that has
 /// a fallback returns that for a bad attribute, and its caller need not check.
-class Node : public Emitter {
+class Node : public NodeBase {
 public:
   Node(const Emitter &emitter, ModelState &state, const onnx::Node &source, int64_t opset)
-      : Emitter(emitter), state(state), source(source), opset(opset) {}
-
-  template <typename... Args>
-  LogicalResult refuse(const char *format, Args &&...args) {
-    if (refusal.empty())
-      refusal = llvm::formatv(format, std::forward<Args>(args)...);
-    return failure();
-  }
+      : NodeBase(emitter), state(state), source(source), opset(opset) {}
 
   bool has(size_t input) const { return input < inputs.size() && inputs[input].value; }
   const Tensor &operator[](size_t input) const { return inputs[input]; }
@@ -68,17 +62,10 @@ public:
   StringRef getChoice(StringRef name, ArrayRef<StringRef> choices);
   FailureOr<int64_t> getAxis(int64_t fallback, int64_t rank);
 
-  /// Makes axes count from the front, and refuses those that are out of range or repeated.
-  FailureOr<int64_t> checkAxis(int64_t axis, int64_t rank);
-  FailureOr<Axes> checkAxes(ArrayRef<int64_t> axes, int64_t rank);
   LogicalResult checkRank(size_t input, int64_t least, int64_t most = maxRank);
   LogicalResult checkShape(size_t input, ArrayRef<Dim> expected);
-  /// Requires that each is a possible size, and at least `least`.
-  LogicalResult checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least = 0);
-  FailureOr<Shape> checkBroadcast(ArrayRef<Shape> shapes);
   /// Requires that the input broadcasts to exactly this shape.
   LogicalResult checkBroadcastTo(size_t input, ArrayRef<Dim> shape);
-  FailureOr<SmallVector<int64_t>> checkStatic(ArrayRef<Dim> sizes, StringRef what);
 
   bool wants(size_t output) const {
     return output < source.outputs.size() && !source.outputs[output].empty();
@@ -96,7 +83,6 @@ public:
   /// The inputs that `weight` has made weights.
   SmallVector<size_t> weightInputs;
   SmallVector<NamedAttribute> attributes;
-  std::string refusal;
 };
 
 } // namespace inlay::onnx_import

@@ -127,22 +127,12 @@ LogicalResult importLpNormalization(Node &node) {
 }
 
 LogicalResult importLRN(Node &node) {
-  int64_t size = node.getInt("size", 0), rank = node[0].rank();
+  int64_t size = node.getInt("size", 0);
   if (failed(node.checkRank(0, 2)) || failed(node.checkSizes(Dim(size), "size", 1)))
     return failure();
   double alpha = node.getFloat("alpha", 1e-4F) / static_cast<double>(size);
   double beta = node.getFloat("beta", 0.75F), bias = node.getFloat("bias", 1);
-  return node.yield(node.map(node[0].shape(), node[0].value, node[0].value, [&](const MapScope &x) {
-    SmallVector<Scalar> position = x.indices(rank);
-    Scalar first = position[1] - x.dim((size - 1) / 2), begin = x.dim(0), end = x.dim(size);
-    Scalar total = loop(begin, end, x[0].constant(0), [&](Scalar tap, Scalar carried) {
-      position[1] = first + tap;
-      Scalar neighbour = x.extract(1, position);
-      return carried + neighbour * neighbour;
-    });
-    Scalar base = total * alpha + bias;
-    return x[0] / base.apply<math::PowFOp>(base.constant(beta));
-  }));
+  return node.yield(normalizeLocally(node, node[0], 1, size, bias, alpha, beta));
 }
 
 } // namespace

@@ -56,13 +56,6 @@ Value l2(Node &node, const Axes &axes) {
 Scalar logarithm(Scalar x) { return x.apply<math::LogOp>(); }
 Value logSum(Node &node, const Axes &axes) { return applyTo(node, sum(node, axes), logarithm); }
 
-/// log(sum(exp(input - shift))).
-Value logSumShifted(Node &node, Value input, Value shift, const Axes &axes) {
-  Value powers = node.map({input, shift},
-                          [](const MapScope &x) { return (x[0] - x[1]).apply<math::ExpOp>(); });
-  return applyTo(node, node.reduce(powers, Combiner::Sum, axes), logarithm);
-}
-
 Value logSumExp(Node &node, const Axes &axes) {
   Value shift = applyTo(node, greatest(node, axes), [](Scalar x) {
     Scalar isFinite = absolute(x) < INFINITY;
@@ -95,17 +88,8 @@ auto reduction(Reducer reduce, int64_t since = 18) {
   };
 }
 
-/// The first or last index at which the input has the reduced value, or NaN.
 Value findExtreme(Node &node, Reducer reduce, int64_t axis, bool last) {
-  Value candidates = node.map({node[0], reduce(node, {axis})}, [&](const MapScope &x) {
-    Scalar matches = equal(x[0], x[1]);
-    if (x[0].isFloat())
-      matches = matches | isNaN(x[0]);
-    Scalar index = convert(x.index(axis), node.builder.getI32Type());
-    return choose(matches, index, index.constant(last ? 0 : maxSize));
-  });
-  return node.convert(node.reduce(candidates, last ? Combiner::Max : Combiner::Min, axis),
-                      node.builder.getI64Type());
+  return locate(node, node[0], reduce(node, {axis}), axis, last, node.builder.getI64Type());
 }
 
 auto argument(Reducer reduce) {
@@ -160,16 +144,7 @@ auto cumulative(Scalar (*join)(Scalar, Scalar), double identity) {
       return node.checkShape(1, {});
     int64_t axis = axes->front();
     bool exclusive = node.getFlag("exclusive"), reverse = node.getFlag("reverse");
-    return node.yield(node.map(node[0].shape(), {}, node[0].value, [&](const MapScope &x) {
-      SmallVector<Scalar> position = x.indices(node[0].rank());
-      Scalar here = position[axis], edge = exclusive == reverse ? here + 1 : here;
-      Scalar begin = reverse ? edge : x.dim(0), end = reverse ? x.dim(node[0].size(axis)) : edge;
-      return loop(begin, end, x.constant(node[0].element(), identity),
-                  [&](Scalar index, Scalar total) {
-                    position[axis] = index;
-                    return join(total, x.extract(0, position));
-                  });
-    }));
+    return node.yield(accumulate(node, node[0], axis, join, identity, exclusive, reverse));
   };
 }
 

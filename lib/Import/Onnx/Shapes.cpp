@@ -27,27 +27,16 @@ LogicalResult importReshape(Node &node) {
     return failure();
   bool allowZero = node.getFlag("allowzero");
   Shape shape = *given, from = node[0].shape();
-  Dim *inferred = nullptr;
   for (auto [axis, size] : llvm::enumerate(shape)) {
-    if (size == 0 && !allowZero) {
-      if (axis >= from.size())
-        return node.refuse("the 0 in {0} copies a size that {1} lacks", toString(*given),
-                           toString(from));
-      size = from[axis];
-    } else if (size == -1 && !inferred) {
-      inferred = &size;
-      size = 1;
-    } else if (failed(node.checkSizes(size, "shape"))) {
-      return failure();
-    }
+    if (size != 0 || allowZero)
+      continue;
+    if (axis >= from.size())
+      return node.refuse("the 0 in {0} copies a size that {1} lacks", toString(*given),
+                         toString(from));
+    size = from[axis];
   }
-  if (std::optional<std::string> problem = findShapeProblem(shape))
-    return node.refuse("{0}", *problem);
-  if (inferred)
-    *inferred = product(from).exactDiv(product(shape)).value_or(-1);
-  if ((inferred && *inferred == -1) || product(shape) != product(from))
-    return node.refuse("cannot reshape {0} to {1}", toString(from), toString(*given));
-  return node.yield(node.reshape(node[0], shape));
+  FailureOr<Value> result = reshapeInferring(node, node[0], shape);
+  return failed(result) ? failure() : node.yield(*result);
 }
 
 LogicalResult importFlatten(Node &node) {
@@ -64,17 +53,8 @@ LogicalResult importSqueeze(Node &node) {
   FailureOr<Axes> axes = node.intsOf("axes", 1, 13);
   if (failed(axes) || failed(axes = node.checkAxes(*axes, node[0].rank())))
     return failure();
-  Shape shape, from = node[0].shape();
-  for (auto [axis, size] : llvm::enumerate(from)) {
-    bool isNamed = llvm::is_contained(*axes, static_cast<int64_t>(axis));
-    if (isNamed && size != 1)
-      return node.refuse("axis {0} must have size 1, but has {1}", axis, size.str());
-    if (axes->empty() && !size.isConstant() && size.lowerBound() <= 1)
-      return node.refuse("the result's rank depends on whether {0} is 1", size.str());
-    if (axes->empty() ? size != 1 : !isNamed)
-      shape.push_back(size);
-  }
-  return node.yield(node.reshape(node[0], shape));
+  FailureOr<Value> result = squeeze(node, node[0], *axes);
+  return failed(result) ? failure() : node.yield(*result);
 }
 
 LogicalResult importUnsqueeze(Node &node) {
@@ -106,17 +86,7 @@ LogicalResult importTile(Node &node) {
   if (failed(repeats) || failed(node.checkShape(1, Dim(node[0].rank()))) ||
       failed(node.checkSizes(*repeats, "repeats")))
     return failure();
-  Value result = node[0];
-  for (int64_t axis : llvm::seq(node[0].rank())) {
-    Dim size = node[0].size(axis), count = (*repeats)[axis];
-    if (count == 1)
-      continue;
-    result = node.replaceAxes(result, axis, axis + 1, {1, size});
-    Shape shape = getShape(result);
-    shape[axis] = count;
-    result = node.replaceAxes(node.broadcast(result, shape), axis, axis + 2, count * size);
-  }
-  return node.yield(result);
+  return node.yield(tile(node, node[0], *repeats));
 }
 
 } // namespace

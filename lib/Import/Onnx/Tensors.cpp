@@ -1,6 +1,7 @@
 // Element types, and the ops that stand for initializers and constants.
 #include "Tensors.h"
 
+#include "../Function.h"
 #include "../Limits.h"
 
 namespace inlay::onnx_import {
@@ -39,12 +40,6 @@ Type getComputedType(MLIRContext *context, DataType type) {
   return getStoredType(context, isHalf ? DataType::Float : type);
 }
 
-static DenseElementsAttr getElements(RankedTensorType type, StringRef bytes) {
-  if (type.getElementType().isInteger(1))
-    return DenseElementsAttr::get(type, llvm::map_to_vector(bytes, [](char c) { return c != 0; }));
-  return DenseElementsAttr::getFromRawBuffer(type, ArrayRef(bytes.data(), bytes.size()));
-}
-
 llvm::Expected<Value> StoredTensors::get(Emitter &emitter, const onnx::Tensor &tensor,
                                          bool asWeight) {
   Value &value = values[{&tensor, asWeight}];
@@ -62,13 +57,8 @@ llvm::Expected<Value> StoredTensors::get(Emitter &emitter, const onnx::Tensor &t
   if (!asWeight && type.getNumElements() <= maxKnownElements) {
     value = emitter.constant(getElements(type, data->bytes));
   } else {
-    bool inFile = !data->file.empty();
-    auto weight = emitter.create<WeightOp>(
-        type, builder.getStringAttr(asWeight ? StringRef(tensor.name) : ""),
-        inFile ? builder.getStringAttr(data->file) : StringAttr(),
-        inFile ? builder.getI64IntegerAttr(static_cast<int64_t>(data->offset)) : IntegerAttr(),
-        inFile ? ElementsAttr() : ElementsAttr(getElements(type, data->bytes)), UnitAttr());
-    if (inFile)
+    WeightOp weight = buildWeight(emitter, asWeight ? tensor.name : "", type, *data);
+    if (!data->file.empty())
       weights[weight] = *data;
     value = weight;
   }

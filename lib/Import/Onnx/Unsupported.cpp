@@ -1,7 +1,6 @@
 // Lists every operator of a model that has no importer, so that its user learns of all at once.
+#include "../Function.h"
 #include "Graph.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 namespace inlay::onnx_import {
 
@@ -33,15 +32,7 @@ SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
     }
   }
 
-  constexpr size_t maxNamed = 3;
-  SmallVector<std::string> lines;
-  for (const auto &[name, nodes] : nodesByOperator) {
-    lines.push_back(llvm::formatv("{0}: node{1} '{2}'", name, nodes.size() == 1 ? "" : "s",
-                                  llvm::join(ArrayRef(nodes).take_front(maxNamed), "', '")));
-    if (nodes.size() > maxNamed)
-      lines.back() += llvm::formatv(" and {0} more", nodes.size() - maxNamed);
-  }
-  return lines;
+  return listByOperator(nodesByOperator);
 }
 
 } // namespace inlay::onnx_import

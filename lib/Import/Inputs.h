@@ -5,11 +5,11 @@
 #include "inlay/Import/Import.h"
 #include "inlay/ModelReader/Onnx.h"
 
-namespace inlay::onnx_import {
+namespace inlay {
 
 /// A shape for each input. A failure has a line for each problem, with the flag that solves it.
 llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInfo *> inputs,
                                                    const ImportOptions &options,
                                                    ImportedNames &names);
 
-} // namespace inlay::onnx_import
+} // namespace inlay

@@ -1,11 +1,11 @@
 // Binds open dimensions to `--dim` and `--shape`, and says which flag is missing or wrong.
 #include "Inputs.h"
 
-#include "../Limits.h"
+#include "Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 
-namespace inlay::onnx_import {
+namespace inlay {
 namespace {
 
 /// Some exporters write an open size as -1, and an unnamed one as "?".
@@ -131,4 +131,4 @@ llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInf
   return shapes;
 }
 
-} // namespace inlay::onnx_import
+} // namespace inlay

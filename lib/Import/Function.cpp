@@ -1,0 +1,63 @@
+// Describes, tidies and checks an imported function, and makes its weights.
+#include "Function.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay {
+
+DictionaryAttr describe(Builder &builder, StringRef name, bool isUnsigned) {
+  NamedAttrList attributes;
+  attributes.set(tensorNameAttr, builder.getStringAttr(name));
+  if (isUnsigned)
+    attributes.set(unsignedAttr, builder.getUnitAttr());
+  return attributes.getDictionary(builder.getContext());
+}
+
+void removeDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (op.use_empty() && !isa<func::ReturnOp>(op))
+      op.erase();
+}
+
+llvm::Error verifyGraph(func::FuncOp function) {
+  std::string message;
+  ScopedDiagnosticHandler handler(function.getContext(), [&](Diagnostic &diagnostic) {
+    for (NodeName node : getNodes(diagnostic.getLocation()))
+      message += llvm::formatv("node '{0}' ({1}): ", node.name, node.operatorName);
+    message += diagnostic.str();
+    return success();
+  });
+  return succeeded(verify(function)) ? llvm::Error::success() : refuse("{0}", message);
+}
+
+DenseElementsAttr getElements(RankedTensorType type, StringRef bytes) {
+  if (type.getElementType().isInteger(1))
+    return DenseElementsAttr::get(type, llvm::map_to_vector(bytes, [](char c) { return c != 0; }));
+  return DenseElementsAttr::getFromRawBuffer(type, ArrayRef(bytes.data(), bytes.size()));
+}
+
+WeightOp buildWeight(Emitter &emitter, StringRef name, RankedTensorType type,
+                     const onnx::TensorData &data) {
+  OpBuilder &builder = emitter.builder;
+  bool inFile = !data.file.empty();
+  return emitter.create<WeightOp>(
+      type, builder.getStringAttr(name), inFile ? builder.getStringAttr(data.file) : StringAttr(),
+      inFile ? builder.getI64IntegerAttr(static_cast<int64_t>(data.offset)) : IntegerAttr(),
+      inFile ? ElementsAttr() : ElementsAttr(getElements(type, data.bytes)), UnitAttr());
+}
+
+SmallVector<std::string>
+listByOperator(const std::map<std::string, SmallVector<StringRef>> &nodesByOperator) {
+  constexpr size_t maxNamed = 3;
+  SmallVector<std::string> lines;
+  for (const auto &[name, nodes] : nodesByOperator) {
+    lines.push_back(llvm::formatv("{0}: node{1} '{2}'", name, nodes.size() == 1 ? "" : "s",
+                                  llvm::join(ArrayRef(nodes).take_front(maxNamed), "', '")));
+    if (nodes.size() > maxNamed)
+      lines.back() += llvm::formatv(" and {0} more", nodes.size() - maxNamed);
+  }
+  return lines;
+}
+
+} // namespace inlay

@@ -1,0 +1,70 @@
+// Checks axes, sizes and shapes.
+#include "NodeBase.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay {
+
+FailureOr<int64_t> NodeBase::checkAxis(int64_t axis, int64_t rank) {
+  if (axis < -rank || axis >= rank)
+    return refuse("axis {0} is out of range for rank {1}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+FailureOr<Axes> NodeBase::checkAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  Axes checked;
+  for (int64_t given : axes) {
+    FailureOr<int64_t> axis = checkAxis(given, rank);
+    if (failed(axis))
+      return failure();
+    if (llvm::is_contained(checked, *axis))
+      return refuse("axis {0} is named twice", *axis);
+    checked.push_back(*axis);
+  }
+  return checked;
+}
+
+LogicalResult NodeBase::checkRankOf(StringRef name, Value input, int64_t least, int64_t most) {
+  int64_t rank = getRank(input);
+  if (rank >= least && rank <= most)
+    return success();
+  return refuse("input '{0}' must have rank {1}{2}, but has the shape {3}", name, least,
+                least == most ? "" : " to " + std::to_string(most), toString(getShape(input)));
+}
+
+LogicalResult NodeBase::checkShapeOf(StringRef name, Value input, ArrayRef<Dim> expected) {
+  if (llvm::equal(getShape(input), expected))
+    return success();
+  return refuse("input '{0}' must have the shape {1}, but has {2}", name, toString(expected),
+                toString(getShape(input)));
+}
+
+LogicalResult NodeBase::checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least) {
+  for (const Dim &size : sizes)
+    if (size.lowerBound() < least || size.upperBound() > maxSize)
+      return refuse("'{0}' must lie between {1} and {2}, but holds {3}", what, least, maxSize,
+                    size.str());
+  return success();
+}
+
+FailureOr<Shape> NodeBase::checkBroadcast(ArrayRef<Shape> shapes) {
+  if (std::optional<Shape> shape = broadcastAnyRank(shapes))
+    return *shape;
+  auto texts = llvm::map_to_vector(shapes, [](const Shape &shape) { return toString(shape); });
+  bool isStatic = llvm::all_of(shapes, [](const Shape &s) { return product(s).isConstant(); });
+  return refuse("the shapes {0} do not broadcast{1}", llvm::join(texts, " and "),
+                isStatic ? "" : " for all sizes in their ranges");
+}
+
+FailureOr<SmallVector<int64_t>> NodeBase::checkStatic(ArrayRef<Dim> sizes, StringRef what) {
+  SmallVector<int64_t> numbers;
+  for (const Dim &size : sizes) {
+    if (!size.isConstant())
+      return refuse("{0} must not vary, but depends on {1}; give that dimension one size", what,
+                    size.str());
+    numbers.push_back(size.lowerBound());
+  }
+  return numbers;
+}
+
+} // namespace inlay

@@ -1,0 +1,231 @@
+// Elementwise arithmetic, activations, logic, comparisons and conversions.
+#include "Operators.h"
+
+#include <numbers>
+
+namespace inlay::tflite_import {
+namespace {
+
+using Elementwise = ArrayRef<Scalar>;
+using Binary = Scalar (*)(Scalar, Scalar);
+
+auto unary(Scalar (*body)(Scalar)) {
+  return
+      [=](Node &node) { return node.yieldElementwise([&](Elementwise x) { return body(x[0]); }); };
+}
+
+template <typename Op>
+auto unaryOp() {
+  return unary([](Scalar x) { return x.apply<Op>(); });
+}
+
+LogicalResult join(Node &node, Binary body, Activation activation) {
+  return node.yieldElementwise(
+      [&](Elementwise x) { return std::accumulate(x.begin() + 1, x.end(), x.front(), body); },
+      activation);
+}
+
+auto joined(Binary body) {
+  return [=](Node &node) { return join(node, body, Activation::None); };
+}
+
+template <typename Options>
+auto activated(Binary body) {
+  return [=](Node &node) { return join(node, body, node.options<Options>().activation()); };
+}
+
+auto clamped(Activation activation) {
+  return [=](Node &node) { return node.yield(node[0].value, activation); };
+}
+
+Scalar floorDivide(Scalar a, Scalar b) {
+  Scalar quotient = a / b;
+  if (a.isFloat())
+    return quotient.apply<math::FloorOp>();
+  Scalar isNegative = b < 0;
+  Scalar signsDiffer = (a < 0) ^ isNegative;
+  Scalar roundedUp = notEqual(a % b, a.constant(0)) & signsDiffer;
+  return choose(roundedUp, quotient - 1, quotient);
+}
+
+Scalar power(Scalar a, Scalar b) {
+  return a.isFloat() ? a.apply<math::PowFOp>(b) : raiseInteger(a, b);
+}
+
+Scalar squaredDifference(Scalar a, Scalar b) {
+  Scalar difference = a - b;
+  return difference * difference;
+}
+
+Scalar shiftRight(Scalar a, Scalar b) {
+  Scalar amount = maximum(b, b.constant(0));
+  amount = minimum(amount, b.constant(a.type().getIntOrFloatBitWidth() - 1));
+  return a.isUnsigned ? a.apply<arith::ShRUIOp>(amount) : a.apply<arith::ShRSIOp>(amount);
+}
+
+Scalar arcTangent(Scalar y, Scalar x) {
+  Scalar rise = absolute(y), run = absolute(x), isDiagonal = equal(rise, run);
+  // The quotient of two zeros or two infinities is not a number.
+  Scalar diagonal = convert(rise > 0, y.type());
+  Scalar angle = choose(isDiagonal, diagonal, rise / run).apply<math::AtanOp>();
+  Scalar isLeft = x.constant(1).apply<math::CopySignOp>(x) < 0;
+  return choose(isLeft, -angle + std::numbers::pi, angle).apply<math::CopySignOp>(y);
+}
+
+LogicalResult importLeakyRelu(Node &node) {
+  double alpha = node.options<schema::LeakyReluOptions>().alpha();
+  return node.yieldElementwise([&](Elementwise x) { return belowZero(x[0], x[0] * alpha); });
+}
+
+LogicalResult importGelu(Node &node) {
+  return node.options<schema::GeluOptions>().approximate() ? unary(tanhGelu)(node)
+                                                           : unaryOp<GeluOp>()(node);
+}
+
+LogicalResult importSelect(Node &node) {
+  return node.yieldElementwise([](Elementwise x) { return choose(x[0], x[1], x[2]); });
+}
+
+/// Here a list of conditions picks along the first axis.
+LogicalResult importFirstSelect(Node &node) {
+  if (node[0].rank() == 1 && node[1].rank() > 1)
+    node.inputs[0].value = node.along(node[0], 0, node[1].rank());
+  return importSelect(node);
+}
+
+LogicalResult importCast(Node &node) {
+  Type computed = node.getOutputElement();
+  if (!computed)
+    return failure();
+  TensorType type = node.scope.subgraph.tensors[node.source.outputs.front()].type;
+  Type stored = getStoredType(node.builder.getContext(), type);
+  if (!stored)
+    return node.refuse("the type {0} is not supported", tflite::toString(type));
+  if (stored == node[0].element())
+    return node.yield(node[0].value);
+  return node.yieldElementwise([&](Elementwise x) {
+    Scalar result = convert(x[0], computed, isUnsigned(type));
+    return stored == computed ? result : convert(convert(result, stored), computed);
+  });
+}
+
+/// The signature dequantizes, and `yield` quantizes.
+LogicalResult importConversion(Node &node) { return node.yield(node[0].value); }
+
+/// A constant is dense from the start.
+LogicalResult importDensify(Node &node) {
+  node.outputs.push_back(node[0]);
+  return success();
+}
+
+/// Rounds to the grid of `bits` bits between two bounds, which are first moved to put 0 on it.
+LogicalResult importFakeQuant(Node &node) {
+  const auto &options = node.options<schema::FakeQuantOptions>();
+  if (options.bits() < 2 || options.bits() > 16 || options.narrow_range() ||
+      !(options.least() < options.most()))
+    return node.refuse("it needs 2 to 16 bits, bounds in order, and no narrow range");
+  auto steps = static_cast<float>((1 << options.bits()) - 1);
+  float scale = (options.most() - options.least()) / steps;
+  float zero = std::round(std::clamp(-options.least() / scale, 0.0F, steps));
+  return node.yieldElementwise([&](Elementwise x) {
+    Scalar raised = maximum(x[0], x[0].constant(-zero * scale));
+    Scalar held = minimum(raised, x[0].constant((steps - zero) * scale)) + zero * scale;
+    return (held * (1 / scale) + 0.5).apply<math::FloorOp>() * scale - zero * scale;
+  });
+}
+
+LogicalResult importBucketize(Node &node) {
+  const auto *given = node.options<schema::BucketizeOptions>().boundaries();
+  if (!given || given->size() == 0)
+    return node.refuse("it has no boundaries");
+  SmallVector<double> numbers(given->begin(), given->end());
+  Dim count = std::ssize(numbers);
+  Type f64 = node.builder.getF64Type(), i32 = node.builder.getI32Type();
+  Value bounds =
+      node.constant(DenseElementsAttr::get(getTensorType(count, f64), ArrayRef(numbers)));
+  return node.yield(node.map(node[0].shape(), node[0].value, bounds, [&](const MapScope &x) {
+    Scalar value = convert(x[0].withSign(isUnsigned(node[0].type)), f64), begin = x.dim(0),
+           end = x.dim(count);
+    return loop(begin, end, x.constant(i32, 0), [&](Scalar at, Scalar passed) {
+      return passed + convert(~(value < x.extract(1, at)), i32);
+    });
+  }));
+}
+
+void addActivations(OperatorTable &table) {
+  using enum Builtin;
+  table.add(RELU, "f", clamped(Activation::Relu));
+  table.add(RELU6, "f", clamped(Activation::Relu6));
+  table.add(RELU_N1_TO_1, "f", clamped(Activation::ReluN1To1));
+  table.add(RELU_0_TO_1, "f", unary(clampToUnit));
+  table.add(LEAKY_RELU, "f", importLeakyRelu);
+  table.add(PRELU, "FF", joined([](Scalar x, Scalar slope) { return belowZero(x, x * slope); }));
+  table.add(ELU, "f", unary([](Scalar x) { return belowZero(x, x.apply<math::ExpM1Op>()); }));
+  table.add(GELU, "f", importGelu);
+  table.add(HARD_SWISH, "f", unary(hardSwish));
+  table.add(LOGISTIC, "f", unary(sigmoid));
+  table.add(TANH, "f", unaryOp<math::TanhOp>());
+}
+
+void addArithmetic(OperatorTable &table) {
+  using enum Builtin;
+  table.add(ADD, "NN", activated<schema::AddOptions>(operator+));
+  table.add(SUB, "NN", activated<schema::SubOptions>(operator-));
+  table.add(MUL, "NN", activated<schema::MulOptions>(operator*));
+  table.add(DIV, "NN", activated<schema::DivOptions>(operator/));
+  table.add(ADD_N, "N*", joined(operator+));
+  table.add(FLOOR_DIV, "NN", joined(floorDivide));
+  table.add(FLOOR_MOD, "NN", joined(floorMod));
+  table.add(POW, "NN", joined(power));
+  table.add(MAXIMUM, "NN", joined(maximum));
+  table.add(MINIMUM, "NN", joined(minimum));
+  table.add(SQUARED_DIFFERENCE, "NN", joined(squaredDifference));
+  table.add(ATAN2, "FF", joined(arcTangent));
+  table.add(ABS, "n", unary(absolute));
+  table.add(NEG, "n", unary(operator-));
+  table.add(SIGN, "n", unary(sign));
+  table.add(SQUARE, "n", unary([](Scalar x) { return x * x; }));
+  table.add(SQRT, "f", unaryOp<math::SqrtOp>());
+  table.add(RSQRT, "f", unary([](Scalar x) { return 1 / x.apply<math::SqrtOp>(); }));
+  table.add(EXP, "f", unaryOp<math::ExpOp>());
+  table.add(LOG, "f", unaryOp<math::LogOp>());
+  table.add(SIN, "f", unaryOp<math::SinOp>());
+  table.add(COS, "f", unaryOp<math::CosOp>());
+  table.add(CEIL, "f", unaryOp<math::CeilOp>());
+  table.add(FLOOR, "f", unaryOp<math::FloorOp>());
+  table.add(ROUND, "f", unaryOp<math::RoundEvenOp>());
+}
+
+void addLogic(OperatorTable &table) {
+  using enum Builtin;
+  table.add(LOGICAL_NOT, "b", unary(operator~));
+  table.add(LOGICAL_AND, "bb", joined(operator&));
+  table.add(LOGICAL_OR, "bb", joined(operator|));
+  table.add(BITWISE_XOR, "ZZ", joined(operator^));
+  table.add(RIGHT_SHIFT, "ZZ", joined(shiftRight));
+  table.add(EQUAL, "MM", joined(equal));
+  table.add(NOT_EQUAL, "MM", joined(notEqual));
+  table.add(LESS, "NN", joined(operator<));
+  table.add(LESS_EQUAL, "NN", joined(operator<=));
+  table.add(GREATER, "NN", joined(operator>));
+  table.add(GREATER_EQUAL, "NN", joined(operator>=));
+  table.add(SELECT, "bMM", importFirstSelect);
+  table.add(SELECT_V2, "bMM", importSelect);
+}
+
+} // namespace
+
+void addElementwiseOperators(OperatorTable &table) {
+  using enum Builtin;
+  addActivations(table);
+  addArithmetic(table);
+  addLogic(table);
+  table.add(CAST, "t", importCast);
+  table.add(QUANTIZE, "f", importConversion);
+  table.add(DEQUANTIZE, "f", importConversion);
+  table.add(DENSIFY, "t", importDensify);
+  table.add(FAKE_QUANT, "f", importFakeQuant);
+  table.add(BUCKETIZE, "n", importBucketize);
+}
+
+} // namespace inlay::tflite_import

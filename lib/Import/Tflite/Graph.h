@@ -1,0 +1,36 @@
+// Imports a subgraph's operators in order.
+#pragma once
+
+#include "Operators.h"
+
+#include <set>
+
+namespace inlay::tflite_import {
+
+/// A node goes by the name of its first output.
+StringRef getNodeName(const tflite::Subgraph &subgraph, const tflite::Operator &source);
+
+class GraphImporter {
+public:
+  GraphImporter(const tflite::ModelFile &file, OpBuilder &builder) : file(file), builder(builder) {}
+
+  /// Expects the subgraph's inputs in the scope.
+  llvm::Error importNodes(Scope &scope);
+  /// Imports a subgraph where the builder stands, and gives its outputs.
+  FailureOr<SmallVector<Tensor>> inlineSubgraph(Node &caller, size_t index,
+                                                ArrayRef<Tensor> inputs);
+
+  const tflite::ModelFile &file;
+  /// Never looks at a weight.
+  Evaluator structure;
+  /// The weights whose values have shaped the graph.
+  std::set<std::string> builtIn;
+
+private:
+  LogicalResult importNode(Node &node);
+
+  OpBuilder &builder;
+  int64_t depth = 0, nodeCount = 0;
+};
+
+} // namespace inlay::tflite_import

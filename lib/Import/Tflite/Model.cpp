@@ -1,0 +1,222 @@
+// Builds the function that stands for a TFLite subgraph: its arguments, body and results.
+#include "../Function.h"
+#include "../Inputs.h"
+#include "Graph.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace inlay::tflite_import {
+namespace {
+
+StringRef findAlias(ArrayRef<tflite::Alias> aliases, int32_t tensor) {
+  const auto *found = llvm::find_if(aliases, [&](auto &alias) { return alias.tensor == tensor; });
+  return found == aliases.end() ? "" : found->name;
+}
+
+/// The name of an input or output: the file's own, which other subgraphs may have too.
+StringRef getBorderName(const tflite::Subgraph &subgraph, int32_t index) {
+  const tflite::Tensor &tensor = subgraph.tensors[index];
+  auto isRival = [&](int32_t other) {
+    return other != index && subgraph.tensors[other].name == tensor.name;
+  };
+  bool isClear = !tensor.name.empty() && llvm::none_of(subgraph.inputs, isRival) &&
+                 llvm::none_of(subgraph.outputs, isRival);
+  return isClear ? StringRef(tensor.name) : StringRef(tensor.uniqueName);
+}
+
+/// Every operator without an importer, in the subgraph and those that it calls.
+SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, size_t first) {
+  std::map<std::string, SmallVector<StringRef>> nodesByOperator;
+  llvm::SetVector<size_t> reached;
+  reached.insert(first);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    const tflite::Subgraph &subgraph = model.subgraphs[reached[next]];
+    for (const tflite::Operator &node : subgraph.operators) {
+      if (const auto *call = node.table->options_as_IfOptions())
+        reached.insert_range(std::array{call->then_subgraph(), call->else_subgraph()});
+      if (const auto *call = node.table->options_as_WhileOptions())
+        reached.insert_range(std::array{call->condition_subgraph(), call->body_subgraph()});
+      if (const auto *call = node.table->options_as_CallOnceOptions())
+        reached.insert(call->subgraph());
+      if (const auto *call = node.table->newer_options_as_CompositeOptions())
+        reached.insert(call->subgraph());
+      if (OperatorTable::get().find(node.code))
+        continue;
+      const char *kind = node.code != Builtin::CUSTOM    ? ""
+                         : node.name.starts_with("Flex") ? " (a TensorFlow operator)"
+                                                         : " (a custom operator)";
+      nodesByOperator[node.name + kind].push_back(getNodeName(subgraph, node));
+    }
+  }
+  return listByOperator(nodesByOperator);
+}
+
+class FunctionBuilder {
+public:
+  FunctionBuilder(MLIRContext *context, const tflite::ModelFile &file,
+                  const tflite::Signature &signature, StringRef name)
+      : function(func::FuncOp::create(UnknownLoc::get(context), name,
+                                      FunctionType::get(context, {}, {}))),
+        builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder),
+        signature(signature), scope(file, signature.subgraph) {}
+
+  llvm::Error build(ArrayRef<Shape> shapes) {
+    if (llvm::Error error = importInputs(shapes))
+      return error;
+    if (llvm::Error error = importer.importNodes(scope))
+      return error;
+    if (llvm::Error error = importOutputs())
+      return error;
+    removeDeadOps(function->front());
+    return verifyGraph(*function);
+  }
+
+  ImportedGraph release() { return {function.release(), std::move(importer.builtIn)}; }
+
+private:
+  /// Null unless a graph can take or give the tensor.
+  Type getBorderType(const tflite::Tensor &tensor) {
+    bool isPacked = !isFloat(tensor.type) && getComputedType(tensor.type) != tensor.type;
+    return isPacked ? Type() : getStoredType(builder.getContext(), tensor.type);
+  }
+
+  DictionaryAttr describe(int32_t index, const Tensor &tensor, ArrayRef<tflite::Alias> aliases) {
+    const tflite::Tensor &declared = scope.subgraph.tensors[index];
+    NamedAttrList attributes(
+        inlay::describe(builder, getBorderName(scope.subgraph, index), isUnsigned(declared.type)));
+    if (StringRef alias = findAlias(aliases, index); !alias.empty())
+      attributes.set(aliasAttr, builder.getStringAttr(alias));
+    if (tensor.parameters)
+      attributes.set(quantizedAsAttr, builder.getStringAttr(tensor.parameters.owner->uniqueName));
+    return attributes.getDictionary(builder.getContext());
+  }
+
+  llvm::Error importInputs(ArrayRef<Shape> shapes) {
+    SmallVector<DictionaryAttr> attributes;
+    for (auto [index, shape] : llvm::zip(scope.subgraph.inputs, shapes)) {
+      const tflite::Tensor &input = scope.subgraph.tensors[index];
+      Type stored = getBorderType(input);
+      if (!stored)
+        return refuse("input '{0}' has the type {1}, which is not supported", input.uniqueName,
+                      tflite::toString(input.type));
+      if (scope.tensors[index].source || (input.isConstant() && isQuantized(input)))
+        return refuse("input '{0}' is defined twice", input.uniqueName);
+      NodeBase node(Emitter(builder, getNodeLoc(builder.getContext(), input.uniqueName, "Input")));
+      Value argument = function->front().addArgument(getTensorType(shape, stored), node.loc);
+      Type computed = getStoredType(builder.getContext(), getComputedType(input.type));
+      FailureOr<Tensor> tensor = scope.wrap(node, input, node.convert(argument, computed));
+      if (failed(tensor))
+        return refuse("{0}", node.refusal);
+      scope.tensors[index] = *tensor;
+      attributes.push_back(describe(index, *tensor, signature.inputs));
+    }
+    function->setType(builder.getFunctionType(function->front().getArgumentTypes(), {}));
+    function->setAllArgAttrs(attributes);
+    return llvm::Error::success();
+  }
+
+  llvm::Error importOutputs() {
+    if (scope.subgraph.outputs.empty())
+      return refuse("the graph has no outputs");
+    SmallVector<Value> results;
+    SmallVector<DictionaryAttr> attributes;
+    for (int32_t index : scope.subgraph.outputs) {
+      const tflite::Tensor &output = scope.subgraph.tensors[index];
+      NodeBase node(
+          Emitter(builder, getNodeLoc(builder.getContext(), output.uniqueName, "Output")));
+      FailureOr<Tensor> tensor = scope.lookUp(node, index);
+      if (failed(tensor))
+        return refuse("output '{0}': {1}", output.uniqueName, node.refusal);
+      Type stored = getBorderType(output);
+      if (!stored || !tensor->value)
+        return refuse("output '{0}' is a variable or has the type {1}, which is not supported",
+                      output.uniqueName, tflite::toString(output.type));
+      results.push_back(node.convert(*tensor, stored));
+      attributes.push_back(describe(index, *tensor, signature.outputs));
+    }
+    func::ReturnOp::create(builder, function->getLoc(), results);
+    function->setType(builder.getFunctionType(function->getArgumentTypes(), TypeRange(results)));
+    function->setAllResultAttrs(attributes);
+    return llvm::Error::success();
+  }
+
+  OwningOpRef<func::FuncOp> function;
+  OpBuilder builder;
+  GraphImporter importer;
+  const tflite::Signature &signature;
+  Scope scope;
+};
+
+/// A free dimension takes its default unless `--shape` names its input. The file does not say which
+/// are the same, so `sharesSymbols` takes those with equal ranges on the same axis to be.
+llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
+                                              const tflite::Signature &signature,
+                                              const ImportOptions &options, bool sharesSymbols,
+                                              ImportedNames &names) {
+  ImportOptions byName;
+  std::vector<onnx::ValueInfo> inputs;
+  std::map<std::array<int64_t, 3>, std::string> symbols;
+  for (int32_t index : subgraph.inputs) {
+    const tflite::Tensor &input = subgraph.tensors[index];
+    std::string name = getBorderName(subgraph, index).str(),
+                alias = findAlias(signature.inputs, index).str();
+    if (!alias.empty())
+      names.inputs.insert(alias);
+    auto given = options.shapes.find(options.shapes.contains(name) || alias.empty() ? name : alias);
+    bool isGiven = given != options.shapes.end();
+    if (isGiven)
+      byName.shapes[name] = given->second;
+    std::vector<onnx::Dimension> shape(input.shape.size());
+    for (auto [axis, dimension] : llvm::enumerate(shape)) {
+      if (!isGiven || !input.isFree[axis]) {
+        dimension.size = input.shape[axis];
+      } else if (sharesSymbols && axis < given->second.size()) {
+        auto [lower, upper] = given->second[axis];
+        dimension.name = symbols
+                             .try_emplace({static_cast<int64_t>(axis), lower, upper},
+                                          llvm::formatv("{0}.{1}", name, axis))
+                             .first->second;
+      }
+    }
+    inputs.push_back({getBorderName(subgraph, index), onnx::DataType::Undefined, shape});
+  }
+  return bindInputShapes(
+      llvm::map_to_vector(inputs, [](const onnx::ValueInfo &input) { return &input; }), byName,
+      names);
+}
+
+} // namespace
+} // namespace inlay::tflite_import
+
+llvm::Expected<inlay::ImportedGraph>
+inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
+                    const tflite::Signature *signature, StringRef path, StringRef graphName,
+                    const ImportOptions &options, ImportedNames &names) {
+  using namespace tflite_import; // NOLINT(google-build-using-namespace)
+  tflite::Signature chosen = signature ? *signature : tflite::Signature();
+  SmallVector<std::string> unsupported = listUnsupportedOperators(file.getModel(), chosen.subgraph);
+  if (!unsupported.empty())
+    return refuse("cannot import '{0}': these operators are not supported:\n    {1}", path,
+                  llvm::join(unsupported, "\n    "));
+
+  module.getContext()->loadDialect<InlayDialect>();
+  std::string message;
+  std::optional<SmallVector<Shape>> tried;
+  for (bool sharesSymbols : {false, true}) {
+    auto shapes = bindShapes(file.getModel().subgraphs[chosen.subgraph], chosen, options,
+                             sharesSymbols, names);
+    if (!shapes)
+      return refuse("cannot import '{0}': {1}", path, llvm::toString(shapes.takeError()));
+    if (std::exchange(tried, *shapes) == *shapes)
+      break;
+    FunctionBuilder builder(module.getContext(), file, chosen, graphName);
+    if (llvm::Error error = builder.build(*shapes)) {
+      message = llvm::toString(std::move(error));
+      continue;
+    }
+    ImportedGraph graph = builder.release();
+    module.push_back(graph.function);
+    return graph;
+  }
+  return refuse("cannot import '{0}': {1}", path, message);
+}

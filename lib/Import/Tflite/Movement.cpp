@@ -1,0 +1,221 @@
+// Operators that reorder, join and pad tensors.
+#include "Operators.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+namespace inlay::tflite_import {
+namespace {
+
+LogicalResult importTranspose(Node &node) {
+  FailureOr<Axes> order = node.knownInts(1, "perm");
+  if (failed(order) || failed(node.checkShape(1, Dim(node[0].rank()))) ||
+      failed(order = node.checkAxes(*order, node[0].rank())))
+    return failure();
+  return node.yield(node.transpose(node[0], *order));
+}
+
+Value reverse(Node &node, Value input, int64_t axis) {
+  Dim size = getShape(input)[axis];
+  return size == 0 ? input : node.slice(input, axis, size - 1, size, -1);
+}
+
+LogicalResult importReverse(Node &node) {
+  FailureOr<Axes> axes = node.knownInts(1, "axis");
+  if (failed(axes) || failed(axes = node.checkAxes(*axes, node[0].rank())))
+    return failure();
+  Value result = node[0];
+  for (int64_t axis : *axes)
+    result = reverse(node, result, axis);
+  return node.yield(result);
+}
+
+LogicalResult importConcatenation(Node &node) {
+  const auto &options = node.options<schema::ConcatenationOptions>();
+  if (options.activation() != Activation::None)
+    return node.refuse("a fused activation is not supported");
+  FailureOr<int64_t> axis = node.checkAxis(options.axis(), node[0].rank());
+  if (failed(axis))
+    return failure();
+  SmallVector<Value> parts;
+  Shape expected = node[0].shape();
+  for (auto [at, input] : llvm::enumerate(node.inputs)) {
+    expected[*axis] = input.rank() > *axis ? input.size(*axis) : 1;
+    if (failed(node.checkShape(at, expected)))
+      return failure();
+    if (expected[*axis] != 0)
+      parts.push_back(input);
+  }
+  return node.yield(parts.empty() ? node[0].value
+                                  : buildConcat(node.builder, node.loc, parts, *axis));
+}
+
+LogicalResult importPack(Node &node) {
+  auto axis = node.checkAxis(node.options<schema::PackOptions>().axis(), node[0].rank() + 1);
+  SmallVector<Value> parts;
+  for (auto [at, input] : llvm::enumerate(node.inputs)) {
+    if (failed(axis) || failed(node.checkShape(at, node[0].shape())))
+      return failure();
+    parts.push_back(node.replaceAxes(input, *axis, *axis, Dim(1)));
+  }
+  return node.yield(buildConcat(node.builder, node.loc, parts, *axis));
+}
+
+/// How much to add or remove at the two ends of each axis.
+struct Margins {
+  Shape low, high;
+};
+
+/// The input has a pair for each of `count` axes from `first` on.
+FailureOr<Margins> readMargins(Node &node, size_t input, int64_t first, int64_t count) {
+  FailureOr<Shape> pairs = node.knownDims(input, "paddings", 2 * count);
+  if (failed(pairs) || failed(node.checkSizes(*pairs, "paddings")))
+    return failure();
+  Margins margins = {Shape(node[0].rank(), 0), Shape(node[0].rank(), 0)};
+  for (int64_t at : llvm::seq(count)) {
+    margins.low[first + at] = (*pairs)[2 * at];
+    margins.high[first + at] = (*pairs)[2 * at + 1];
+  }
+  return margins;
+}
+
+/// Pads the first input with `value`, or else with what stands for 0.
+Value pad(Node &node, const Margins &margins, Value value = {}) {
+  if (!value)
+    value = node.moved.zero ? node.reshape(node.moved.zero, {}) : node.scalar(node[0].element(), 0);
+  return buildPad(node.builder, node.loc, node[0], value, margins.low, margins.high,
+                  PadMode::Constant);
+}
+
+LogicalResult importPad(Node &node) {
+  FailureOr<Margins> margins = readMargins(node, 1, 0, node[0].rank());
+  FailureOr<Value> value = node.has(2) ? node.getScalar(2) : Value();
+  return failed(margins) || failed(value) ? failure() : node.yield(pad(node, *margins, *value));
+}
+
+LogicalResult importMirrorPad(Node &node) {
+  FailureOr<Margins> margins = readMargins(node, 1, 0, node[0].rank());
+  if (failed(margins))
+    return failure();
+  bool repeatsEdge = node.options<schema::MirrorPadOptions>().repeats_edge() != 0;
+  Value result = node[0];
+  for (auto [axis, low, high] : llvm::enumerate(margins->low, margins->high)) {
+    auto at = static_cast<int64_t>(axis);
+    Dim size = node[0].size(at), widest = Dim::max(low, high);
+    if (widest != 0 && (size - widest).lowerBound() < (repeatsEdge ? 0 : 1))
+      return node.refuse("axis {0}, of size {1}, is too short to mirror {2} elements", axis,
+                         size.str(), widest.str());
+    if (!repeatsEdge || widest == 0)
+      continue;
+    SmallVector<Value> parts = {result};
+    if (low != 0)
+      parts.insert(parts.begin(), reverse(node, node.slice(result, at, 0, low), at));
+    if (high != 0)
+      parts.push_back(reverse(node, node.slice(result, at, size - high, high), at));
+    result = buildConcat(node.builder, node.loc, parts, at);
+  }
+  if (!repeatsEdge)
+    result = buildPad(node.builder, node.loc, result, node.scalar(node[0].element(), 0),
+                      margins->low, margins->high, PadMode::Reflect);
+  return node.yield(result);
+}
+
+LogicalResult moveDepth(Node &node, int64_t block, bool toSpace) {
+  if (failed(node.checkRank(0, 4, 4)) || failed(node.checkSizes(Dim(block), "block_size", 1)))
+    return failure();
+  Shape shape = node[0].shape();
+  std::optional<Dim> h = shape[1].exactDiv(toSpace ? 1 : block),
+                     w = shape[2].exactDiv(toSpace ? 1 : block);
+  std::optional<Dim> c = shape[3].exactDiv(toSpace ? block * block : 1);
+  if (!h || !w || !c)
+    return node.refuse("blocks of {0} do not divide the shape {1}", block, toString(shape));
+  Dim n = shape[0];
+  Value blocks = node.reshape(node[0], toSpace ? Shape{n, *h, *w, block, block, *c}
+                                               : Shape{n, *h, block, *w, block, *c});
+  return node.yield(
+      node.reshape(node.moveAxis(blocks, 3, 2), toSpace ? Shape{n, *h * block, *w * block, *c}
+                                                        : Shape{n, *h, *w, *c * block * block}));
+}
+
+/// What SPACE_TO_BATCH_ND and its inverse share.
+struct Blocks {
+  Shape sizes;
+  Margins margins;
+  /// From [batch, (position, phase)..., channels] to [phases..., batch, positions..., channels].
+  Axes order;
+};
+
+FailureOr<Blocks> readBlocks(Node &node) {
+  if (failed(node.checkRank(0, 3, 4)))
+    return failure();
+  int64_t count = node[0].rank() - 2;
+  FailureOr<Shape> sizes = node.knownDims(1, "block_shape", count);
+  FailureOr<Margins> margins = readMargins(node, 2, 1, count);
+  if (failed(sizes) || failed(margins) || failed(node.checkSizes(*sizes, "block_shape", 1)))
+    return failure();
+  return Blocks{*sizes, *margins, count == 1 ? Axes{2, 0, 1, 3} : Axes{2, 4, 0, 1, 3, 5}};
+}
+
+LogicalResult importSpaceToBatch(Node &node) {
+  FailureOr<Blocks> blocks = readBlocks(node);
+  if (failed(blocks))
+    return failure();
+  Value padded = pad(node, blocks->margins);
+  Shape from = getShape(padded), split = {from.front()};
+  for (auto [size, block] : llvm::zip(llvm::drop_begin(from), blocks->sizes)) {
+    std::optional<Dim> positions = size.exactDiv(block);
+    if (!positions)
+      return node.refuse("blocks of {0} do not divide the shape {1}", toString(blocks->sizes),
+                         toString(from));
+    split.append({*positions, block});
+  }
+  split.push_back(from.back());
+  return node.yield(node.replaceAxes(node.transpose(node.reshape(padded, split), blocks->order), 0,
+                                     std::ssize(blocks->sizes) + 1,
+                                     from.front() * product(blocks->sizes)));
+}
+
+LogicalResult importBatchToSpace(Node &node) {
+  FailureOr<Blocks> blocks = readBlocks(node);
+  if (failed(blocks))
+    return failure();
+  std::optional<Dim> batch = node[0].size(0).exactDiv(product(blocks->sizes));
+  if (!batch)
+    return node.refuse("blocks of {0} do not divide the batch of {1}", toString(blocks->sizes),
+                       node[0].size(0).str());
+  Shape phases = blocks->sizes;
+  phases.push_back(*batch);
+  Value result = node.transpose(node.replaceAxes(node[0], 0, 1, phases),
+                                invertPermutationVector(blocks->order));
+  for (int64_t axis : llvm::seq<int64_t>(1, node[0].rank() - 1)) {
+    Dim size = node[0].size(axis) * blocks->sizes[axis - 1];
+    Dim kept = size - blocks->margins.low[axis] - blocks->margins.high[axis];
+    if (failed(node.checkSizes(kept, "the cropped size", 1)))
+      return failure();
+    result = node.slice(node.replaceAxes(result, axis, axis + 2, size), axis,
+                        blocks->margins.low[axis], kept);
+  }
+  return node.yield(result);
+}
+
+} // namespace
+
+void addMovementOperators(OperatorTable &table) {
+  using enum Builtin;
+  table.add(TRANSPOSE, "mi", importTranspose);
+  table.add(REVERSE_V2, "mi", importReverse);
+  table.add(CONCATENATION, "M*", importConcatenation);
+  table.add(PACK, "M*", importPack);
+  table.add(PAD, "Mi?M", importPad);
+  table.add(PADV2, "Mi?M", importPad);
+  table.add(MIRROR_PAD, "mi", importMirrorPad);
+  table.add(SPACE_TO_BATCH_ND, "mii", importSpaceToBatch);
+  table.add(BATCH_TO_SPACE_ND, "mii", importBatchToSpace);
+  table.add(DEPTH_TO_SPACE, "m", [](Node &node) {
+    return moveDepth(node, node.options<schema::DepthToSpaceOptions>().block(), /*toSpace=*/true);
+  });
+  table.add(SPACE_TO_DEPTH, "m", [](Node &node) {
+    return moveDepth(node, node.options<schema::SpaceToDepthOptions>().block(), /*toSpace=*/false);
+  });
+}
+
+} // namespace inlay::tflite_import

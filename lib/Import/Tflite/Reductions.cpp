@@ -1,0 +1,169 @@
+// Operators that join or compare the elements along some axes.
+#include "Operators.h"
+
+namespace inlay::tflite_import {
+namespace {
+
+Value reduce(Node &node, Combiner combiner, ArrayRef<int64_t> axes) {
+  const Tensor &input = node[0];
+  if (input.type == TensorType::BOOL) {
+    Value bytes = node.convert(input, node.builder.getI8Type());
+    return node.convert(node.reduce(bytes, combiner, axes), input.element());
+  }
+  if (combiner == Combiner::Mean && !isFloat(input.type)) {
+    Dim count = 1;
+    for (int64_t axis : axes)
+      count *= input.size(axis);
+    Value wide = node.convert(input, node.builder.getI64Type(), isUnsigned(input.type));
+    return node.map(node.reduce(wide, Combiner::Sum, axes), [&](const MapScope &x) {
+      return convert(x[0] / convert(x.dim(count), x[0].type()), input.element());
+    });
+  }
+  if (isUnsigned(input.type) && (combiner == Combiner::Max || combiner == Combiner::Min))
+    combiner = combiner == Combiner::Max ? Combiner::UnsignedMax : Combiner::UnsignedMin;
+  return node.reduce(input, combiner, axes);
+}
+
+auto reduction(Combiner combiner) {
+  return [=](Node &node) {
+    FailureOr<Axes> axes = node.knownInts(1, "axis");
+    if (failed(axes))
+      return failure();
+    // An axis may be named twice.
+    for (int64_t &axis : *axes)
+      axis = node.checkAxis(axis, node[0].rank()).value_or(-1);
+    llvm::sort(*axes);
+    axes->erase(llvm::unique(*axes), axes->end());
+    if (!node.refusal.empty())
+      return failure();
+    if (axes->empty())
+      return node.yield(node[0].value);
+    Value result = reduce(node, combiner, *axes);
+    return node.yield(
+        node.options<schema::ReducerOptions>().keep_rank() ? result : squeeze(node, result, *axes));
+  };
+}
+
+auto argument(Combiner combiner) {
+  return [=](Node &node) {
+    FailureOr<int64_t> axis = node.knownAxis(1, node[0].rank());
+    Type element = node.getOutputElement();
+    if (failed(axis) || !element ||
+        failed(node.checkSizes(node[0].size(*axis), "the axis's size", 1)))
+      return failure();
+    Value index =
+        locate(node, node[0], reduce(node, combiner, *axis), *axis, /*last=*/false, element);
+    return node.yield(node.replaceAxes(index, *axis, *axis + 1, {}));
+  };
+}
+
+/// Ranks each element by counting those that go before it, so the work is the square of the size.
+LogicalResult importTopK(Node &node) {
+  FailureOr<Shape> k = node.knownDims(1, "k", 1);
+  Type element = node.getOutputElement(1), i32 = node.builder.getI32Type();
+  if (failed(k) || !element || failed(node.checkRank(0, 1)) || failed(node.checkSizes(*k, "k")))
+    return failure();
+  int64_t rank = node[0].rank();
+  Shape shape = node[0].shape();
+  Dim size = std::exchange(shape.back(), k->front());
+  if ((size - k->front()).lowerBound() < 0)
+    return node.refuse("'k' is {0}, but there are only {1} elements", k->front().str(), size.str());
+  auto scan = [&](const MapScope &x, function_ref<Scalar(ArrayRef<Scalar>, Scalar)> step) {
+    SmallVector<Scalar> position = x.indices(rank);
+    Scalar begin = x.dim(0), end = x.dim(size);
+    return loop(begin, end, x.constant(i32, 0), [&](Scalar at, Scalar carried) {
+      position.back() = at;
+      return step(position, carried);
+    });
+  };
+  Value places = node.map(node[0].shape(), node[0].value, node[0].value, [&](const MapScope &x) {
+    Scalar own = x[0].withSign(isUnsigned(node[0].type)), here = x.index(rank - 1);
+    return scan(x, [&](ArrayRef<Scalar> position, Scalar count) {
+      Scalar other = x.extract(1, position).withSign(own.isUnsigned),
+             winsTie = position.back() < here;
+      Scalar isTied = equal(other, own) & winsTie;
+      return count + convert((other > own) | isTied, i32);
+    });
+  });
+  Value indices = node.map(shape, {}, places, [&](const MapScope &x) {
+    Scalar wanted = convert(x.index(rank - 1), i32);
+    return scan(x, [&](ArrayRef<Scalar> position, Scalar found) {
+      Scalar isIt = equal(x.extract(0, position), wanted);
+      return choose(isIt, convert(position.back(), i32), found);
+    });
+  });
+  Value values = node.map(shape, indices, node[0].value, [&](const MapScope &x) {
+    SmallVector<Scalar> position = x.indices(rank - 1);
+    position.push_back(toIndex(x[0]));
+    return x.extract(1, position);
+  });
+  return failed(node.yield(values)) ? failure() : node.yield(node.convert(indices, element));
+}
+
+LogicalResult importCumsum(Node &node) {
+  const auto &options = node.options<schema::CumsumOptions>();
+  FailureOr<int64_t> axis = node.knownAxis(1, node[0].rank());
+  if (failed(axis))
+    return failure();
+  return node.yield(
+      accumulate(node, node[0], *axis, operator+, 0, options.exclusive(), options.reverse()));
+}
+
+auto alongLastAxis(LogicalResult (*import)(Node &, int64_t)) {
+  return [=](Node &node) {
+    return failed(node.checkRank(0, 1)) ? failure() : import(node, node[0].rank() - 1);
+  };
+}
+
+LogicalResult importSoftmax(Node &node, int64_t axis) {
+  Value scaled = node.scale(node[0], node.options<schema::SoftmaxOptions>().beta());
+  return node.yield(node.create<SoftmaxOp>(scaled.getType(), scaled, axis).getResult());
+}
+
+LogicalResult importLogSoftmax(Node &node, int64_t axis) {
+  Value shift = node.reduce(node[0], Combiner::Max, axis);
+  return node.yield(node.map({node[0], shift, logSumShifted(node, node[0], shift, axis)},
+                             [](const MapScope &x) { return x[0] - x[1] - x[2]; }));
+}
+
+LogicalResult importL2Normalization(Node &node, int64_t axis) {
+  Value squares = node.reduce(node.multiply(node[0], node[0]), Combiner::Sum, axis);
+  Value result = node.map({node[0], squares}, [](const MapScope &x) {
+    Scalar length = x[1].apply<math::SqrtOp>();
+    return x[0] / maximum(length, length.constant(1e-6));
+  });
+  return node.yield(result, node.options<schema::L2NormOptions>().activation());
+}
+
+LogicalResult importLocalResponse(Node &node, int64_t axis) {
+  const auto &options = node.options<schema::LocalResponseNormalizationOptions>();
+  if (failed(node.checkSizes(Dim(options.radius()), "radius")))
+    return failure();
+  int64_t radius = std::min<int64_t>(options.radius(), node[0].size(axis).upperBound());
+  return node.yield(normalizeLocally(node, node[0], axis, 2 * radius + 1, options.bias(),
+                                     options.alpha(), options.beta()));
+}
+
+} // namespace
+
+void addReductionOperators(OperatorTable &table) {
+  using enum Builtin;
+  table.add(SUM, "ni", reduction(Combiner::Sum));
+  table.add(MEAN, "ni", reduction(Combiner::Mean));
+  table.add(REDUCE_PROD, "ni", reduction(Combiner::Product));
+  table.add(REDUCE_MAX, "ni", reduction(Combiner::Max));
+  table.add(REDUCE_MIN, "ni", reduction(Combiner::Min));
+  table.add(REDUCE_ANY, "bi", reduction(Combiner::UnsignedMax));
+  table.add(REDUCE_ALL, "bi", reduction(Combiner::UnsignedMin));
+  // Integers lie in the order of the numbers that they stand for.
+  table.add(ARG_MAX, "ti", argument(Combiner::Max));
+  table.add(ARG_MIN, "ti", argument(Combiner::Min));
+  table.add(TOPK_V2, "nz", importTopK);
+  table.add(CUMSUM, "ni", importCumsum);
+  table.add(SOFTMAX, "f", alongLastAxis(importSoftmax));
+  table.add(LOG_SOFTMAX, "f", alongLastAxis(importLogSoftmax));
+  table.add(L2_NORMALIZATION, "f", alongLastAxis(importL2Normalization));
+  table.add(LOCAL_RESPONSE_NORMALIZATION, "f", alongLastAxis(importLocalResponse));
+}
+
+} // namespace inlay::tflite_import
