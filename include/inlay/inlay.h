@@ -245,6 +245,7 @@ typedef struct InlayTensorInfo {
   const float *scales;
   const int64_t *zeroPoints;
   int64_t quantizedAxis;
+  const char *alias; /* a second name, such as a TFLite signature's; or NULL */
 } InlayTensorInfo;
 
 /* One kernel call. */

@@ -67,6 +67,7 @@ static std::vector<format::Tensor> encode(ArrayRef<GraphTensor> tensors, format:
   std::vector<format::Tensor> encoded;
   for (const GraphTensor &tensor : tensors) {
     encoded.push_back({tensor.name, getElementType(tensor), {}});
+    encoded.back().alias = tensor.alias;
     for (const Dim &dim : getShape(tensor.type))
       encoded.back().dims.push_back(encode(dim, graph));
   }

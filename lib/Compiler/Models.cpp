@@ -69,6 +69,8 @@ LogicalResult addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type 
     return emitError(loc) << "two inputs are named '" << name << "'";
   tensors.push_back(
       {name, cast<RankedTensorType>(type), attributes && attributes.contains(unsignedAttr)});
+  if (auto alias = attributes ? attributes.getAs<StringAttr>(aliasAttr) : nullptr)
+    tensors.back().alias = alias.str();
   return success();
 }
 

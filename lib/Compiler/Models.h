@@ -12,6 +12,7 @@ struct GraphTensor {
   std::string name;
   mlir::RankedTensorType type;
   bool isUnsigned = false;
+  std::string alias = {};
 };
 
 /// What a graph looks like from outside. No pass changes that.

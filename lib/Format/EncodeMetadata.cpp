@@ -29,7 +29,8 @@ struct Encoder : EncoderBase<Encoder> {
     if (const auto &given = tensor.quantization)
       quantization =
           fb::CreateQuantizationDirect(builder, &given->scales, &given->zeroPoints, given->axis);
-    return fb::CreateTensor(builder, name, tensor.type, dims, quantization);
+    auto alias = tensor.alias.empty() ? decltype(name)() : encode(tensor.alias);
+    return fb::CreateTensor(builder, name, tensor.type, dims, quantization, alias);
   }
 
   Offset<fb::Graph> encode(const Graph &graph) {

@@ -33,6 +33,7 @@ inlay_add_compiler_library(InlayImport
   Tflite/Elementwise.cpp
   Tflite/Graph.cpp
   Tflite/Indexing.cpp
+  Tflite/Layer.cpp
   Tflite/Layers.cpp
   Tflite/Model.cpp
   Tflite/Movement.cpp
@@ -43,4 +44,5 @@ inlay_add_compiler_library(InlayImport
   Tflite/Signal.cpp
   Tflite/Slicing.cpp
   Tflite/Tensors.cpp
+  Tflite/Window.cpp
   LINK InlayDialect InlayModelReader)

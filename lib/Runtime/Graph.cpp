@@ -75,6 +75,7 @@ InlayTensorInfo describe(const fb::Tensor &tensor, std::span<const Range> bounds
   InlayTensorInfo info = {};
   info.size = sizeof(info);
   info.name = tensor.name()->c_str();
+  info.alias = tensor.alias() ? tensor.alias()->c_str() : nullptr;
   info.type = InlayElementType(tensor.type());
   info.shape = evaluateShape(tensor, bounds);
   info.maxBytes = getBytes(tensor, info.shape);

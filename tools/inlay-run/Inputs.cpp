@@ -110,14 +110,18 @@ void Gatherer::learnSymbols(const Input &input) {
 }
 
 void Gatherer::open(const std::string &argument) {
-  // Names and paths may both contain '=', so the longest name that fits wins.
+  // Names and paths may both contain '=', so the longest name that fits wins. Aliases come last.
   Input *match = nullptr;
   size_t pathAt = 0;
-  for (Input &input : inputs) {
-    std::string prefix = std::string(input.info.name) + "=";
-    if (prefix.size() > pathAt && argument.starts_with(prefix)) {
-      match = &input;
-      pathAt = prefix.size();
+  for (auto name : {&InlayTensorInfo::name, &InlayTensorInfo::alias}) {
+    for (Input &input : inputs) {
+      if (!(input.info.*name))
+        continue;
+      std::string prefix = std::string(input.info.*name) + "=";
+      if (prefix.size() > pathAt && argument.starts_with(prefix)) {
+        match = &input;
+        pathAt = prefix.size();
+      }
     }
   }
   if (!match)

@@ -41,6 +41,7 @@ struct Tensor {
   ElementType type = ElementType::F32;
   std::vector<Expression> dims;
   std::optional<Quantization> quantization = std::nullopt;
+  std::string alias = {};
 };
 
 struct Graph {

@@ -1,142 +1,9 @@
 // Convolutions, pools and matrix products.
-#include "Operators.h"
+#include "Layer.h"
+#include "Window.h"
 
 namespace inlay::tflite_import {
 namespace {
-
-using schema::Padding;
-
-bool isClose(double a, double b) { return std::abs(a - b) <= 1e-4 * std::abs(b); }
-
-/// The scale of an integer bias is the input's times the filter's. Most files also state it, and
-/// then it stays right when an update changes only one of those.
-bool statesItsScale(const tflite::Tensor &bias, const Parameters &input, const Parameters &filter) {
-  const tflite::Quantization &own = bias.quantization;
-  const std::vector<float> &scales = filter.owner->quantization.scales;
-  return bias.isConstant() && bias.type == TensorType::INT32 && own.blockSize == 0 &&
-         own.scales.size() == scales.size() &&
-         llvm::all_of(own.zeros, [](int64_t zero) { return zero == 0; }) &&
-         llvm::all_of(llvm::zip(own.scales, scales), [&](auto pair) {
-           return isClose(std::get<0>(pair),
-                          input.owner->quantization.scales.front() * std::get<1>(pair));
-         });
-}
-
-/// A layer's operands as real numbers. The bias is a list, or null.
-struct Layer {
-  Value input, filter, bias;
-};
-
-FailureOr<Value> readBias(Node &node, size_t at, const Parameters &input, const Parameters &filter,
-                          const Dim &count) {
-  if (!node.has(at) || product(node[at].shape()) == 0)
-    return Value();
-  Tensor bias = node[at];
-  if (product(bias.shape()) != count)
-    return node.checkShape(at, count);
-  if (bias.source->isConstant() && !bias.parameters) {
-    FailureOr<Value> weight = node.scope.buildConstant(node, *bias.source, /*asWeight=*/true);
-    if (failed(weight))
-      return failure();
-    bias.value = *weight;
-  }
-  if (bias.type == TensorType::FLOAT32)
-    return node.reshape(bias, count);
-  if ((bias.type != TensorType::INT32 && bias.type != TensorType::INT64) || !input.isPerTensor() ||
-      !filter || filter.owner->quantization.blockSize != 0)
-    return node.refuse("a bias of {0} does not suit the input and the filter",
-                       tflite::toString(bias.type));
-  if (!statesItsScale(*bias.source, input, filter))
-    return node.multiply(node.convert(node.reshape(bias, count), node.builder.getF32Type()),
-                         node.multiply(input.scale, filter.scale));
-  FailureOr<Parameters> own = node.scope.buildParameters(node, *bias.source);
-  if (failed(own))
-    return failure();
-  bias.parameters = *own;
-  return node.reshape(dequantize(node, bias), count);
-}
-
-/// `outputAxis` is the filter's axis of output channels.
-FailureOr<Layer> readLayer(Node &node, size_t inputAt, size_t biasAt, int64_t filterRank,
-                           int64_t outputAxis) {
-  if (failed(node.checkRank(1, filterRank, filterRank)) ||
-      failed(node.checkStatic(node[1].shape(), "the filter's shape")) ||
-      failed(node.checkSizes(node[1].shape(), "the filter's shape", 1)))
-    return failure();
-  const Parameters &scales = node[1].parameters;
-  if (scales && scales.owner->quantization.scales.size() > 1 &&
-      scales.owner->quantization.axis != outputAxis)
-    return node.refuse("the filter's scales must lie along axis {0}", outputAxis);
-  Tensor input = dequantize(node, node[inputAt]);
-  Tensor filter = dequantizeWeights(node, node[1], /*isHybrid=*/!node[inputAt].parameters);
-  if (input.type != TensorType::FLOAT32 || filter.type != TensorType::FLOAT32)
-    return node.refuse("the input and the filter must be float32 or quantized, but are {0} and {1}",
-                       tflite::toString(input.type), tflite::toString(filter.type));
-  FailureOr<Value> bias =
-      readBias(node, biasAt, node[inputAt].parameters, scales, filter.size(outputAxis));
-  if (failed(bias))
-    return failure();
-  return Layer{input, filter, *bias};
-}
-
-LogicalResult yieldLayer(Node &node, const Layer &layer, Value sums, Activation activation) {
-  return node.yield(layer.bias ? node.add(sums, layer.bias) : sums, activation);
-}
-
-/// Each list has an entry for each spatial axis.
-struct Window {
-  Padding padding;
-  Axes sizes, strides, dilations;
-
-  int64_t span(int64_t axis) const { return (sizes[axis] - 1) * dilations[axis] + 1; }
-
-  LogicalResult check(Node &node) const {
-    if (padding != Padding::Same && padding != Padding::Valid)
-      return node.refuse("the padding {0} is not supported", static_cast<int>(padding));
-    for (auto [list, name] :
-         {std::pair(&sizes, "sizes"), {&strides, "strides"}, {&dilations, "dilations"}})
-      if (failed(node.checkSizes(Shape(list->begin(), list->end()), name, 1)))
-        return failure();
-    for (int64_t axis : llvm::seq(std::ssize(sizes)))
-      if (span(axis) > maxSize)
-        return node.refuse("the window, which spans {0}, is too large", span(axis));
-    return success();
-  }
-
-  /// At both ends together.
-  Dim getPadding(int64_t axis, const Dim &size) const {
-    if (padding == Padding::Valid)
-      return 0;
-    return Dim::max((size.ceilDiv(strides[axis]) - 1) * strides[axis] + span(axis) - size, 0);
-  }
-
-  /// Padding that varies with a dimension goes into `input`, if there is a mode for that.
-  FailureOr<WindowAttr> place(Node &node, Value &input, std::optional<PadMode> mode) const {
-    if (failed(check(node)))
-      return failure();
-    Axes low(sizes.size(), 0), high = low;
-    Shape before(getRank(input), 0), after = before;
-    for (int64_t axis : llvm::seq(std::ssize(sizes))) {
-      Dim size = getShape(input)[axis + 1], total = getPadding(axis, size);
-      if ((size + total).upperBound() < span(axis) || size.lowerBound() < 1)
-        return node.refuse("the window spans {0} along axis {1}, but the input only {2}",
-                           span(axis), axis + 1, size.str());
-      if (total.isConstant()) {
-        low[axis] = total.lowerBound() / 2;
-        high[axis] = total.lowerBound() - low[axis];
-      } else if (mode) {
-        before[axis + 1] = total.floorDiv(2);
-        after[axis + 1] = total - before[axis + 1];
-      } else {
-        return LogicalResult(node.checkStatic(total, "the padding"));
-      }
-    }
-    if (llvm::any_of(after, [](const Dim &size) { return size != 0; }))
-      input = buildPad(node.builder, node.loc, input, node.scalar(getElementTypeOrSelf(input), 0),
-                       before, after, mode.value_or(PadMode::Constant));
-    return WindowAttr::get(node.builder.getContext(), sizes, strides, dilations, low, high);
-  }
-};
 
 Axes getStaticShape(Value tensor) { return Axes(cast<ShapedType>(tensor.getType()).getShape()); }
 
@@ -305,14 +172,6 @@ auto pool(Combiner combiner, bool ofSquares = false) {
 }
 
 } // namespace
-
-Tensor dequantizeWeights(Emitter &emitter, Tensor weights, bool isHybrid) {
-  if (isHybrid && weights.parameters && weights.source->type == TensorType::UINT8) {
-    weights.type = TensorType::INT8;
-    weights.parameters.zero = {};
-  }
-  return dequantize(emitter, weights);
-}
 
 void addLayerOperators(OperatorTable &table) {
   using enum Builtin;

@@ -109,6 +109,8 @@ LogicalResult Node::yield(FailureOr<Value> value, Activation activation) {
   if (failed(output))
     return failure();
   if (output->parameters && output->element().isF32()) {
+    if (output->type != declared.type)
+      return refuse("quantizing to {0} is not supported", tflite::toString(declared.type));
     output->value = quantize(*this, *value, output->parameters, bounds->first, bounds->second);
   } else {
     output->value = activate(*value, activation);

@@ -12,8 +12,11 @@ LogicalResult yieldDims(Node &node, ArrayRef<Dim> shape, ArrayRef<Dim> elements)
 }
 
 LogicalResult importShape(Node &node) {
+  if (!node[0].value)
+    return node.refuse("'{0}' is a variable or resource", node.nameOf(0));
   return yieldDims(node, Dim(node[0].rank()), node[0].shape());
 }
+
 LogicalResult importRank(Node &node) { return yieldDims(node, {}, Dim(node[0].rank())); }
 
 FailureOr<Shape> readShape(Node &node, size_t input) {
@@ -116,7 +119,7 @@ LogicalResult importRange(Node &node) {
 
 void addShapeOperators(OperatorTable &table) {
   using enum Builtin;
-  table.add(SHAPE, "t", importShape);
+  table.add(SHAPE, "v", importShape);
   table.add(RANK, "t", importRank);
   table.add(BROADCAST_ARGS, "ii", importBroadcastArgs);
   table.add(RESHAPE, "m?i", importReshape);
