@@ -85,7 +85,8 @@ FailureOr<Value> gatherPoints(NodeBase &node, Value input, Value points, int64_t
 Value tile(Emitter &node, Value input, ArrayRef<Dim> repeats) {
   Value result = input;
   for (int64_t axis : llvm::seq(getRank(input))) {
-    Dim size = getShape(input)[axis], count = repeats[axis];
+    Dim size = getShape(input)[axis];
+    const Dim &count = repeats[axis];
     if (count == 1)
       continue;
     result = node.replaceAxes(result, axis, axis + 1, {1, size});
