@@ -240,7 +240,8 @@ typedef struct InlayTensorInfo {
   InlayShape shape;                /* -1 for a dimension that varies */
   int32_t symbols[INLAY_MAX_RANK]; /* the symbol that a dimension is, or -1 */
   size_t maxBytes;                 /* enough for any values of the symbols */
-  /* real = scale * (stored - zero point): no pair, one, or one for each index of the axis. */
+  /* real = scale * (stored - zero point): no pair, one, or one for each index of the axis.
+   * They are those that were active at the call, and stay readable as long as the name does. */
   size_t scaleCount;
   const float *scales;
   const int64_t *zeroPoints;
@@ -468,6 +469,11 @@ INLAY_API InlayStatus inlaySectionOpenBuffer(InlayContext context, const InlayBu
 /* What was applied stays so. */
 INLAY_API InlayStatus inlaySectionFree(InlaySection section);
 INLAY_API InlayStatus inlaySectionGetInfo(InlaySection section, InlaySectionInfo *info);
+/* An input or output, with the scales and zero points of an execution that names this section. */
+INLAY_API InlayStatus inlaySectionGetInput(InlaySection section, InlayGraph graph, size_t index,
+                                           InlayTensorInfo *info);
+INLAY_API InlayStatus inlaySectionGetOutput(InlaySection section, InlayGraph graph, size_t index,
+                                            InlayTensorInfo *info);
 /* Swaps pointers, in a time that does not depend on the section's size. A run that has started
  * ends with the section that it started with. */
 INLAY_API InlayStatus inlayContextApplySection(InlayContext context, InlayGraph graph,
@@ -491,7 +497,8 @@ typedef struct InlayGraphMetadata {
   uint8_t modelId[16], layoutId[16];
 } InlayGraphMetadata;
 
-/* Of a section: the graphs and tensors that it holds, with the ids of its base. */
+/* Of a section: the graphs and tensors that it holds, with the ids of its base. Its inputs and
+ * outputs are only those whose scales or zero points it sets, with its own values. */
 typedef struct InlayBinaryInfo {
   InlaySectionType sectionType; /* 0 for a context binary */
   const char *producer;
@@ -572,6 +579,8 @@ typedef struct InlayApi {
                                    InlaySection *);
   InlayStatus (*sectionFree)(InlaySection);
   InlayStatus (*sectionGetInfo)(InlaySection, InlaySectionInfo *);
+  InlayStatus (*sectionGetInput)(InlaySection, InlayGraph, size_t, InlayTensorInfo *);
+  InlayStatus (*sectionGetOutput)(InlaySection, InlayGraph, size_t, InlayTensorInfo *);
   InlayStatus (*contextApplySection)(InlayContext, InlayGraph, InlaySection);
   InlayStatus (*contextReturnToBase)(InlayContext, InlayGraph);
   InlayStatus (*contextCheckBinarySection)(InlayContext, InlayGraph, InlaySectionType,

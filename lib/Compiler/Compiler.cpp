@@ -148,6 +148,8 @@ private:
       summary.steps += function.steps.size();
 
     format::Binary binary = describeBinary(models.graphs, target, code, frozen.getBytes());
+    for (auto [graph, quantizations] : llvm::zip_equal(binary.graphs, updatePlan.quantizations))
+      addQuantization(graph, quantizations);
     binary.modelId = updatePlan.modelId;
     binary.layoutId = recipes.layoutId;
     binary.updates = std::move(recipes.updates);

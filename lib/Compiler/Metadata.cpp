@@ -101,4 +101,14 @@ format::Binary describeBinary(ArrayRef<GraphSignature> graphs, const Target &tar
   return binary;
 }
 
+void addQuantization(format::Graph &graph,
+                     const std::map<std::string, format::Quantization> &quantizations) {
+  for (format::Tensor &tensor : llvm::concat<format::Tensor>(graph.inputs, graph.outputs))
+    if (auto found = quantizations.find(tensor.name); found != quantizations.end()) {
+      format::Quantization &added = tensor.quantization.emplace(found->second);
+      if (added.axis < 0)
+        added.axis += static_cast<int32_t>(tensor.dims.size());
+    }
+}
+
 } // namespace inlay

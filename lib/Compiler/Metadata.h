@@ -11,4 +11,8 @@ namespace inlay {
 format::Binary describeBinary(llvm::ArrayRef<GraphSignature> graphs, const Target &target,
                               const CompiledCode &code, llvm::ArrayRef<uint8_t> frozen);
 
+/// Gives the graph's inputs and outputs the quantization that is listed under their names.
+void addQuantization(format::Graph &graph,
+                     const std::map<std::string, format::Quantization> &quantizations);
+
 } // namespace inlay

@@ -30,8 +30,8 @@ static FailureOr<onnx::TensorData> readWeight(WeightOp weight) {
   return data;
 }
 
-static FailureOr<onnx::Outline> outlineFunction(func::FuncOp function) {
-  onnx::Outline outline;
+static FailureOr<reader::Outline> outlineFunction(func::FuncOp function) {
+  reader::Outline outline;
   Fingerprint structure;
   OwningOpRef<func::FuncOp> bare = function.clone();
   for (WeightOp weight : bare->getOps<WeightOp>()) {
@@ -56,29 +56,21 @@ static FailureOr<onnx::Outline> outlineFunction(func::FuncOp function) {
   return outline;
 }
 
-FailureOr<onnx::Outline> outlineGraph(GraphSource &source) {
+FailureOr<reader::Outline> outlineGraph(GraphSource &source) {
   if (!source.file)
     return outlineFunction(source.function);
-  support::Result<onnx::Outline> outline = onnx::getOutline(*source.file);
+  support::Result<reader::Outline> outline = onnx::getOutline(*source.file);
   if (!outline)
     return emitError(source.function.getLoc()) << outline.error().message;
   return std::move(*outline);
 }
 
-format::ElementType getFloatElementType(DataType type) {
-  using format::ElementType;
-  return type == DataType::Float16    ? ElementType::F16
-         : type == DataType::BFloat16 ? ElementType::BF16
-         : type == DataType::Float    ? ElementType::F32
-                                      : ElementType::F64;
-}
-
-format::OriginWeight describeWeight(const onnx::Outline &outline, const onnx::Weight &weight) {
-  format::OriginWeight described = {weight.name, getFloatElementType(weight.type), weight.shape};
+format::OriginWeight describeWeight(const reader::Outline &outline, const reader::Weight &weight) {
+  format::OriginWeight described = {weight.name, reader::getElementType(weight.type), weight.shape};
   for (uint32_t number : weight.sites) {
-    const onnx::Site &site = outline.sites[number];
+    const reader::Site &site = outline.sites[number];
     format::Site copy = {number, site.modulePath, {}, site.isFolded};
-    for (const onnx::CheckpointName &name : site.checkpointNames)
+    for (const reader::CheckpointName &name : site.checkpointNames)
       copy.checkpointNames.push_back({name.name, name.isTransposed});
     if (site.linear)
       copy.linear = {site.linear->inFeatures, site.linear->outFeatures, site.linear->isOutByIn};

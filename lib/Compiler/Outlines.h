@@ -3,17 +3,16 @@
 
 #include "Models.h"
 #include "inlay/Format/Updates.h"
+#include "inlay/ModelReader/ElementTypes.h"
 #include "inlay/ModelReader/Outline.h"
 
 namespace inlay {
 
 /// In a .mlir file, each named float weight has one site.
-mlir::FailureOr<onnx::Outline> outlineGraph(GraphSource &source);
-
-format::ElementType getFloatElementType(onnx::DataType type);
+mlir::FailureOr<reader::Outline> outlineGraph(GraphSource &source);
 
 /// All but its digests, and whether it is updatable.
-format::OriginWeight describeWeight(const onnx::Outline &outline, const onnx::Weight &weight);
+format::OriginWeight describeWeight(const reader::Outline &outline, const reader::Weight &weight);
 
 /// Adds the digests by which a checkpoint of any float type is seen to hold the same value.
 void addDigests(format::OriginWeight &weight, onnx::DataType type, const onnx::TensorData &data);

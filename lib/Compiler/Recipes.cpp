@@ -4,6 +4,7 @@
 #include "Fingerprint.h"
 #include "TensorBytes.h"
 #include "UpdatePlan.h"
+#include "inlay/Format/Values.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -115,11 +116,12 @@ private:
     return entry->second;
   }
 
-  /// The passes prepare nothing from a slot together with another weight.
   uint32_t getPart(const format::Recipe &recipe) const {
-    std::optional<uint32_t> raw = recipe.inputs.front().raw;
-    return raw && updates.raw[*raw].role != format::Role::Weight ? format::adapterPart
-                                                                 : format::weightsPart;
+    SetVector<uint32_t> parts;
+    for (const format::RecipeInput &input : recipe.inputs)
+      if (input.raw)
+        parts.insert(format::getPart(updates.raw[*input.raw].role));
+    return parts.size() == 1 ? parts.front() : format::mixedPart;
   }
 
   /// Gives the recipe its outputs.

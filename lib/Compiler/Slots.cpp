@@ -30,10 +30,10 @@ static ProductTable findProducts(func::FuncOp function) {
 }
 
 /// Sets the layer's site and products, or else says why it has none.
-static StringRef locate(SlotLayer &layer, ArrayRef<uint32_t> sites, const onnx::Outline &outline,
+static StringRef locate(SlotLayer &layer, ArrayRef<uint32_t> sites, const reader::Outline &outline,
                         const ProductTable &products) {
   for (uint32_t number : sites) {
-    const onnx::Site &site = outline.sites[number];
+    const reader::Site &site = outline.sites[number];
     if (!site.linear)
       continue;
     if (site.isFolded)
@@ -55,7 +55,7 @@ static StringRef locate(SlotLayer &layer, ArrayRef<uint32_t> sites, const onnx::
                                 : "";
 }
 
-std::vector<SlotLayer> findSlotLayers(const onnx::Outline &outline, func::FuncOp function) {
+std::vector<SlotLayer> findSlotLayers(const reader::Outline &outline, func::FuncOp function) {
   llvm::MapVector<StringRef, SmallVector<uint32_t>> sitesOfPath;
   for (auto [number, site] : llvm::enumerate(outline.sites))
     sitesOfPath[site.modulePath.empty() ? outline.weights[site.weight].name : site.modulePath]
@@ -69,10 +69,10 @@ std::vector<SlotLayer> findSlotLayers(const onnx::Outline &outline, func::FuncOp
     layer.names = {layer.path};
     // A weight's aliases would bring in the other layers that share it.
     for (uint32_t number : sites) {
-      const onnx::Site &site = outline.sites[number];
+      const reader::Site &site = outline.sites[number];
       if (site.linear)
         layer.names.push_back(outline.weights[site.weight].name);
-      for (const onnx::CheckpointName &name : site.checkpointNames)
+      for (const reader::CheckpointName &name : site.checkpointNames)
         layer.names.push_back(name.name);
     }
     layer.obstacle = locate(layer, sites, outline, products);

@@ -20,7 +20,7 @@ struct SlotLayer {
 };
 
 /// Expects the function as the importer left it.
-std::vector<SlotLayer> findSlotLayers(const onnx::Outline &outline, func::FuncOp function);
+std::vector<SlotLayer> findSlotLayers(const reader::Outline &outline, func::FuncOp function);
 
 /// Turns each x.W of the layer into x.W + (x.A).B. Returns A and B, which are updatable zeros.
 std::array<WeightOp, 2> addSlot(const SlotLayer &layer, int64_t rank);

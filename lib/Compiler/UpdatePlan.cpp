@@ -5,6 +5,7 @@
 #include "Fingerprint.h"
 #include "Outlines.h"
 #include "Slots.h"
+#include "inlay/Transforms/Passes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -19,14 +20,14 @@ struct OutlinedGraph {
   /// What comes before a name in a report.
   std::string prefix;
   GraphSource source;
-  onnx::Outline outline;
+  reader::Outline outline;
   llvm::StringMap<SmallVector<WeightOp, 1>> opsOfName = {};
   llvm::StringMap<int> countOfName = {};
   /// For each of the outline's weights.
   std::vector<bool> isUpdatable = {};
 
   /// Why the weight must stay frozen, if it must.
-  StringRef findObstacle(const onnx::Weight &weight) const {
+  StringRef findObstacle(const reader::Weight &weight) const {
     if (source.builtIn.contains(weight.name))
       return "its value is part of the graph's structure, so it stays frozen";
     if (countOfName.lookup(weight.name) > 1)
@@ -35,17 +36,36 @@ struct OutlinedGraph {
   }
 };
 
-StringRef getPath(const onnx::Outline &outline, const onnx::Weight &weight) {
+StringRef getPath(const reader::Outline &outline, const reader::Weight &weight) {
   return outline.sites[weight.sites.front()].modulePath;
 }
 
 /// A checkpoint's name says more than a generated one.
-std::string getLabel(const onnx::Outline &outline, const onnx::Weight &weight) {
-  const onnx::Site &site = outline.sites[weight.sites.front()];
-  for (const onnx::CheckpointName &entry : site.checkpointNames)
+std::string getLabel(const reader::Outline &outline, const reader::Weight &weight) {
+  const reader::Site &site = outline.sites[weight.sites.front()];
+  for (const reader::CheckpointName &entry : site.checkpointNames)
     if (entry.name.starts_with(site.modulePath + "."))
       return entry.name == weight.name ? weight.name : entry.name + " (" + weight.name + ")";
   return weight.name;
+}
+
+format::fb::Domain getDomain(const reader::Weight &weight) {
+  using format::fb::Domain;
+  return weight.kind == reader::WeightKind::PositiveScale ? Domain::Positive
+         : weight.kind == reader::WeightKind::Scale       ? Domain::Finite
+                                                          : Domain::Any;
+}
+
+std::map<std::string, format::Quantization> getQuantizations(const reader::Outline &outline,
+                                                             const format::Origin &origin) {
+  auto getRaw = [&](std::optional<uint32_t> weight) {
+    return weight ? origin.weights[*weight].raw : std::nullopt;
+  };
+  std::map<std::string, format::Quantization> result;
+  for (const auto &[name, given] : outline.quantizations)
+    result[name] = {given.scales, given.zeroPoints, static_cast<int32_t>(given.axis),
+                    getRaw(given.scaleWeight), getRaw(given.zeroWeight)};
+  return result;
 }
 
 class UpdatePlanner {
@@ -59,20 +79,21 @@ public:
   }
 
   LogicalResult addGraph(GraphSource source, std::string prefix) {
-    FailureOr<onnx::Outline> outline = outlineGraph(source);
+    FailureOr<reader::Outline> outline = outlineGraph(source);
     if (failed(outline))
       return failure();
     auto index = static_cast<uint32_t>(plan.origins.size());
     OutlinedGraph graph = {index, std::move(prefix), std::move(source), std::move(*outline)};
     for (WeightOp op : graph.source.function.getOps<WeightOp>())
       graph.opsOfName[op.getName()].push_back(op);
-    for (const onnx::Weight &weight : graph.outline.weights)
+    for (const reader::Weight &weight : graph.outline.weights)
       ++graph.countOfName[weight.name];
     if (failed(takeMarkedWeights(graph)) || failed(matchWeights(graph)))
       return failure();
 
     size_t firstRaw = plan.raw.size();
     addOrigin(graph);
+    plan.quantizations.push_back(getQuantizations(graph.outline, plan.origins.back()));
     if (failed(matchLayers(graph)))
       return failure();
     if (plan.raw.size() > firstRaw)
@@ -97,7 +118,7 @@ public:
 private:
   /// A .mlir file may mark its weights itself.
   static LogicalResult takeMarkedWeights(OutlinedGraph &graph) {
-    for (const onnx::Weight &weight : graph.outline.weights) {
+    for (const reader::Weight &weight : graph.outline.weights) {
       bool isMarked =
           llvm::any_of(graph.opsOfName[weight.name], [](WeightOp op) { return op.getUpdatable(); });
       if (isMarked && !graph.findObstacle(weight).empty())
@@ -110,7 +131,7 @@ private:
 
   LogicalResult matchWeights(OutlinedGraph &graph) {
     std::vector<NameList> names;
-    for (const onnx::Weight &weight : graph.outline.weights) {
+    for (const reader::Weight &weight : graph.outline.weights) {
       names.emplace_back(weight.aliases).push_back(weight.name);
       allWeights.push_back(getLabel(graph.outline, weight));
     }
@@ -119,7 +140,7 @@ private:
       if (failed(report(context, matchGlob(glob, names).moveInto(found))))
         return failure();
       for (size_t index : found) {
-        const onnx::Weight &weight = graph.outline.weights[index];
+        const reader::Weight &weight = graph.outline.weights[index];
         std::string label = graph.prefix + getLabel(graph.outline, weight);
         if (StringRef obstacle = graph.findObstacle(weight); !obstacle.empty()) {
           pattern.leftOut.push_back({label, obstacle.str()});
@@ -134,7 +155,7 @@ private:
   }
 
   void addOrigin(OutlinedGraph &graph) {
-    const onnx::Outline &outline = graph.outline;
+    const reader::Outline &outline = graph.outline;
     format::Origin &origin = plan.origins.emplace_back();
     origin.structure = outline.structure;
     for (auto [index, weight] : llvm::enumerate(outline.weights)) {
@@ -149,22 +170,23 @@ private:
           addRaw({weight.name,
                   entry.type,
                   weight.shape,
-                  Role::Weight,
+                  weight.isCalibration ? Role::Quantization : Role::Weight,
                   getPath(outline, weight).str(),
                   {},
-                  support::asBytes(weight.data.bytes)},
+                  support::asBytes(weight.data.bytes),
+                  getDomain(weight)},
                  {graph.index, weight.sites.front()}, entry.stored, graph.opsOfName[weight.name]);
       plan.owners.push_back(weight.data.storage);
     }
-    for (const onnx::NamedConstant &constant : outline.constants) {
+    for (const reader::NamedConstant &constant : outline.constants) {
       origin.constants.push_back(
-          {constant.name, getFloatElementType(constant.type), constant.shape});
+          {constant.name, reader::getElementType(constant.type), constant.shape});
       addDigests(origin.constants.back(), constant.type, constant.data);
     }
 
     // By site, so that it does not matter which equal weights an exporter has merged.
     model.add(outline.structure);
-    for (const onnx::Site &site : outline.sites)
+    for (const reader::Site &site : outline.sites)
       model.add(graph.isUpdatable[site.weight] ? onnx::Hash() : origin.weights[site.weight].stored);
   }
 
@@ -194,7 +216,7 @@ private:
           continue;
         }
         chosen.insert(index);
-        const onnx::LinearLayer &linear = *graph.outline.sites[layer.site].linear;
+        const reader::LinearLayer &linear = *graph.outline.sites[layer.site].linear;
         pattern.taken.push_back({graph.prefix + layer.path,
                                  llvm::formatv("{0} to {1} features, rank {2}", linear.inFeatures,
                                                linear.outFeatures, options.loraRank)});
@@ -227,6 +249,8 @@ private:
     plan.raw[entry->second].uses.push_back(use);
     for (WeightOp op : ops) {
       op.setUpdatable(true);
+      if (plan.raw[entry->second].role == Role::Quantization)
+        op->setAttr(calibrationAttr, UnitAttr::get(&context));
       op->setAttr(rawIndexAttr, Builder(&context).getI64IntegerAttr(entry->second));
     }
     return entry->second;

@@ -4,7 +4,7 @@
 
 #include "Models.h"
 #include "inlay/Compiler/Compiler.h"
-#include "inlay/Format/Updates.h"
+#include "inlay/Format/Writer.h"
 
 namespace inlay {
 
@@ -17,6 +17,8 @@ struct UpdatePlan {
   std::vector<format::RawTensor> raw;
   /// One for each graph. They are complete only if something is updatable.
   std::vector<format::Origin> origins;
+  /// For each graph, by the name of the input or output.
+  std::vector<std::map<std::string, format::Quantization>> quantizations;
   std::vector<PatternReport> patterns;
   /// What the raw tensors' values point into.
   std::vector<std::shared_ptr<const void>> owners;

@@ -6,8 +6,6 @@
 namespace inlay::format {
 namespace {
 
-int32_t toIndex(std::optional<uint32_t> index) { return index ? int32_t(*index) : -1; }
-
 struct AuthoringEncoder : EncoderBase<AuthoringEncoder> {
   using EncoderBase::encode;
   std::vector<Bytes> constants;

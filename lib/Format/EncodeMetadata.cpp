@@ -10,6 +10,8 @@ namespace {
 struct Encoder : EncoderBase<Encoder> {
   using EncoderBase::encode;
   uint32_t nextCodeChunk = 0;
+  /// The raw tensors that quantize the inputs and outputs encoded so far.
+  std::set<std::optional<uint32_t>> visible;
 
   Offset<fb::Expression> encode(const Expression &expression) {
     std::vector<fb::Token> tokens;
@@ -26,9 +28,12 @@ struct Encoder : EncoderBase<Encoder> {
     auto name = encode(tensor.name);
     auto dims = encodeAll(tensor.dims);
     Offset<fb::Quantization> quantization;
-    if (const auto &given = tensor.quantization)
+    if (const auto &given = tensor.quantization) {
+      visible.insert({given->rawScale, given->rawZeroPoint});
       quantization =
-          fb::CreateQuantizationDirect(builder, &given->scales, &given->zeroPoints, given->axis);
+          fb::CreateQuantizationDirect(builder, &given->scales, &given->zeroPoints, given->axis,
+                                       toIndex(given->rawScale), toIndex(given->rawZeroPoint));
+    }
     auto alias = tensor.alias.empty() ? decltype(name)() : encode(tensor.alias);
     return fb::CreateTensor(builder, name, tensor.type, dims, quantization, alias);
   }
@@ -89,7 +94,7 @@ struct Encoder : EncoderBase<Encoder> {
       structs.emplace_back(use.graph, use.site);
     auto uses = builder.CreateVectorOfStructs(structs);
     return fb::CreateRawTensor(builder, name, tensor.type, dims, tensor.role, path, uses, isMixed,
-                               isKept);
+                               isKept, tensor.domain);
   }
 
   Offset<fb::Updates> encode(const Updates &updates) {
@@ -107,8 +112,9 @@ struct Encoder : EncoderBase<Encoder> {
     }
     std::vector<Offset<fb::RawTensor>> raw;
     raw.reserve(updates.raw.size());
-    for (size_t i = 0; i < updates.raw.size(); ++i)
-      raw.push_back(encode(updates.raw[i], isMixed[i], isKept[i]));
+    for (uint32_t i = 0; i < updates.raw.size(); ++i)
+      raw.push_back(encode(updates.raw[i], isMixed[i] || visible.contains(i),
+                           isKept[i] || visible.contains(i)));
     std::vector<Offset<fb::PartTable>> tables;
     for (const Tables &ofGraph : updates.tables)
       for (const std::vector<uint32_t> &table : ofGraph)

@@ -9,6 +9,8 @@ namespace inlay::format {
 
 using flatbuffers::Offset;
 
+inline int32_t toIndex(std::optional<uint32_t> index) { return index ? int32_t(*index) : -1; }
+
 /// `Derived` has an `encode` for each of its structs.
 template <typename Derived>
 struct EncoderBase {

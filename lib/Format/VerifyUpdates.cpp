@@ -23,10 +23,32 @@ static bool verifyRaw(const fb::RawTensor &tensor, uint32_t graphCount, Problem 
   return true;
 }
 
+/// Whether raw tensor `index` can give `count` scales or zero points.
+static bool canQuantize(const fb::Updates *updates, int32_t index, uint32_t count, bool isScale) {
+  if (index < 0 || !updates || uint32_t(index) >= updates->raw()->size())
+    return index == -1;
+  const fb::RawTensor &tensor = *updates->raw()->Get(index);
+  uint64_t elements = getBytes(tensor) / getElementBytes(tensor.type());
+  return (elements == 1 || elements == count) && tensor.isMixed() &&
+         (isScale ? tensor.type() <= fb::ElementType::BF16 : tensor.type() >= fb::ElementType::I8);
+}
+
+static bool verifyQuantization(const fb::Metadata &metadata, Problem &problem) {
+  for (const fb::Graph *graph : *metadata.graphs())
+    for (const auto *tensors : {graph->inputs(), graph->outputs()})
+      for (const fb::Tensor *tensor : *tensors)
+        if (const fb::Quantization *given = tensor->quantization())
+          if (uint32_t count = given->scales()->size();
+              !canQuantize(metadata.updates(), given->rawScale(), count, true) ||
+              !canQuantize(metadata.updates(), given->rawZeroPoint(), count, false))
+            return invalid(problem, tensor->name(), "is quantized by a tensor that does not fit");
+  return true;
+}
+
 bool verifyUpdates(const fb::Metadata &metadata, Problem &problem) {
   const fb::Updates *updates = metadata.updates();
   if (!updates)
-    return true;
+    return verifyQuantization(metadata, problem);
   uint32_t graphCount = metadata.graphs()->size();
   for (const fb::RawTensor *tensor : *updates->raw())
     if (!verifyRaw(*tensor, graphCount, problem))
@@ -41,7 +63,7 @@ bool verifyUpdates(const fb::Metadata &metadata, Problem &problem) {
       if (index >= updates->prepared()->size() ||
           getValuePart(*updates, false, index) != i % partCount)
         return malformed(problem, "a table names a tensor that is not of its part");
-  return true;
+  return verifyQuantization(metadata, problem);
 }
 
 static bool fitsIn(uint64_t offset, uint64_t bytes, uint64_t size) {

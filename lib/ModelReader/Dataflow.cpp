@@ -151,6 +151,7 @@ private:
       if (scope.values.contains(input.name))
         continue;
       Operation operation;
+      operation.name = scope.depth == 0 ? input.name : "";
       append(operation.description, scope.depth);
       append(operation.description, count++);
       scope.values[input.name] = addOperation(std::move(operation));

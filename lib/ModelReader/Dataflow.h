@@ -22,7 +22,7 @@ struct Operand {
 struct Operation {
   /// Null for an input.
   const Node *node = nullptr;
-  /// As the importer names the node.
+  /// As the importer names the node; or the name of an input of the model.
   std::string name;
   /// The operator, its version and its attributes.
   std::string description;

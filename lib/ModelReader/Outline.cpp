@@ -1,12 +1,16 @@
 // Numbers a model's operations from its outputs backwards, and hashes them in that order.
 #include "inlay/ModelReader/Outline.h"
 
-#include "SiteNames.h"
+#include "QuantizedUses.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace inlay::onnx {
 namespace {
+
+using reader::LinearLayer;
+using reader::NamedConstant;
 
 /// Whether a float at this input is trained even if it is a single number.
 bool isLayerParameter(const Use &use, const Dataflow &flow) {
@@ -31,34 +35,48 @@ bool isLayerParameter(const Use &use, const Dataflow &flow) {
 
 bool isWeight(const Use &use, const Dataflow &flow) {
   const Tensor &tensor = *use.operand.tensor;
-  if (!use.operand.isInitializer || !isFloatType(tensor.type) ||
+  if (!use.operand.isInitializer || getElementBytes(tensor.type) == 0 ||
       std::ranges::count(tensor.dims, 0) != 0)
     return false;
+  if (use.isQuantized)
+    return true;
+  bool hasMany = std::ranges::any_of(tensor.dims, [](int64_t size) { return size > 1; });
+  if (!isFloatType(tensor.type))
+    return hasMany && (tensor.type == DataType::Int8 || tensor.type == DataType::UInt8);
   // Scales and regions decide shapes.
   if (use.operation && use.input > 0 &&
       (use.operation->is("Resize") || use.operation->is("Upsample")))
     return false;
-  return std::ranges::any_of(tensor.dims, [](int64_t size) { return size > 1; }) ||
-         (use.operation && isLayerParameter(use, flow));
+  return hasMany || (use.operation && isLayerParameter(use, flow));
 }
 
 std::optional<LinearLayer> getLinearLayer(const Use &use) {
   const std::vector<int64_t> &dims = use.operand.tensor->dims;
   if (!use.operation || use.input != 1 || dims.size() != 2 ||
+      !isFloatType(use.operand.tensor->type) ||
       !(use.operation->is("MatMul") || use.operation->is("Gemm")))
     return std::nullopt;
   const Node &node = *use.operation->node;
   auto flag = std::ranges::find(node.attributes, "transB", &Attribute::name);
   bool transB = flag != node.attributes.end() && !flag->ints.empty() && flag->ints[0] != 0;
   bool isOutByIn = transB != use.operand.isTransposed;
-  return LinearLayer{dims[isOutByIn ? 1 : 0], dims[isOutByIn ? 0 : 1], isOutByIn, &node,
+  return LinearLayer{dims[isOutByIn ? 1 : 0], dims[isOutByIn ? 0 : 1], isOutByIn,
                      use.operation->name};
+}
+
+/// Zero points have 32 bits at most.
+int64_t getInteger(DataType type, std::string_view bytes, size_t index) {
+  size_t width = getElementBytes(type), unused = 64 - 8 * width;
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[index * width], width);
+  bool isUnsigned = type == DataType::UInt8 || type == DataType::UInt16;
+  return isUnsigned ? static_cast<int64_t>(bits) : static_cast<int64_t>(bits << unused) >> unused;
 }
 
 class OutlineBuilder {
 public:
   OutlineBuilder(ModelFile &file, const Dataflow &flow)
-      : file(file), flow(flow), numbers(flow.operations.size(), Operand::none) {}
+      : file(file), flow(flow), quantized(flow), numbers(flow.operations.size(), Operand::none) {}
 
   support::Result<Outline> run() {
     append(text, flow.signature);
@@ -66,6 +84,8 @@ public:
       visit(output.operation);
       addOperand({nullptr, 0, output});
     }
+    for (const auto &[name, tensor] : quantized.findBorders(file.getModel().graph))
+      addQuantization(name, tensor);
     if (failure)
       return *failure;
     outline.structure = hashBytes(text);
@@ -98,7 +118,7 @@ private:
     }
   }
 
-  void addOperand(const Use &use) {
+  void addOperand(Use use) {
     const Operand &operand = use.operand;
     if (!operand.tensor) {
       append(text, "result");
@@ -107,6 +127,8 @@ private:
       return;
     }
     append(text, operand.isTransposed ? "transposed" : "stored");
+    use.isQuantized = quantized.contains(use);
+    use.owner = quantized.getOwner(use);
     if (isWeight(use, flow))
       addSite(use);
     else
@@ -121,7 +143,10 @@ private:
     if (isNew)
       outline.weights.push_back(
           {std::string(tensor.name), tensor.type, tensor.dims, check(file.read(tensor)), {}, {}});
-    outline.weights[entry->second].sites.push_back(outline.sites.size());
+    Weight &weight = outline.weights[entry->second];
+    weight.sites.push_back(outline.sites.size());
+    weight.kind = std::max(weight.kind, quantized.findKind(use).value_or(weight.kind));
+    weight.isCalibration |= quantized.isCalibration(use);
     Site &site = outline.sites.emplace_back();
     site.weight = entry->second;
     site.linear = getLinearLayer(use);
@@ -140,6 +165,35 @@ private:
           {std::string(operand.name), tensor.type, tensor.dims, check(file.read(tensor))});
   }
 
+  std::optional<uint32_t> findWeight(const Tensor *tensor) const {
+    auto found = weights.find(tensor);
+    return found == weights.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// What does not fit is left to the importer to refuse.
+  void addQuantization(const std::string &name, const QuantizedTensor &tensor) {
+    const Tensor *scale = tensor.scale->tensor, *zero = tensor.zero ? tensor.zero->tensor : nullptr;
+    if (!isFloatType(scale->type) || scale->type == DataType::Double ||
+        (zero && (isFloatType(zero->type) || getElementBytes(zero->type) == 0)))
+      return;
+    TensorData scales = check(file.read(*scale)),
+               zeros = zero ? check(file.read(*zero)) : TensorData();
+    size_t count = scales.bytes.size() / getElementBytes(scale->type),
+           zeroCount = zero ? zeros.bytes.size() / getElementBytes(zero->type) : 1;
+    if (count == 0 || (zeroCount != 1 && zeroCount != count))
+      return;
+    reader::Quantization &result = outline.quantizations[name];
+    result = {std::vector<float>(count), std::vector<int64_t>(count), count > 1 ? 1 : 0,
+              findWeight(scale), findWeight(zero)};
+    convertFloats(scale->type, scales.bytes, DataType::Float,
+                  reinterpret_cast<char *>(result.scales.data()));
+    for (size_t i = 0; zero && i < count; ++i)
+      result.zeroPoints[i] = getInteger(zero->type, zeros.bytes, i % zeroCount);
+    for (const Attribute &attribute : tensor.operation->node->attributes)
+      if (count > 1 && attribute.name == "axis" && !attribute.ints.empty())
+        result.axis = attribute.ints[0];
+  }
+
   template <typename T>
   T check(support::Result<T> result) {
     if (result)
@@ -151,6 +205,7 @@ private:
 
   ModelFile &file;
   const Dataflow &flow;
+  QuantizedUses quantized;
   std::vector<size_t> numbers;
   size_t count = 0;
   std::string text;

@@ -124,6 +124,26 @@ void nameBorrowed(Site &site, const Use &use) {
     addName(site, {std::string(use.operand.name), false});
 }
 
+/// A quantizer computed the tensor, so no parameter of a checkpoint stands for it. What
+/// dequantizes a weight belongs to the layer that reads the result.
+void nameQuantized(Site &site, const Use &use, const Operation *reader) {
+  std::string_view name = use.operand.name;
+  if (isParameterName(name))
+    site.modulePath = getParent(name);
+  else if (site.modulePath.empty() && !use.owner.empty())
+    site.modulePath = getScopePath({reader, 0, {}});
+  addName(site, {std::string(name), false});
+}
+
+std::map<const Operation *, const Operation *> findFirstReaders(const Dataflow &flow) {
+  std::map<const Operation *, const Operation *> readers;
+  for (const Operation &operation : flow.operations)
+    for (const Operand &operand : operation.operands)
+      if (operand.operation != Operand::none)
+        readers.emplace(&flow.operations[operand.operation], &operation);
+  return readers;
+}
+
 /// A tied embedding may bear the name of the output layer, even where that has its own copy.
 bool isForeignTable(const Site &site, const Use &use) {
   return use.operation && use.operation->is("Gather") && use.input == 0 &&
@@ -168,11 +188,12 @@ void shareTiedNames(Outline &outline, const std::vector<Use> &uses) {
   }
 }
 
-void listAliases(Outline &outline) {
+void listAliases(Outline &outline, const std::vector<Use> &uses) {
   for (Weight &weight : outline.weights) {
     std::set<std::string> aliases;
     for (uint32_t number : weight.sites) {
       aliases.insert(outline.sites[number].modulePath);
+      aliases.emplace(uses[number].owner);
       for (const CheckpointName &name : outline.sites[number].checkpointNames)
         aliases.insert(name.name);
     }
@@ -190,6 +211,7 @@ bool isParameterName(std::string_view name) {
 
 void nameSites(Outline &outline, const std::vector<Use> &uses, const Dataflow &flow) {
   std::map<const Operation *, std::string> biasModules = findBiasModules(uses, flow);
+  std::map<const Operation *, const Operation *> readers = findFirstReaders(flow);
   std::set<std::string_view> ownedNames;
   for (const Use &use : uses)
     if (getScopePath(use) == getParent(use.operand.name))
@@ -206,7 +228,9 @@ void nameSites(Outline &outline, const std::vector<Use> &uses, const Dataflow &f
         (name == uses[first].operand.name))
       site.modulePath = outline.sites[first].modulePath;
 
-    if (!isParameterName(name)) {
+    if (use.isQuantized) {
+      nameQuantized(site, use, readers[use.operation]);
+    } else if (!isParameterName(name)) {
       nameGenerated(site, use, biasModules[use.operation]);
     } else if ((ownedNames.contains(name) || isForeignTable(site, use)) &&
                !site.modulePath.empty() && site.modulePath != getParent(name) &&
@@ -218,7 +242,7 @@ void nameSites(Outline &outline, const std::vector<Use> &uses, const Dataflow &f
     }
   }
   shareTiedNames(outline, uses);
-  listAliases(outline);
+  listAliases(outline, uses);
 }
 
 } // namespace inlay::onnx

@@ -6,12 +6,20 @@
 
 namespace inlay::onnx {
 
+using reader::CheckpointName;
+using reader::Outline;
+using reader::Site;
+using reader::Weight;
+
 /// Where a site is in the dataflow.
 struct Use {
   /// Null if the weight is an output of the graph.
   const Operation *operation = nullptr;
   size_t input = 0;
   Operand operand;
+  /// It holds quantized numbers, a scale or a zero point; the last two may belong to `owner`.
+  bool isQuantized = false;
+  std::string_view owner = {};
 };
 
 /// Whether a name is that of a module's parameter, and not one that an exporter made up.

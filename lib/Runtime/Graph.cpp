@@ -112,13 +112,20 @@ InlayUpdatableInfo describe(const fb::RawTensor &tensor, Hash digest) {
   return info;
 }
 
+InlayStatus Graph::describeTensor(const View &view, bool isInput, size_t number,
+                                  InlayTensorInfo *info) {
+  const Tensors &tensors = isInput ? *signature->inputs() : *signature->outputs();
+  INLAY_TRY(checkIndex(number, tensors.size(), isInput ? "input" : "output"));
+  InlayTensorInfo result = describe(*tensors[number], bounds);
+  INLAY_TRY(calibrations.describe(*tensors[number], view, result));
+  return writeInfo(result, info);
+}
+
 static InlayStatus describeTensor(InlayGraph handle, bool isInput, size_t index,
                                   InlayTensorInfo *info) {
   Ref<Graph> graph;
   INLAY_TRY(graph.lookUp(handle));
-  const Tensors &tensors = isInput ? *graph->signature->inputs() : *graph->signature->outputs();
-  INLAY_TRY(checkIndex(index, tensors.size(), isInput ? "input" : "output"));
-  return writeInfo(describe(*tensors[index], graph->bounds), info);
+  return graph->describeTensor(graph->getActive(), isInput, index, info);
 }
 
 static size_t getStepCount(const Graph &graph) {

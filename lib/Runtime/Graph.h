@@ -1,6 +1,7 @@
 // One graph of a loaded binary, with all that its executions need.
 #pragma once
 
+#include "Calibrations.h"
 #include "Image.h"
 #include "ThreadPool.h"
 
@@ -28,6 +29,7 @@ struct Graph : Object {
   Array<Range> bounds;
   /// Indices of its raw tensors.
   Array<uint32_t> updatables;
+  Calibrations calibrations;
 
   /// Changed under both the context's lock and the GlobalLock, so either is enough to read it.
   View active;
@@ -39,6 +41,7 @@ struct Graph : Object {
   const View &getBase() const { return image->getBase(index); }
   const fb::RawTensor &getRaw(uint32_t raw) const { return *image->getUpdates()->raw()->Get(raw); }
   View getActive() const;
+  InlayStatus describeTensor(const View &view, bool isInput, size_t number, InlayTensorInfo *info);
   void dropPending(Parts parts);
   InlayStatus requireFinalized() const;
 

@@ -1,5 +1,6 @@
 // Describes a context binary or a section, with no context.
 #include "Graph.h"
+#include "inlay/Format/Quantization.h"
 
 namespace inlay::runtime {
 namespace {
@@ -19,10 +20,15 @@ struct InfoList {
   }
 };
 
+struct TensorList : InfoList<InlayTensorInfo> {
+  Array<float> scales;
+  Array<int64_t> zeroPoints;
+};
+
 /// What the description of one graph points at.
 struct GraphDetails {
   Ref<Storage> metadata;
-  InfoList<InlayTensorInfo> inputs, outputs;
+  TensorList inputs, outputs;
   InfoList<InlayUpdatableInfo> updatables;
 };
 
@@ -44,13 +50,33 @@ private:
 
 } // namespace
 
-static InlayStatus describeAll(const InlayAllocator &allocator, const fb::Graph &graph,
-                               const Tensors &tensors, InfoList<InlayTensorInfo> &list) {
+static InlayStatus describeAll(const InlayAllocator &allocator, const format::Reader &file,
+                               uint32_t index, const fb::Graph &graph, const Tensors &tensors,
+                               TensorList &list) {
   std::array<Range, format::maxSymbols> storage;
   std::span<Range> bounds = format::getBounds(graph, storage);
-  INLAY_TRY(list.reset(allocator, tensors.size()));
-  for (uint32_t i = 0; i < tensors.size(); ++i)
-    list.items[i] = describe(*tensors[i], bounds);
+  size_t count = 0, numbers = 0;
+  for (const fb::Tensor *tensor : tensors) {
+    count += format::describesTensor(file, index, *tensor) ? 1 : 0;
+    numbers += tensor->quantization() ? tensor->quantization()->scales()->size() : 0;
+  }
+  INLAY_TRY(list.reset(allocator, std::exchange(count, 0)));
+  INLAY_TRY(list.scales.reset(allocator, numbers));
+  INLAY_TRY(list.zeroPoints.reset(allocator, numbers));
+  for (const fb::Tensor *tensor : tensors) {
+    if (!format::describesTensor(file, index, *tensor))
+      continue;
+    InlayTensorInfo &info = list.items[count++] = describe(*tensor, bounds);
+    if (info.scaleCount == 0)
+      continue;
+    numbers -= info.scaleCount;
+    info.scales = &list.scales[numbers];
+    info.zeroPoints = &list.zeroPoints[numbers];
+    if (!format::readQuantization(*tensor->quantization(), file, index, &list.scales[numbers],
+                                  &list.zeroPoints[numbers]))
+      return fail(file.isSection() ? INLAY_ERROR_DAMAGED_SECTION : INLAY_ERROR_DAMAGED_BINARY,
+                  "the quantization of '%s' is damaged", info.name);
+  }
   return INLAY_SUCCESS;
 }
 
@@ -60,8 +86,8 @@ InlayStatus Metadata::describeGraph(const format::Reader &file, uint32_t index,
   const fb::Graph &graph = *metadata.graphs()->Get(index);
   GraphDetails &own = details[info.graphCount];
   own.metadata = copy;
-  INLAY_TRY(describeAll(allocator, graph, *graph.inputs(), own.inputs));
-  INLAY_TRY(describeAll(allocator, graph, *graph.outputs(), own.outputs));
+  INLAY_TRY(describeAll(allocator, file, index, graph, *graph.inputs(), own.inputs));
+  INLAY_TRY(describeAll(allocator, file, index, graph, *graph.outputs(), own.outputs));
   auto isListed = [&](const format::ValueRecord &record) {
     return record.graph == index && record.isRaw;
   };

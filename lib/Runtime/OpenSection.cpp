@@ -49,8 +49,9 @@ InlayStatus GraphReader::takeRaw(const ValueRecord &record, uint32_t index) {
   }
   if (format::digest({data, format::getBytes(tensor)}) != record.digest)
     return damaged("a tensor does not have its digest");
-  if (findNaN(tensor, data) >= 0)
-    return fail(INLAY_ERROR_DAMAGED_SECTION, "the section's '%s' has NaN", tensor.name()->c_str());
+  if (findForbidden(tensor, data) >= 0)
+    return fail(INLAY_ERROR_DAMAGED_SECTION, "the section's '%s' has %s", tensor.name()->c_str(),
+                describeForbidden(tensor));
   values.raw[index] = {data, storage, record.digest};
   return INLAY_SUCCESS;
 }

@@ -99,6 +99,16 @@ static InlayStatus openObject(InlayContext context, bool isPath, const char *pat
   return section.publish(handle);
 }
 
+static InlayStatus describeTensor(InlaySection handle, InlayGraph graphHandle, bool isInput,
+                                  size_t index, InlayTensorInfo *info) {
+  Ref<Section> section;
+  Ref<Graph> graph;
+  INLAY_TRY(section.lookUp(handle));
+  INLAY_TRY(graph.lookUp(graphHandle));
+  INLAY_TRY(section->requireGraph(*graph));
+  return graph->describeTensor(section->views[graph->position], isInput, index, info);
+}
+
 } // namespace inlay::runtime
 
 using namespace inlay;
@@ -139,6 +149,16 @@ InlayStatus inlaySectionGetInfo(InlaySection handle, InlaySectionInfo *info) {
   Hash id = section->getId();
   return writeInfo(
       {0, toApi(section->type, section->isPortable), id == section->baseId, {id[0], id[1]}}, info);
+}
+
+InlayStatus inlaySectionGetInput(InlaySection section, InlayGraph graph, size_t index,
+                                 InlayTensorInfo *info) {
+  return describeTensor(section, graph, /*isInput=*/true, index, info);
+}
+
+InlayStatus inlaySectionGetOutput(InlaySection section, InlayGraph graph, size_t index,
+                                  InlayTensorInfo *info) {
+  return describeTensor(section, graph, /*isInput=*/false, index, info);
 }
 
 InlayStatus inlayContextApplySection(InlayContext context, InlayGraph graph, InlaySection handle) {

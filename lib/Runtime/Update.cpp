@@ -66,8 +66,9 @@ static InlayStatus checkValue(const fb::RawTensor &tensor, InlayElementType type
                    format::getBytes(tensor));
   if (!data && bytes != 0)
     return invalid("the data of '%s' is NULL", name);
-  if (int64_t at = findNaN(tensor, static_cast<const uint8_t *>(data)); at >= 0)
-    return invalid("the update of '%s' has NaN at element %" PRId64, name, at);
+  if (int64_t at = findForbidden(tensor, static_cast<const uint8_t *>(data)); at >= 0)
+    return invalid("the update of '%s' has %s at element %" PRId64, name, describeForbidden(tensor),
+                   at);
   return INLAY_SUCCESS;
 }
 

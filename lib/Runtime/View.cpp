@@ -72,27 +72,35 @@ Hash combine(Hash first, Hash second) {
 
 /// Compares bits, which raises no flag and holds in any floating-point mode.
 template <typename Bits>
-static int64_t findAbove(Bits infinity, const uint8_t *data, uint64_t bytes) {
+static int64_t findOutside(Bits infinity, const fb::RawTensor &tensor, const uint8_t *data) {
+  uint64_t bytes = format::getBytes(tensor);
+  Bits most = tensor.domain() == fb::Domain::Any ? infinity : infinity - 1;
+  bool isPositive = tensor.domain() == fb::Domain::Positive;
   for (uint64_t i = 0; i < bytes / sizeof(Bits); ++i) {
     Bits bits = 0;
     std::memcpy(&bits, data + i * sizeof(Bits), sizeof(Bits));
-    if (Bits(bits << 1) > Bits(infinity << 1))
+    if (isPositive ? bits == 0 || bits > most : Bits(bits << 1) > Bits(most << 1))
       return int64_t(i);
   }
   return -1;
 }
 
-int64_t findNaN(const fb::RawTensor &tensor, const uint8_t *data) {
-  uint64_t bytes = format::getBytes(tensor);
+const char *describeForbidden(const fb::RawTensor &tensor) {
+  return tensor.domain() == fb::Domain::Any      ? "NaN"
+         : tensor.domain() == fb::Domain::Finite ? "a scale that is not finite"
+                                                 : "a scale that is not positive and finite";
+}
+
+int64_t findForbidden(const fb::RawTensor &tensor, const uint8_t *data) {
   switch (tensor.type()) {
   case fb::ElementType::F16:
-    return findAbove<uint16_t>(0x7c00, data, bytes);
+    return findOutside<uint16_t>(0x7c00, tensor, data);
   case fb::ElementType::BF16:
-    return findAbove<uint16_t>(0x7f80, data, bytes);
+    return findOutside<uint16_t>(0x7f80, tensor, data);
   case fb::ElementType::F32:
-    return findAbove<uint32_t>(0x7f80'0000, data, bytes);
+    return findOutside<uint32_t>(0x7f80'0000, tensor, data);
   case fb::ElementType::F64:
-    return findAbove<uint64_t>(0x7ff0'0000'0000'0000, data, bytes);
+    return findOutside<uint64_t>(0x7ff0'0000'0000'0000, tensor, data);
   default:
     return -1;
   }

@@ -55,7 +55,9 @@ struct View {
 };
 
 Hash combine(Hash first, Hash second);
-/// The index of the first element that is NaN, or -1.
-int64_t findNaN(const fb::RawTensor &tensor, const uint8_t *data);
+/// The index of the first element that is NaN or outside the tensor's domain, or -1.
+int64_t findForbidden(const fb::RawTensor &tensor, const uint8_t *data);
+/// What such an element is.
+const char *describeForbidden(const fb::RawTensor &tensor);
 
 } // namespace inlay::runtime

@@ -1,6 +1,8 @@
 // Converts, transposes and compares arrays of floats.
 #include "Arrays.h"
 
+#include "inlay/ModelReader/ElementTypes.h"
+
 #include <algorithm>
 
 namespace inlay::sources {
@@ -68,10 +70,9 @@ Array makeArray(Shape shape, std::span<const float> values) {
                    {reinterpret_cast<const char *>(values.data()), values.size_bytes()});
 }
 
-Array viewWeight(const onnx::Weight &weight, std::shared_ptr<const void> owner) {
-  const auto *found = std::ranges::find(floatTypes, weight.type, &FloatType::onnxType);
-  return {found == floatTypes.end() ? ElementType::Invalid : found->type, weight.shape,
-          weight.data.bytes, weight.data.storage ? weight.data.storage : std::move(owner)};
+Array viewWeight(const reader::Weight &weight, std::shared_ptr<const void> owner) {
+  return {reader::getElementType(weight.type), weight.shape, weight.data.bytes,
+          weight.data.storage ? weight.data.storage : std::move(owner)};
 }
 
 Array convert(const Array &array, ElementType type) {
@@ -92,7 +93,8 @@ std::vector<float> getFloats(const Array &array) {
 Array transpose(const Array &matrix) {
   std::string bytes(matrix.bytes.size(), 0);
   size_t width = format::getElementBytes(matrix.type);
-  auto *run = width == 2   ? transposeElements<2>
+  auto *run = width == 1   ? transposeElements<1>
+              : width == 2 ? transposeElements<2>
               : width == 4 ? transposeElements<4>
                            : transposeElements<8>;
   run(matrix.bytes, bytes.data(), matrix.shape[0], matrix.shape[1]);
@@ -100,6 +102,8 @@ Array transpose(const Array &matrix) {
 }
 
 const char *findNonFinite(const Array &array) {
+  if (!isFloat(array.type))
+    return nullptr;
   auto [largest, infinity] = measure(array);
   return largest > infinity ? "NaN" : largest == infinity ? "infinity" : nullptr;
 }
@@ -109,6 +113,8 @@ bool isZero(const Array &array) { return measure(array).first == 0; }
 bool isRoundingOf(const Array &array, const format::OriginWeight &weight) {
   if (onnx::hashAs(toOnnx(array.type), array.bytes, toOnnx(weight.type)) == weight.stored)
     return true;
+  if (!isFloat(array.type))
+    return false;
   // A wider array counts only if it has no more bits than the rounded one: training that moves a
   // weight by less than half a step of bfloat16 is still a change.
   auto isRoundedTo = [&](ElementType type, const format::Hash &digest) {

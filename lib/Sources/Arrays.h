@@ -12,9 +12,9 @@ namespace inlay::sources {
 bool isFloat(ElementType type);
 Array makeArray(ElementType type, Shape shape, std::string bytes);
 Array makeArray(Shape shape, std::span<const float> values);
-Array viewWeight(const onnx::Weight &weight, std::shared_ptr<const void> owner);
+Array viewWeight(const reader::Weight &weight, std::shared_ptr<const void> owner);
 
-/// The rest take arrays of floats.
+/// Only floats are converted, to another type of float.
 Array convert(const Array &array, ElementType type);
 std::vector<float> getFloats(const Array &array);
 Array transpose(const Array &matrix);

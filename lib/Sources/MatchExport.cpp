@@ -4,7 +4,7 @@
 namespace inlay::sources {
 
 /// Tells where two structures part, as far as their weights show it.
-static std::string findDifference(const onnx::Outline &outline, const format::Origin &origin) {
+static std::string findDifference(const reader::Outline &outline, const format::Origin &origin) {
   std::map<uint32_t, const format::OriginWeight *> sites;
   for (const format::OriginWeight &weight : origin.weights)
     for (const format::Site &site : weight.sites)
@@ -13,14 +13,14 @@ static std::string findDifference(const onnx::Outline &outline, const format::Or
     return "it uses weights in " + std::to_string(outline.sites.size()) +
            " places, and the base in " + std::to_string(sites.size());
   for (auto [number, expected] : sites) {
-    const onnx::Weight &weight = outline.weights[outline.sites.at(number).weight];
+    const reader::Weight &weight = outline.weights[outline.sites.at(number).weight];
     if (ElementType type = viewWeight(weight, nullptr).type;
         type != expected->type || weight.shape != expected->dims)
       return quote(weight.name) + " has another type or shape: it is " +
              tensorio::toString(type, weight.shape) + ", and the base's " + quote(expected->name) +
              " is " + tensorio::toString(expected->type, expected->dims);
   }
-  for (const onnx::NamedConstant &constant : outline.constants)
+  for (const reader::NamedConstant &constant : outline.constants)
     for (const format::OriginWeight &expected : origin.constants)
       if (constant.name == expected.name && onnx::hashBytes(constant.data.bytes) != expected.stored)
         return "the constant " + quote(constant.name) + " has another value";
@@ -29,10 +29,10 @@ static std::string findDifference(const onnx::Outline &outline, const format::Or
 
 void matchExport(Matcher &matcher, const std::string &path) {
   auto file = std::make_shared<onnx::ModelFile>(valueOf(onnx::ModelFile::open(path)));
-  onnx::Outline outline = valueOf(onnx::getOutline(*file));
+  reader::Outline outline = valueOf(onnx::getOutline(*file));
   std::vector<Array> arrays;
   arrays.reserve(outline.weights.size());
-  for (const onnx::Weight &weight : outline.weights)
+  for (const reader::Weight &weight : outline.weights)
     arrays.push_back(viewWeight(weight, file));
 
   std::vector<uint32_t> graphs = matcher.graphs;

@@ -3,6 +3,14 @@
 
 namespace inlay::sources {
 
+static void requireShape(const std::string &name, const Array &array, const Shape &shape,
+                         const std::string &target) {
+  if (array.shape != shape)
+    refuse(quote(name) + " has the wrong shape: it is " +
+           tensorio::toString(array.type, array.shape) + ", and " + target + " needs " +
+           tensorio::toString(array.type, shape));
+}
+
 void requireFloats(const std::string &name, const Array &array, const Shape &shape,
                    const std::string &target) {
   if (!isFloat(array.type))
@@ -10,10 +18,7 @@ void requireFloats(const std::string &name, const Array &array, const Shape &sha
            (array.type == ElementType::Invalid ? "an unknown type"
                                                : format::getElementName(array.type)) +
            "; save it as float32, float16 or bfloat16");
-  if (array.shape != shape)
-    refuse(quote(name) + " has the wrong shape: it is " +
-           tensorio::toString(array.type, array.shape) + ", and " + target + " needs " +
-           tensorio::toString(array.type, shape));
+  requireShape(name, array, shape, target);
 }
 
 void requireFinite(const std::string &name, const Array &array) {
@@ -26,7 +31,11 @@ static Array orient(const Offer &offer, const format::OriginWeight &weight) {
   bool isTransposed = offer.isTransposed && shape.size() == 2;
   if (isTransposed)
     std::swap(shape[0], shape[1]);
-  requireFloats(offer.name, *offer.array, shape, "the weight " + quote(weight.name));
+  std::string target = "the weight " + quote(weight.name);
+  if (!isFloat(weight.type) && offer.array->type != weight.type)
+    refuse(quote(offer.name) + " must hold " + format::getElementName(weight.type) + ", as " +
+           target + " does; quantize the new model as the base was, and give that export");
+  (isFloat(weight.type) ? requireFloats : requireShape)(offer.name, *offer.array, shape, target);
   return isTransposed ? transpose(*offer.array) : *offer.array;
 }
 

@@ -57,7 +57,9 @@ void requireEffect(const Matcher &matcher) {
   if (std::ranges::any_of(update.graphs, [](auto &entry) { return !entry.second.values.empty(); }))
     return;
   // A model that equals the base is no mistake where the base has nothing but LoRA slots.
-  auto isWeight = [](const format::RawTensor &raw) { return raw.role == format::Role::Weight; };
+  auto isWeight = [](const format::RawTensor &raw) {
+    return raw.role == format::Role::Weight || raw.role == format::Role::Quantization;
+  };
   if (!update.graphs.empty() && std::ranges::none_of(matcher.base.raw, isWeight))
     return;
   std::string message = "it matches no updatable weight";

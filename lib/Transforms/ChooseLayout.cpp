@@ -249,7 +249,7 @@ private:
 };
 
 void chooseLayout(func::FuncOp graph, const FrozenRewritePatternSet &viewPatterns) {
-  DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
+  WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
   OperandSet weightUses;
   Groups groups;
   // The users of one transpose decide together, or each would get a copy of it.

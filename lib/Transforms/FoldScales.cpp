@@ -28,7 +28,7 @@ struct Step {
   bool isScale() const { return isa<arith::MulFOp, arith::DivFOp>(scalarOp); }
 };
 
-std::optional<Step> matchStep(Value input, const DenseSet<Value> &weightOnly) {
+std::optional<Step> matchStep(Value input, const WeightOnlyValues &weightOnly) {
   auto map = input.hasOneUse() ? dyn_cast<MapOp>(*input.user_begin()) : nullptr;
   if (!map || map.getType() != input.getType() || canFail(map))
     return std::nullopt;
@@ -75,13 +75,17 @@ bool isDequantizing(Operation *op) {
 
 /// In all these ops the filter is operand 1, has the result's rank, and ends with the output
 /// channels.
-void foldSteps(Operation *op, const DenseSet<Value> &weightOnly) {
+void foldSteps(Operation *op, const WeightOnlyValues &weightOnly) {
   Value filter = op->getOperand(1), result = op->getResult(0);
   if (!weightOnly.contains(filter) || weightOnly.contains(result) ||
       (!isa<MapOp>(op) && !isUsedOnce(filter)))
     return;
   SmallVector<Step> steps;
+  Ingredients ingredients = weightOnly.at(filter);
   while (std::optional<Step> step = matchStep(result, weightOnly)) {
+    ingredients = ingredients | weightOnly.lookup(step->amount);
+    if (!ingredients.canBePrepared())
+      break;
     steps.push_back(*step);
     result = step->map;
   }
@@ -121,7 +125,7 @@ void foldSteps(Operation *op, const DenseSet<Value> &weightOnly) {
 struct FoldScales : impl::FoldScalesPassBase<FoldScales> {
   void runOnOperation() override {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
-      DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
+      WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
       SmallVector<Operation *> products;
       for (Operation &op : graph.getOps())
         if (isa<ConvOp, MatmulOp>(op) || isDequantizing(&op))

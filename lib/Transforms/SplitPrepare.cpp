@@ -7,6 +7,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace inlay {
@@ -64,8 +65,8 @@ private:
 
 class GraphSplitter {
 public:
-  GraphSplitter(func::FuncOp graph, PrepareModule &prepare) : graph(graph), prepare(prepare) {
-    DenseSet<Value> values = findWeightOnlyValues(graph);
+  GraphSplitter(func::FuncOp graph, PrepareModule &prepare)
+      : graph(graph), prepare(prepare), values(findWeightOnlyValues(graph)) {
     for (Operation &op : graph.getOps())
       if (op.getNumResults() == 1 && values.contains(op.getResult(0)))
         ahead.insert(&op);
@@ -77,12 +78,15 @@ public:
       if (isLeaf(op))
         op->moveBefore(&graph.front(), graph.front().begin());
     measureSources();
-    findUpdatable();
     assignOps();
-    // In this order, no op that is still to be moved has had an operand replaced.
-    for (bool isUpdatable : {true, false})
-      for (ArrayRef<Operation *> piece : findPieces(isUpdatable))
-        outline(piece, isUpdatable);
+    // With each set of parts before its subsets, no op that is still to be moved has had an operand
+    // replaced.
+    std::set<unsigned, std::greater<>> kinds;
+    for (Operation *op : stored)
+      kinds.insert(getParts(op));
+    for (unsigned parts : kinds)
+      for (ArrayRef<Operation *> piece : findPieces(parts))
+        outline(piece, parts);
     for (Operation *op : ahead)
       if (isLeaf(op) && stored.contains(op))
         storeLeaf(op);
@@ -116,16 +120,6 @@ private:
     return !isa<PrepareOp>(op) && (!ahead.contains(op) || kept.contains(op));
   }
 
-  void findUpdatable() {
-    for (Operation *op : ahead) {
-      auto weight = dyn_cast<WeightOp>(op);
-      if ((weight && weight.getUpdatable()) || llvm::any_of(op->getOperands(), [&](Value operand) {
-            return updatable.contains(operand.getDefiningOp());
-          }))
-        updatable.insert(op);
-    }
-  }
-
   /// Works back from the graph's uses.
   void assignOps() {
     for (Operation *op : llvm::reverse(ahead))
@@ -133,17 +127,19 @@ private:
         (isWorthStoring(op) ? stored : kept).insert(op);
   }
 
-  bool isResult(Operation *op, bool isUpdatable) const {
-    return stored.contains(op) && updatable.contains(op) == isUpdatable;
+  unsigned getParts(Operation *op) const { return values.at(op->getResult(0)).parts; }
+
+  bool isResult(Operation *op, unsigned parts) const {
+    return stored.contains(op) && getParts(op) == parts;
   }
 
-  /// The ops behind the results of one kind. One may also be kept, or be behind the other kind.
-  std::vector<SmallVector<Operation *>> findPieces(bool isUpdatable) const {
+  /// The ops behind the results of one kind. One may also be kept, or be behind another kind.
+  std::vector<SmallVector<Operation *>> findPieces(unsigned parts) const {
     DenseSet<Operation *> moved;
     for (Operation *op : llvm::reverse(ahead))
-      if (!isLeaf(op) &&
-          (isResult(op, isUpdatable) ||
-           llvm::any_of(op->getUsers(), [&](Operation *user) { return moved.contains(user); })))
+      if (!isLeaf(op) && (isResult(op, parts) || llvm::any_of(op->getUsers(), [&](Operation *user) {
+                            return moved.contains(user);
+                          })))
         moved.insert(op);
     Groups pieces;
     for (Operation *op : ahead) {
@@ -187,14 +183,14 @@ private:
     call(builder, {}, leaf->getResults(), leaf->getResults());
   }
 
-  void outline(ArrayRef<Operation *> piece, bool isUpdatable) {
+  void outline(ArrayRef<Operation *> piece, unsigned parts) {
     SetVector<Value> inputs;
     SmallVector<Value> results;
     for (Operation *op : piece) {
       for (Value operand : op->getOperands())
         if (isLeaf(operand.getDefiningOp()) && !getSplatValue(operand))
           inputs.insert(operand);
-      if (isResult(op, isUpdatable))
+      if (isResult(op, parts))
         results.push_back(op->getResult(0));
     }
     call(OpBuilder(piece.front()), piece, inputs.getArrayRef(), results);
@@ -202,11 +198,11 @@ private:
 
   func::FuncOp graph;
   PrepareModule &prepare;
+  WeightOnlyValues values;
   /// The ops that could run ahead of execution, in order.
   SetVector<Operation *> ahead;
-  /// Those that the graph still runs, those whose results it gets from a prepare function, and
-  /// those that depend on an updatable weight.
-  DenseSet<Operation *> kept, stored, updatable;
+  /// Those that the graph still runs, and those whose results it gets from a prepare function.
+  DenseSet<Operation *> kept, stored;
   /// The bytes of the weights and constants behind each op.
   DenseMap<Operation *, double> sourceBytes;
 };

@@ -36,8 +36,20 @@ static bool canRunAhead(Operation *op) {
       });
 }
 
-DenseSet<Value> findWeightOnlyValues(func::FuncOp graph) {
-  DenseSet<Value> values, fromSlots;
+static Ingredients getOwnIngredients(Operation &op) {
+  Ingredients own;
+  if (auto weight = dyn_cast<WeightOp>(op); weight && weight.getUpdatable())
+    own.parts = op.hasAttr(calibrationAttr) ? Ingredients::Calibration : Ingredients::Weights;
+  if (op.hasAttr(slotAttr))
+    own.parts = Ingredients::Slots;
+  own.hasLarge = isa<WeightOp, ConstantOp>(op) && !getSplatValue(op.getResult(0)) &&
+                 !op.hasAttr(calibrationAttr) &&
+                 llvm::count_if(getShape(op.getResult(0)), [](const Dim &n) { return n != 1; }) > 1;
+  return own;
+}
+
+WeightOnlyValues findWeightOnlyValues(func::FuncOp graph) {
+  WeightOnlyValues values;
   for (Operation &op : graph.getOps()) {
     auto type =
         op.getNumResults() == 1 ? dyn_cast<RankedTensorType>(op.getResult(0).getType()) : nullptr;
@@ -45,16 +57,15 @@ DenseSet<Value> findWeightOnlyValues(func::FuncOp graph) {
         !llvm::all_of(op.getOperands(), [&](Value operand) { return values.contains(operand); }) ||
         !canRunAhead(&op))
       continue;
+    Ingredients ingredients = getOwnIngredients(op);
+    for (Value operand : op.getOperands())
+      ingredients = ingredients | values.at(operand);
     // An adapter is replaced apart from the base, so nothing is prepared from both.
-    if (op.hasAttr(slotAttr) || llvm::any_of(op.getOperands(), [&](Value operand) {
-          return fromSlots.contains(operand);
-        })) {
-      if (llvm::count_if(op.getOperands(), [](Value operand) { return !getSplatValue(operand); }) >
-          1)
-        continue;
-      fromSlots.insert(op.getResult(0));
-    }
-    values.insert(op.getResult(0));
+    bool mixesSlot =
+        (ingredients.parts & Ingredients::Slots) &&
+        llvm::count_if(op.getOperands(), [](Value operand) { return !getSplatValue(operand); }) > 1;
+    if (ingredients.canBePrepared() && !mixesSlot)
+      values[op.getResult(0)] = ingredients;
   }
   return values;
 }

@@ -4,11 +4,29 @@
 #include "inlay/Dialect/Ops.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/DenseMap.h"
 
 namespace inlay {
 
+/// What a value is made of.
+struct Ingredients {
+  enum Part : uint8_t { Weights = 1, Calibration = 2, Slots = 4 };
+
+  /// The parts of the updatable data, which sections replace separately.
+  unsigned parts = 0;
+  /// A stored tensor that is more than a list.
+  bool hasLarge = false;
+
+  Ingredients operator|(Ingredients other) const {
+    return {parts | other.parts, hasLarge || other.hasLarge};
+  }
+  /// Sections hold the raw inputs of what mixes the parts, and applying one prepares that again.
+  bool canBePrepared() const { return !(parts & Calibration) || !hasLarge; }
+};
+
+using WeightOnlyValues = DenseMap<Value, Ingredients>;
+
 /// Weights, constants, and what ops make of them alone with no symbol and no way to fail.
-DenseSet<Value> findWeightOnlyValues(func::FuncOp graph);
+WeightOnlyValues findWeightOnlyValues(func::FuncOp graph);
 
 } // namespace inlay

@@ -13,6 +13,7 @@
 namespace inlay::onnx {
 namespace {
 
+using namespace reader;
 using namespace test;
 using Names = std::vector<CheckpointName>;
 

@@ -36,7 +36,7 @@ protected:
   /// Adds a graph, in which all weights are updatable but the one called `frozen`.
   void addGraph(const std::string &graph, const std::string &frozen = "") {
     onnx::ModelFile file = valueOf(onnx::ModelFile::open(write(model(graph))));
-    onnx::Outline outline = valueOf(onnx::getOutline(file));
+    reader::Outline outline = valueOf(onnx::getOutline(file));
     auto index = static_cast<uint32_t>(base.origins.size());
     format::Origin &origin = base.origins.emplace_back(format::Origin{outline.structure});
     auto toOrigin = [](const auto &weight) {
@@ -44,14 +44,14 @@ protected:
       return format::OriginWeight{weight.name, ElementType::F32, weight.shape, stored, asF16,
                                   asBF16};
     };
-    for (const onnx::NamedConstant &constant : outline.constants)
+    for (const reader::NamedConstant &constant : outline.constants)
       origin.constants.push_back(toOrigin(constant));
-    for (const onnx::Weight &weight : outline.weights) {
+    for (const reader::Weight &weight : outline.weights) {
       format::OriginWeight &known = origin.weights.emplace_back(toOrigin(weight));
       for (uint32_t at : weight.sites) {
-        const onnx::Site &site = outline.sites[at];
+        const reader::Site &site = outline.sites[at];
         known.sites.push_back({at, site.modulePath, {}, site.isFolded});
-        for (const onnx::CheckpointName &name : site.checkpointNames)
+        for (const reader::CheckpointName &name : site.checkpointNames)
           known.sites.back().checkpointNames.push_back({name.name, name.isTransposed});
         if (site.linear)
           known.sites.back().linear.emplace();

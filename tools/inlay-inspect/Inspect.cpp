@@ -4,6 +4,7 @@
 
 #include "Json.h"
 #include "Tool.h"
+#include "inlay/Format/Quantization.h"
 #include "inlay/Format/Reader.h"
 #include "inlay/Support/File.h"
 
@@ -48,7 +49,16 @@ static Json describe(const fb::Tensor &tensor, const fb::Graph &graph) {
   return json;
 }
 
-static Json describe(const fb::Graph &graph) {
+static Json describe(const fb::Quantization &quantization, const Reader &reader, uint32_t graph) {
+  std::vector<float> scales(quantization.scales()->size());
+  std::vector<int64_t> zeroPoints(scales.size());
+  if (!readQuantization(quantization, reader, graph, scales.data(), zeroPoints.data()))
+    throw std::runtime_error("the quantization of an input or output is damaged");
+  return {{"scales", scales}, {"zero_points", zeroPoints}, {"axis", quantization.axis()}};
+}
+
+static Json describeGraph(const Reader &reader, uint32_t index) {
+  const fb::Graph &graph = *reader.getMetadata().graphs()->Get(index);
   Json json = {{"name", graph.name()->str()},
                {"symbols", Json::array()},
                {"inputs", Json::array()},
@@ -56,10 +66,14 @@ static Json describe(const fb::Graph &graph) {
   for (const fb::Symbol *symbol : *graph.symbols())
     json["symbols"].push_back(
         {{"name", symbol->name()->str()}, {"lower", symbol->lower()}, {"upper", symbol->upper()}});
-  for (const fb::Tensor *tensor : *graph.inputs())
-    json["inputs"].push_back(describe(*tensor, graph));
-  for (const fb::Tensor *tensor : *graph.outputs())
-    json["outputs"].push_back(describe(*tensor, graph));
+  for (auto [key, tensors] : {std::pair("inputs", graph.inputs()), {"outputs", graph.outputs()}})
+    for (const fb::Tensor *tensor : *tensors) {
+      if (!describesTensor(reader, index, *tensor))
+        continue;
+      json[key].push_back(describe(*tensor, graph));
+      if (tensor->quantization())
+        json[key].back()["quantization"] = describe(*tensor->quantization(), reader, index);
+    }
   return json;
 }
 
@@ -142,7 +156,7 @@ static Json describe(const Reader &reader) {
   for (uint32_t i = 0; i < metadata.graphs()->size(); ++i) {
     if (reader.isSection() && !reader.hasValuesOf(i))
       continue;
-    json["graphs"].push_back(describe(*metadata.graphs()->Get(i)));
+    json["graphs"].push_back(describeGraph(reader, i));
     json["graphs"].back()["updatable"] = describeUpdatables(reader, i);
   }
   for (const fb::Code *code : *metadata.codes())
@@ -191,6 +205,18 @@ static std::string describeTensor(const Json &tensor) {
   return text(tensor["name"]) + ": " + text(tensor["type"]) + " [" + dims + "]";
 }
 
+static std::string describeQuantization(const Json &tensor) {
+  if (!tensor.contains("quantization"))
+    return "";
+  const Json &given = tensor["quantization"];
+  if (given["scales"].size() != 1)
+    return ", " + std::to_string(given["scales"].size()) + " scales along axis " +
+           text(given["axis"]);
+  char scale[32];
+  std::snprintf(scale, sizeof(scale), "%.9g", given["scales"][0].get<float>());
+  return std::string(", scale ") + scale + ", zero point " + text(given["zero_points"][0]);
+}
+
 static void printGraph(const Json &graph) {
   printLine("\ngraph " + text(graph["name"]));
   for (const Json &symbol : graph["symbols"])
@@ -198,7 +224,7 @@ static void printGraph(const Json &graph) {
               text(symbol["upper"]));
   for (auto [key, label] : {std::pair("inputs", "  input   "), {"outputs", "  output  "}})
     for (const Json &tensor : graph[key])
-      printLine(label + describeTensor(tensor));
+      printLine(label + describeTensor(tensor) + describeQuantization(tensor));
   for (const Json &tensor : graph["updatable"]) {
     std::string path = text(tensor["path"]);
     std::printf("  %-8s%s%s%s%s\n", text(tensor["role"]).c_str(), describeTensor(tensor).c_str(),

@@ -38,6 +38,7 @@ struct RawTensor {
   /// All of its bytes, or none for zeros. The writer takes the digest, and stores them only if a
   /// recipe needs them beside another updatable tensor.
   Bytes value = {};
+  fb::Domain domain = fb::Domain::Any;
 };
 
 /// What kernels read. Its part is that of its recipe's raw inputs, or mixedPart if those differ.

@@ -34,6 +34,8 @@ struct Quantization {
   std::vector<float> scales;
   std::vector<int64_t> zeroPoints;
   int32_t axis = 0;
+  /// The indices in Updates::raw of those that are updatable.
+  std::optional<uint32_t> rawScale = std::nullopt, rawZeroPoint = std::nullopt;
 };
 
 struct Tensor {

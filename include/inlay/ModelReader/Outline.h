@@ -4,7 +4,12 @@
 #include "inlay/ModelReader/Digest.h"
 #include "inlay/ModelReader/OnnxFile.h"
 
-namespace inlay::onnx {
+namespace inlay::reader {
+
+/// Every format's types go by ONNX's numbers.
+using onnx::DataType;
+using onnx::Hash;
+using onnx::TensorData;
 
 /// A name under which a checkpoint may hold a weight.
 struct CheckpointName {
@@ -20,8 +25,7 @@ struct LinearLayer {
   int64_t inFeatures = 0, outFeatures = 0;
   /// The weight is stored as out x in.
   bool isOutByIn = false;
-  /// The MatMul or Gemm, and its name as the importer's locations have it.
-  const Node *node = nullptr;
+  /// The MatMul or Gemm, as the importer's locations have it.
   std::string nodeName;
 };
 
@@ -38,7 +42,10 @@ struct Site {
   std::optional<LinearLayer> linear;
 };
 
-/// A float initializer of more than one element, or one that is a layer's filter, scale or bias.
+enum class WeightKind : uint8_t { Values, Scale, PositiveScale, ZeroPoint };
+
+/// A stored tensor of several floats or bytes; a layer's filter, scale or bias; or the scale or
+/// zero point of a quantized tensor.
 struct Weight {
   /// The initializer's, which the `inlay.weight` has too. It is never that of an Identity.
   std::string name;
@@ -50,6 +57,9 @@ struct Weight {
   std::vector<uint32_t> sites;
   /// All that a pattern may match besides `name`: module paths and checkpoint names.
   std::vector<std::string> aliases;
+  WeightKind kind = WeightKind::Values;
+  /// It quantizes an activation, and not another weight.
+  bool isCalibration = false;
 };
 
 /// A float initializer that has a parameter's name, but is structure: a learned scalar.
@@ -58,6 +68,17 @@ struct NamedConstant {
   DataType type = DataType::Undefined;
   std::vector<int64_t> shape;
   TensorData data;
+};
+
+/// How an input or output of the graph stands for real numbers.
+struct Quantization {
+  std::vector<float> scales;
+  /// One for each scale.
+  std::vector<int64_t> zeroPoints;
+  /// Negative if it counts from the end.
+  int64_t axis = 0;
+  /// The places in `Outline::weights` of those that hold these numbers.
+  std::optional<uint32_t> scaleWeight = std::nullopt, zeroWeight = std::nullopt;
 };
 
 struct Outline {
@@ -70,10 +91,16 @@ struct Outline {
   /// In the order of their first sites.
   std::vector<Weight> weights;
   std::vector<NamedConstant> constants;
+  /// By the name of the input or output.
+  std::map<std::string, Quantization> quantizations;
 };
+
+} // namespace inlay::reader
+
+namespace inlay::onnx {
 
 /// Reads no weight's elements, except to see whether an output layer is tied to an embedding.
 /// It does not validate the graph: the importer does, with better messages.
-support::Result<Outline> getOutline(ModelFile &file);
+support::Result<reader::Outline> getOutline(ModelFile &file);
 
 } // namespace inlay::onnx

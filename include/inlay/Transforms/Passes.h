@@ -12,6 +12,8 @@ namespace inlay {
 
 /// Marks an inlay.weight as a factor of a low-rank adapter.
 constexpr llvm::StringLiteral slotAttr = "inlay.slot";
+/// Marks an updatable inlay.weight as the scale or zero point of an activation.
+constexpr llvm::StringLiteral calibrationAttr = "inlay.calibration";
 /// On a frozen inlay.weight of bytes: the least and the greatest, as signed and then as unsigned.
 constexpr llvm::StringLiteral rangeAttr = "inlay.range";
 
