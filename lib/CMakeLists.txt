@@ -12,7 +12,7 @@ function(inlay_add_schema target library name)
   set(folder ${PROJECT_BINARY_DIR}/include/inlay/${library})
   add_custom_command(
     OUTPUT ${folder}/${name}_generated.h
-    COMMAND ${INLAY_FLATC} --cpp --scoped-enums --no-warnings -o ${folder}
+    COMMAND ${INLAY_FLATC} --cpp --scoped-enums --no-warnings ${ARGN} -o ${folder}
             ${CMAKE_CURRENT_SOURCE_DIR}/${name}.fbs
     DEPENDS ${name}.fbs
     VERBATIM)

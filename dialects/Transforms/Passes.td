@@ -98,6 +98,8 @@ def SplitPreparePass : GraphPass<"inlay-split-prepare"> {
     What depends on a symbol or can fail stays in the graph. So do a piece's last ops if they are
     reshapes or broadcasts, or make far more data than they start from. Results that depend on an
     updatable weight get other calls than those that do not, and an adapter's slot is prepared alone.
+    Weights, the activations' scales (`inlay.calibration`) and their mixtures get separate calls
+    too. What needs those scales and a matrix stays in the graph.
 
     ```mlir
     %panels = inlay.pack %w

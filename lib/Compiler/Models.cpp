@@ -194,9 +194,10 @@ private:
 
   /// Several signatures make a graph each, named by its key.
   LogicalResult addTflite(StringRef path) {
-    support::Result<tflite::ModelFile> file = tflite::ModelFile::open(path.str());
-    if (!file)
-      return fail() << file.error().message;
+    support::Result<tflite::ModelFile> opened = tflite::ModelFile::open(path.str());
+    if (!opened)
+      return fail() << opened.error().message;
+    auto file = std::make_shared<const tflite::ModelFile>(std::move(*opened));
     const std::vector<tflite::Signature> &all = file->getModel().signatures;
     for (size_t at : llvm::seq(std::max<size_t>(all.size(), 1))) {
       bool isKeyed = all.size() > 1 && !all[at].key.empty();
@@ -209,7 +210,7 @@ private:
       if (!graph)
         return report(context, graph.takeError());
       if (failed(addGraph(std::move(*signature),
-                          {graph->function, nullptr, std::move(graph->builtIn)})))
+                          {graph->function, nullptr, std::move(graph->builtIn), file, at})))
         return failure();
     }
     return success();

@@ -30,6 +30,9 @@ struct GraphSource {
   std::unique_ptr<onnx::ModelFile> file = nullptr;
   /// As ImportedGraph has it.
   std::set<std::string> builtIn = {};
+  /// Of a TFLite file, with the number of the graph's signature.
+  std::shared_ptr<const tflite::ModelFile> tfliteFile = nullptr;
+  size_t signature = 0;
 };
 
 struct Models {

@@ -56,12 +56,28 @@ static FailureOr<reader::Outline> outlineFunction(func::FuncOp function) {
   return outline;
 }
 
+/// An operator that only moves integers gives them the parameters of its input, so it is the
+/// importer that knows whose an input or output has.
+static void keepBorders(reader::Outline &outline, func::FuncOp function) {
+  auto all = std::exchange(outline.quantizations, {});
+  SmallVector<DictionaryAttr> borders;
+  function.getAllArgAttrs(borders);
+  function.getAllResultAttrs(borders);
+  for (DictionaryAttr border : borders)
+    if (auto owner = border.getAs<StringAttr>(quantizedAsAttr); owner && all.contains(owner.str()))
+      outline.quantizations[border.getAs<StringAttr>(tensorNameAttr).str()] = all[owner.str()];
+}
+
 FailureOr<reader::Outline> outlineGraph(GraphSource &source) {
-  if (!source.file)
+  if (!source.file && !source.tfliteFile)
     return outlineFunction(source.function);
-  support::Result<reader::Outline> outline = onnx::getOutline(*source.file);
+  support::Result<reader::Outline> outline =
+      source.file ? onnx::getOutline(*source.file)
+                  : tflite::getOutline(*source.tfliteFile, source.signature);
   if (!outline)
     return emitError(source.function.getLoc()) << outline.error().message;
+  if (source.tfliteFile)
+    keepBorders(*outline, source.function);
   return std::move(*outline);
 }
 

@@ -97,7 +97,8 @@ public:
     if (failed(matchLayers(graph)))
       return failure();
     if (plan.raw.size() > firstRaw)
-      plan.owners.emplace_back(std::move(graph.source.file));
+      plan.owners.insert(plan.owners.end(),
+                         {std::move(graph.source.file), graph.source.tfliteFile});
     return success();
   }
 
@@ -271,9 +272,10 @@ private:
 FailureOr<UpdatePlan> planUpdates(ArrayRef<GraphSignature> graphs, std::vector<GraphSource> sources,
                                   const UpdateOptions &options) {
   UpdatePlanner planner(*sources.front().function.getContext(), options);
-  planner.needsDigests =
-      !options.updatable.empty() || !options.lora.empty() ||
-      llvm::any_of(sources, [](const GraphSource &source) { return !source.file; });
+  planner.needsDigests = !options.updatable.empty() || !options.lora.empty() ||
+                         llvm::any_of(sources, [](const GraphSource &source) {
+                           return !source.file && !source.tfliteFile;
+                         });
   for (auto [graph, source] : llvm::zip_equal(graphs, sources))
     if (failed(planner.addGraph(std::move(source), graphs.size() > 1 ? graph.name + ":" : "")))
       return failure();

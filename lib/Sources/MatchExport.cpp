@@ -1,5 +1,6 @@
 // Matches a retrained export with the base site by site, since the names of two exports differ.
 #include "Matcher.h"
+#include "inlay/ModelReader/TfliteFile.h"
 
 namespace inlay::sources {
 
@@ -27,24 +28,16 @@ static std::string findDifference(const reader::Outline &outline, const format::
   return "an operator, an attribute, a constant, or the shape of an input or output differs";
 }
 
-void matchExport(Matcher &matcher, const std::string &path) {
-  auto file = std::make_shared<onnx::ModelFile>(valueOf(onnx::ModelFile::open(path)));
-  reader::Outline outline = valueOf(onnx::getOutline(*file));
+static void matchOutline(Matcher &matcher, const reader::Outline &outline,
+                         const std::shared_ptr<const void> &file) {
   std::vector<Array> arrays;
   arrays.reserve(outline.weights.size());
   for (const reader::Weight &weight : outline.weights)
     arrays.push_back(viewWeight(weight, file));
-
   std::vector<uint32_t> graphs = matcher.graphs;
   std::erase_if(graphs, [&](uint32_t graph) {
     return matcher.base.origins[graph].structure != outline.structure;
   });
-  if (graphs.empty())
-    refuse("its graph is not the base's: " +
-           (matcher.graphs.size() == 1
-                ? findDifference(outline, matcher.base.origins[matcher.graphs.front()])
-                : "no graph of the binary has its structure") +
-           "; export it as the base was exported, or compile it");
   for (uint32_t graph : graphs)
     for (const format::OriginWeight &weight : matcher.base.origins[graph].weights)
       for (const format::Site &site : weight.sites)
@@ -58,6 +51,38 @@ void matchExport(Matcher &matcher, const std::string &path) {
       }
       matcher.offer(graph, weight, offers);
     }
+}
+
+/// A file of several graphs is taken whole, unless one graph was chosen.
+static void matchOutlines(Matcher &matcher, const std::vector<reader::Outline> &outlines,
+                          const std::shared_ptr<const void> &file) {
+  auto fits = [&](const reader::Outline &outline) {
+    return std::ranges::any_of(matcher.graphs, [&](uint32_t graph) {
+      return matcher.base.origins[graph].structure == outline.structure;
+    });
+  };
+  bool isAlone = matcher.graphs.size() == 1;
+  if (isAlone ? std::ranges::none_of(outlines, fits) : !std::ranges::all_of(outlines, fits))
+    refuse("its graph is not the base's: " +
+           (isAlone && outlines.size() == 1
+                ? findDifference(outlines.front(), matcher.base.origins[matcher.graphs.front()])
+                : "no graph of the binary has its structure") +
+           "; export it as the base was exported, or compile it");
+  for (const reader::Outline &outline : outlines)
+    matchOutline(matcher, outline, file);
+}
+
+void matchExport(Matcher &matcher, const std::string &path) {
+  auto file = std::make_shared<onnx::ModelFile>(valueOf(onnx::ModelFile::open(path)));
+  matchOutlines(matcher, {valueOf(onnx::getOutline(*file))}, file);
+}
+
+void matchTflite(Matcher &matcher, const std::string &path) {
+  auto file = std::make_shared<tflite::ModelFile>(valueOf(tflite::ModelFile::open(path)));
+  std::vector<reader::Outline> outlines(std::max<size_t>(file->getModel().signatures.size(), 1));
+  for (size_t at = 0; at < outlines.size(); ++at)
+    outlines[at] = valueOf(tflite::getOutline(*file, at));
+  matchOutlines(matcher, outlines, file);
 }
 
 } // namespace inlay::sources

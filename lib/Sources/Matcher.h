@@ -38,6 +38,7 @@ void requireFloats(const std::string &name, const Array &array, const Shape &sha
 void requireFinite(const std::string &name, const Array &array);
 
 void matchExport(Matcher &matcher, const std::string &path);
+void matchTflite(Matcher &matcher, const std::string &path);
 void matchCheckpoint(Matcher &matcher, const Checkpoint &checkpoint);
 void matchAdapter(Matcher &matcher, const SourceFile &configuration, const Checkpoint &tensors);
 

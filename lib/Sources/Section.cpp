@@ -57,8 +57,10 @@ public:
     check(inlayContextFinalize(context.get(), nullptr, nullptr, nullptr));
     if (update.graphs.size() == 1)
       chosenGraph = update.graphs.begin()->first;
-    return describe(update, base, graphNames, listAll) +
-           write(update.isAdapter ? INLAY_SECTION_ADAPTER : INLAY_SECTION_UPDATABLE);
+    return describe(update, base, graphNames, listAll) + write(request.type != 0 ? request.type
+                                                               : update.isAdapter
+                                                                   ? INLAY_SECTION_ADAPTER
+                                                                   : INLAY_SECTION_UPDATABLE);
   }
 
   std::string write(InlaySectionType type) {

@@ -36,6 +36,8 @@ Checkpoint readAdapterTensors(const SourceFile &configuration) {
 void matchFile(Matcher &matcher, const SourceFile &file) {
   if (file.path.ends_with(configName) || (file.isJson() && readJson(file).contains("peft_type")))
     return matchAdapter(matcher, file, readAdapterTensors(file));
+  if (file.kind == support::FileKind::TfLite)
+    return matchTflite(matcher, file.path);
   if (!file.isSafetensors() &&
       (file.kind == support::FileKind::Onnx || file.kind == support::FileKind::Unknown))
     return matchExport(matcher, file.path);

@@ -178,6 +178,8 @@ TEST(Metadata, DescribesBinariesAndSections) {
   EXPECT_EQ(info->sectionType, 0);
   ASSERT_EQ(info->graphCount, 2U);
   EXPECT_EQ(info->graphs[0]->updatableCount, 5U);
+  EXPECT_EQ(info->graphs[1]->outputs[0]->scales[0], 0.5F);
+  EXPECT_EQ(info->graphs[1]->outputs[0]->zeroPoints[0], 3);
 
   file = Author().getSection(whole, "second");
   file.insert(file.begin(), 0);
@@ -189,8 +191,7 @@ TEST(Metadata, DescribesBinariesAndSections) {
   const InlayGraphMetadata &graph = *info->graphs[0];
   EXPECT_STREQ(graph.name, "second");
   EXPECT_EQ(graph.modelId[0], 1);
-  EXPECT_EQ(graph.outputs[0]->scales[0], 0.5F);
-  EXPECT_EQ(graph.outputs[0]->zeroPoints[0], 3);
+  EXPECT_EQ(graph.outputCount, 0U) << "no section changes its quantization";
   EXPECT_STREQ(graph.updatables[2]->name, "offset");
   EXPECT_EQ(graph.updatables[2]->digest[1], format::digest(quadOf(11))[1]);
   EXPECT_EQ(QnnSystemContext_free(system), QNN_SUCCESS);

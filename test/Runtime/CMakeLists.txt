@@ -11,7 +11,7 @@ add_custom_command(
 
 add_custom_target(InlayTestEntries DEPENDS ${image})
 
-inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp SectionTest.cpp
+inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp QuantizationTest.cpp SectionTest.cpp
                     MemoryTest.cpp MemoryUpdateTest.cpp ThreadPoolTest.cpp LINK inlay_static InlayFormat)
 inlay_add_unit_test(runtime-tools ToolsTest.cpp LINK inlay_static InlayFormat)
 foreach(test inlay-test-runtime inlay-test-runtime-tools)

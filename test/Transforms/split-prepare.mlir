@@ -200,6 +200,29 @@ func.func @slot_stays_apart() -> tensor<3x2xf32> {
   return %2 : tensor<3x2xf32>
 }
 
+// Each half is prepared alone. Lists may be mixed, but what comes from a matrix is not.
+// CHECK-LABEL: func.func @halves_stay_apart(
+// CHECK-NEXT: [[MATRIX:%.*]] = inlay.weight updatable "matrix"
+// CHECK-NEXT: [[LIST:%.*]] = inlay.weight updatable "list"
+// CHECK-NEXT: [[SCALE:%.*]] = inlay.weight updatable "scale"
+// CHECK-NEXT: [[ROW:%.*]] = inlay.weight "row"
+// CHECK-DAG: [[ALONE:%.*]] = inlay.prepare {{.*}}([[SCALE]]) :
+// CHECK-DAG: [[COLUMNS:%.*]] = inlay.prepare {{.*}}([[ROW]], [[MATRIX]]) :
+// CHECK-DAG: [[MIXED:%.*]] = inlay.prepare {{.*}}([[SCALE]], [[LIST]]) :
+// CHECK: [[LATE:%.*]] = inlay.matmul [[ALONE]], [[COLUMNS]]
+// CHECK-NEXT: return [[MIXED]], [[LATE]]
+func.func @halves_stay_apart() -> (tensor<1x4xf32>, tensor<1x4xf32>) {
+  %0 = inlay.weight updatable "matrix" from "model" : tensor<3x4xf32>
+  %1 = inlay.weight updatable "list" from "model" : tensor<1x4xf32>
+  %2 = inlay.weight updatable "scale" from "model" {inlay.calibration} : tensor<1x1xf32>
+  %row = inlay.weight "row" from "model" : tensor<1x3xf32>
+  %3 = inlay.matmul %2, %1 : tensor<1x1xf32>, tensor<1x4xf32> -> tensor<1x4xf32>
+  %4 = inlay.matmul %2, %2 : tensor<1x1xf32>, tensor<1x1xf32> -> tensor<1x1xf32>
+  %5 = inlay.matmul %row, %0 : tensor<1x3xf32>, tensor<3x4xf32> -> tensor<1x4xf32>
+  %6 = inlay.matmul %4, %5 : tensor<1x1xf32>, tensor<1x4xf32> -> tensor<1x4xf32>
+  return %3, %6 : tensor<1x4xf32>, tensor<1x4xf32>
+}
+
 // CHECK-LABEL: module @prepare
 // CHECK-NEXT: func.func @prepare_0(%arg0: tensor<20x8xf32>) -> tensor<2x8x16xf32>
 // CHECK-NEXT: inlay.transpose %arg0

@@ -11,7 +11,7 @@ int main(int argc, char **argv) {
       {"quantization", INLAY_SECTION_UPDATABLE_QUANT_PARAM},
       {"adapter", INLAY_SECTION_ADAPTER}};
   sources::SectionRequest request;
-  std::string source, type = "updatable";
+  std::string source, type;
   bool listAll = false;
 
   CLI::App app("Makes the sections that update a context binary.", "inlay-section");
@@ -35,19 +35,23 @@ Status: 0 success, 1 a refused input, 2 a wrong call.)");
         ->type_name("NAME");
     command->add_flag("--portable", request.isPortable,
                       "Hold raw tensors, which fit any compilation of the model");
+    command->add_option("--type", type, "What the section holds (default: all)")
+        ->check(CLI::IsMember(types));
   }
-  make->add_option("--from", source,
-                   "A retrained ONNX export, a .safetensors or .npz checkpoint, a folder with "
-                   "model.safetensors or its shards, or a PEFT adapter's folder")
+  make->add_option(
+          "--from", source,
+          "A retrained ONNX or TFLite file, a .safetensors or .npz checkpoint, a folder with "
+          "model.safetensors or its shards, or a PEFT adapter's folder")
       ->type_name("SOURCE")
       ->required();
   make->add_flag("-v,--verbose", listAll, "Name every tensor that is taken, kept or ignored");
-  get->add_option("--type", type, "What the section holds (default: updatable)")
-      ->check(CLI::IsMember(types));
 
   return tool::runTool(app, argc, argv, [&] {
-    std::string report = tool::valueOf(*make ? sources::makeSection(request, source, listAll)
-                                             : sources::getSection(request, types.at(type)));
+    request.type = type.empty() ? 0 : types.at(type);
+    std::string report =
+        tool::valueOf(*make ? sources::makeSection(request, source, listAll)
+                            : sources::getSection(request, type.empty() ? INLAY_SECTION_UPDATABLE
+                                                                        : request.type));
     std::fputs(report.c_str(), stdout);
   });
 }

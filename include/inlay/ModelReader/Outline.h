@@ -91,7 +91,7 @@ struct Outline {
   /// In the order of their first sites.
   std::vector<Weight> weights;
   std::vector<NamedConstant> constants;
-  /// By the name of the input or output.
+  /// By the tensor's name: at least those of the inputs and outputs.
   std::map<std::string, Quantization> quantizations;
 };
 
@@ -104,3 +104,13 @@ namespace inlay::onnx {
 support::Result<reader::Outline> getOutline(ModelFile &file);
 
 } // namespace inlay::onnx
+
+namespace inlay::tflite {
+
+class ModelFile;
+
+/// Of the graph of signature number `signature`, or of the first if there is none. Its structure
+/// also depends on the order of the operators.
+support::Result<reader::Outline> getOutline(const ModelFile &file, size_t signature);
+
+} // namespace inlay::tflite

@@ -12,6 +12,8 @@ struct SectionRequest {
   std::string binary, output;
   std::optional<std::string> graph;
   bool isPortable = false;
+  /// The part of the source that makeSection writes; 0 for all that it changes.
+  InlaySectionType type = 0;
 };
 
 /// Both return a report for people.

@@ -30,8 +30,8 @@ struct Update {
   bool isAdapter = false;
 };
 
-/// `path` is a retrained ONNX export, a checkpoint, a folder with one, or a PEFT adapter's folder.
-/// Only `graph` is matched, if it is given. A source that cannot be taken whole is refused.
+/// `path` is a retrained ONNX or TFLite file, a checkpoint, a folder with one, or a PEFT adapter's
+/// folder. Only `graph` is matched, if it is given. A source that cannot be taken whole is refused.
 support::Result<Update> matchSource(const std::string &path, const format::Provenance &base,
                                     std::optional<uint32_t> graph = std::nullopt);
 

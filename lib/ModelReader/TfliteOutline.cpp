@@ -1,0 +1,280 @@
+// Hashes a TFLite graph's operators in the file's order, and lists its weights and quantization.
+#include "Dataflow.h"
+#include "inlay/ModelReader/Outline.h"
+#include "inlay/ModelReader/TfliteFile.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace inlay::tflite {
+namespace {
+
+using onnx::append;
+using onnx::DataType;
+using reader::WeightKind;
+
+/// Of an element as `ModelFile::read` gives it.
+DataType getDataType(TensorType type) {
+  using enum TensorType;
+  static const std::map<TensorType, DataType> types = {
+      {FLOAT32, DataType::Float},  {FLOAT16, DataType::Float16}, {BFLOAT16, DataType::BFloat16},
+      {FLOAT64, DataType::Double}, {INT2, DataType::Int8},       {INT4, DataType::Int8},
+      {INT8, DataType::Int8},      {UINT4, DataType::UInt8},     {UINT8, DataType::UInt8},
+      {INT16, DataType::Int16},    {INT32, DataType::Int32},     {INT64, DataType::Int64}};
+  auto found = types.find(type);
+  return found == types.end() ? DataType::Undefined : found->second;
+}
+
+bool isQuantized(const Tensor &tensor) {
+  DataType type = getDataType(tensor.type);
+  return (type == DataType::Int8 || type == DataType::UInt8 || type == DataType::Int16) &&
+         (tensor.quantization.blockSize != 0 ||
+          std::ranges::any_of(tensor.quantization.scales,
+                              [&](float scale) { return scale != 0 || tensor.isConstant(); }));
+}
+
+bool isOneOf(Builtin code, std::initializer_list<Builtin> codes) {
+  return std::ranges::count(codes, code) != 0;
+}
+
+bool isBias(Builtin code, size_t input) {
+  using enum Builtin;
+  return isOneOf(code, {CONV_2D, DEPTHWISE_CONV_2D, CONV_3D, FULLY_CONNECTED})
+             ? input == 2
+             : isOneOf(code, {TRANSPOSE_CONV, CONV_3D_TRANSPOSE}) && input == 3;
+}
+
+/// Any other operator may be compiled to pass on its integers where its tensors' scales are equal.
+bool alwaysRequantizes(Builtin code) {
+  using enum Builtin;
+  return isOneOf(code, {CONV_2D,
+                        DEPTHWISE_CONV_2D,
+                        CONV_3D,
+                        TRANSPOSE_CONV,
+                        FULLY_CONNECTED,
+                        BATCH_MATMUL,
+                        ADD,
+                        SUB,
+                        MUL,
+                        DIV,
+                        SQUARED_DIFFERENCE,
+                        MEAN,
+                        SUM,
+                        SOFTMAX,
+                        LOGISTIC,
+                        TANH,
+                        RELU,
+                        RELU6,
+                        PRELU,
+                        LEAKY_RELU,
+                        HARD_SWISH,
+                        QUANTIZE,
+                        LSTM,
+                        UNIDIRECTIONAL_SEQUENCE_LSTM});
+}
+
+std::vector<int32_t> getCallees(const schema::Operator &table) {
+  if (const auto *options = table.options_as_IfOptions())
+    return {options->then_subgraph(), options->else_subgraph()};
+  if (const auto *options = table.options_as_WhileOptions())
+    return {options->condition_subgraph(), options->body_subgraph()};
+  if (const auto *options = table.options_as_CallOnceOptions())
+    return {options->subgraph()};
+  if (const auto *options = table.newer_options_as_CompositeOptions())
+    return {options->subgraph()};
+  return {};
+}
+
+/// Written anew, so that it does not matter how the file lays them out.
+std::string encodeOptions(const schema::Operator &table) {
+  schema::OperatorT copy;
+  table.UnPackTo(&copy);
+  copy.code_index = 0;
+  copy.inputs = copy.outputs = copy.intermediates = {};
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(schema::Operator::Pack(builder, &copy));
+  return {reinterpret_cast<const char *>(builder.GetBufferPointer()), builder.GetSize()};
+}
+
+template <typename T>
+TensorData pack(const std::vector<T> &values, size_t width) {
+  auto bytes = std::make_shared<std::string>(values.size() * width, 0);
+  for (size_t i = 0; i < values.size(); ++i)
+    std::memcpy(&(*bytes)[i * width], &values[i], width);
+  return {*bytes, "", 0, bytes};
+}
+
+class OutlineBuilder {
+public:
+  explicit OutlineBuilder(const ModelFile &file) : file(file) {}
+
+  support::Result<reader::Outline> run(size_t signature) {
+    const std::vector<Signature> &signatures = file.getModel().signatures;
+    // Only their keys tell two graphs apart that have one structure.
+    append(text, signatures.size() > 1 ? signatures[signature].key : "");
+    subgraphs = {signatures.empty() ? 0 : signatures[signature].subgraph};
+    for (size_t next = 0; next < subgraphs.size(); ++next) // NOLINT(modernize-loop-convert)
+      addSubgraph(file.getModel().subgraphs[subgraphs[next]]);
+    if (failure)
+      return *failure;
+    outline.structure = onnx::hashBytes(text);
+    return std::move(outline);
+  }
+
+private:
+  void addSubgraph(const Subgraph &next) {
+    subgraph = &next;
+    numbers.clear();
+    addTensors(next.inputs);
+    for (const Operator &node : next.operators)
+      addOperator(node);
+    addTensors(next.outputs);
+  }
+
+  void addOperator(const Operator &node) {
+    append(text, node.name);
+    append(text, encodeOptions(*node.table));
+    addTensors(node.inputs, &node);
+    addTensors(node.intermediates);
+    addTensors(node.outputs);
+    if (!alwaysRequantizes(node.code))
+      addEqualities(node);
+    for (size_t callee : getCallees(*node.table))
+      if (std::ranges::count(subgraphs, callee) == 0)
+        subgraphs.push_back(callee);
+  }
+
+  void addEqualities(const Operator &node) {
+    std::map<std::pair<std::string, std::vector<int64_t>>, size_t> classes;
+    for (const std::vector<int32_t> *list : {&node.inputs, &node.outputs})
+      for (int32_t index : *list) {
+        if (index < 0)
+          continue;
+        const Quantization &given = subgraph->tensors[index].quantization;
+        std::string bits(pack(given.scales, sizeof(float)).bytes);
+        append(text, classes.try_emplace({bits, given.zeros}, classes.size()).first->second);
+      }
+  }
+
+  void addTensors(const std::vector<int32_t> &indices, const Operator *user = nullptr) {
+    append(text, indices.size());
+    for (size_t at = 0; at < indices.size(); ++at) {
+      if (indices[at] < 0) {
+        append(text, "absent");
+        continue;
+      }
+      const Tensor &tensor = subgraph->tensors[indices[at]];
+      auto [entry, isNew] = numbers.try_emplace(indices[at], numbers.size());
+      append(text, entry->second);
+      if (isNew || tensor.isConstant())
+        addTensor(tensor, user && isBias(user->code, at));
+    }
+  }
+
+  void addTensor(const Tensor &tensor, bool asBias) {
+    append(text, static_cast<uint64_t>(tensor.type));
+    append(text, tensor.isVariable ? "variable" : tensor.isConstant() ? "constant" : "result");
+    append(text, tensor.shape.size());
+    for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+      append(text, tensor.shape[axis]);
+      append(text, tensor.isFree[axis] ? 1 : 0);
+    }
+    DataType type = getDataType(tensor.type);
+    bool isKnown = type != DataType::Undefined && tensor.unsupported.empty();
+    bool hasMany = std::ranges::any_of(tensor.shape, [](int64_t size) { return size > 1; });
+    if (tensor.isConstant() && isKnown && std::ranges::count(tensor.shape, 0) == 0 &&
+        (asBias || isQuantized(tensor) || (onnx::isFloatType(type) && hasMany)))
+      addConstant(tensor, WeightKind::Values);
+    else
+      for (uint64_t half :
+           onnx::hashBytes(tensor.isConstant() && isKnown ? read(tensor).bytes : tensor.stored))
+        append(text, half);
+    if (isKnown && (isQuantized(tensor) || (asBias && type == DataType::Int32)))
+      addQuantization(tensor);
+  }
+
+  void addQuantization(const Tensor &tensor) {
+    const Quantization &given = tensor.quantization;
+    append(text, given.blockSize);
+    append(text, given.scales.size());
+    append(text, given.scales.size() > 1 ? given.axis : 0);
+    if (given.blockSize != 0 && given.blockScales >= 0)
+      return addConstant(subgraph->tensors[given.blockScales], WeightKind::Scale);
+    if (given.scales.empty())
+      return;
+    bool isActivation = !tensor.isConstant();
+    auto addList = [&](const char *suffix, DataType type, TensorData data, WeightKind kind) {
+      return addSite({tensor.uniqueName + suffix,
+                      type,
+                      {std::ssize(given.scales)},
+                      std::move(data),
+                      {},
+                      {tensor.uniqueName},
+                      kind,
+                      isActivation});
+    };
+    reader::Quantization result = {given.scales, given.zeros,
+                                   given.scales.size() > 1 ? given.axis : 0};
+    result.scaleWeight = addList(".scale", DataType::Float, pack(given.scales, sizeof(float)),
+                                 isActivation ? WeightKind::PositiveScale : WeightKind::Scale);
+    DataType type = getDataType(tensor.type);
+    size_t width = onnx::getElementBytes(type);
+    TensorData zeros = pack(given.zeros, width);
+    // One that its type cannot hold makes the graph another, which the importer refuses.
+    int64_t count = int64_t{1} << (8 * width), least = type == DataType::UInt8 ? 0 : -count / 2;
+    append(text, std::ranges::count_if(given.zeros, [&](int64_t zero) {
+             return zero < least || zero >= least + count;
+           }));
+    if (isActivation || type == DataType::UInt8 ||
+        std::ranges::any_of(given.zeros, [](int64_t zero) { return zero != 0; }))
+      result.zeroWeight = addList(".zero_point", type, std::move(zeros), WeightKind::ZeroPoint);
+    outline.quantizations[tensor.uniqueName] = std::move(result);
+  }
+
+  TensorData read(const Tensor &tensor) {
+    support::Result<TensorData> data = file.read(tensor);
+    if (data)
+      return std::move(*data);
+    if (!failure)
+      failure = data.error();
+    return {};
+  }
+
+  void addConstant(const Tensor &tensor, WeightKind kind) {
+    append(text, static_cast<uint64_t>(tensor.type));
+    addSite(
+        {tensor.uniqueName, getDataType(tensor.type), tensor.shape, read(tensor), {}, {}, kind});
+  }
+
+  uint32_t addSite(reader::Weight weight) {
+    append(text, "weight");
+    auto [entry, isNew] = weights.try_emplace({weight.name, weight.kind}, outline.weights.size());
+    if (isNew)
+      outline.weights.push_back(std::move(weight));
+    reader::Weight &known = outline.weights[entry->second];
+    known.sites.push_back(outline.sites.size());
+    reader::Site &site = outline.sites.emplace_back();
+    site.weight = entry->second;
+    site.checkpointNames = {{known.name}};
+    return entry->second;
+  }
+
+  const ModelFile &file;
+  /// The graph's own, and then those that it calls.
+  std::vector<size_t> subgraphs;
+  const Subgraph *subgraph = nullptr;
+  /// Of its tensors, in the order of first use.
+  std::map<int32_t, size_t> numbers;
+  std::map<std::pair<std::string, WeightKind>, uint32_t> weights;
+  std::string text;
+  reader::Outline outline;
+  std::optional<support::Error> failure;
+};
+
+} // namespace
+
+support::Result<reader::Outline> getOutline(const ModelFile &file, size_t signature) {
+  return OutlineBuilder(file).run(signature);
+}
+
+} // namespace inlay::tflite
