@@ -14,6 +14,10 @@ def Inlay_Dialect : Dialect {
     in `inlay.name`. Integers are signless, and the ops on them say how they read the sign; an
     argument or result that its model calls unsigned carries `inlay.unsigned`.
 
+    An argument with `inlay.state = N` is state: it gets what result N was in the last execution,
+    and zeros at first. The caller sees neither. The result has the argument's type, or else is the
+    argument with more joined on along an axis whose size is a symbol.
+
     A dimension that is not a constant is an expression of bounded symbols. The tensor's encoding
     lists one for each `?`: `tensor<?x384xf32, #inlay.dims<seq[1 to 512]>>`.
 

@@ -1,5 +1,6 @@
 // All ops of the inlay dialect.
 include "Inlay/ContractionOps.td"
+include "Inlay/ControlOps.td"
 include "Inlay/DataOps.td"
 include "Inlay/MapOps.td"
 include "Inlay/MovementOps.td"

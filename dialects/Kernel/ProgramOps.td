@@ -7,8 +7,9 @@ include "mlir/IR/SymbolInterfaces.td"
 def Kernel_BufferOp : Kernel_Op<"buffer"> {
   let summary = "A tensor's memory";
   let description = [{
-    `position` is the number of an input, of an output or of a tensor in an updatable `part`; or an
-    offset in bytes into the frozen weights or the arena. The arena's planner sets the last.
+    `position` is the number of an input, of an output, of a pointer to state or of a tensor in an
+    updatable `part`; or an offset in bytes into the frozen weights or the arena. The arena's
+    planner sets the last. A buffer that a body declares does not outlast one run of that body.
   }];
   let arguments = (ins Kernel_Space:$space, OptionalAttr<I64Attr>:$position,
                        OptionalAttr<I64Attr>:$part, Inlay_DimAttr:$bytes);
@@ -27,6 +28,30 @@ def Kernel_DispatchOp : Kernel_Op<"dispatch", [DeclareOpInterfaceMethods<SymbolU
   let summary = "One step: runs all tasks of a kernel, which writes its last view";
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<Kernel_View>:$views);
   let assemblyFormat = "$callee `(` $views `)` attr-dict `:` type($views)";
+}
+
+def Kernel_LoopOp : Kernel_Op<"loop", [NoTerminator, SingleBlock, NoRegionArguments]> {
+  let summary = "Repeats steps up to `count` times, and while the byte in `condition` is not 0";
+  let description = [{
+    The symbol `iteration` counts from 0. The symbol `parity` is the number of finished iterations
+    modulo 2, also after the loop: it picks the current half of a carried tensor's buffer.
+  }];
+  let arguments = (ins Inlay_DimAttr:$iteration, Inlay_DimAttr:$parity,
+                       OptionalAttr<Inlay_DimAttr>:$count, Optional<Kernel_View>:$condition);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $iteration `parity` $parity (`to` $count^)? (`while` $condition^ `:` type($condition))?
+    attr-dict-with-keyword $region
+  }];
+}
+
+def Kernel_IfOp : Kernel_Op<"if", [NoTerminator, SingleBlock, NoRegionArguments]> {
+  let summary = "Runs the first steps if the byte in `condition` is not 0, and else the second";
+  let arguments = (ins Kernel_View:$condition);
+  let regions = (region SizedRegion<1>:$thenRegion, SizedRegion<1>:$elseRegion);
+  let assemblyFormat = [{
+    $condition `:` type($condition) attr-dict-with-keyword $thenRegion `else` $elseRegion
+  }];
 }
 
 def Kernel_AddressOp : Kernel_Op<"address", [Pure]> {

@@ -4,6 +4,6 @@ include "mlir/IR/EnumAttr.td"
 def Kernel_Space : I32EnumAttr<"Space", "where a buffer lies", [
     I32EnumAttrCase<"Input", 0, "input">, I32EnumAttrCase<"Output", 1, "output">,
     I32EnumAttrCase<"Arena", 2, "arena">, I32EnumAttrCase<"Frozen", 3, "frozen">,
-    I32EnumAttrCase<"Updatable", 4, "updatable">]> {
+    I32EnumAttrCase<"Updatable", 4, "updatable">, I32EnumAttrCase<"State", 5, "state">]> {
   let cppNamespace = "::inlay::kernel";
 }

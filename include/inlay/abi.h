@@ -34,18 +34,20 @@ typedef struct InlayAbiEnvironment {
   void *const *outputs;      /* overlap neither each other nor an input */
   const void *frozen;        /* the start of the frozen weights */
   const void *const *updatable[INLAY_ABI_UPDATABLE_PARTS]; /* for each part, its tensors */
-  void *arena;            /* intermediate tensors; its content at entry does not matter */
-  void *state;            /* tensors that last from one execution to the next */
-  void *scratch;          /* for kernels that the entry function calls itself */
+  void *arena;        /* intermediate tensors; its content at entry does not matter */
+  void *const *state; /* two pointers for each tensor that lasts: to its value and to its next */
+  void *scratch;      /* for kernels that the entry function calls itself */
   const int64_t *symbols; /* the value of each symbolic dimension, within its bounds */
   int64_t *outputSizes;   /* receives the sizes that depend on data */
 
   /* Covers [0, count) with calls of `kernel`, and returns when all have ended. count is over 1. */
   void (*parallelFor)(struct InlayAbiEnvironment *environment, InlayAbiKernel kernel,
                       const void *arguments, int64_t count);
-  /* NULL, or called when a step has ended, with that step's index in the metadata. */
+  /* NULL, or called when a step has ended, with that step's index in the metadata; and with -1
+   * before each iteration of a loop. */
   void (*stepEnded)(struct InlayAbiEnvironment *environment, int64_t step);
-  /* Never NULL. Read before each step: any value but 0 ends the run with INLAY_ABI_ABORTED. */
+  /* Never NULL. Read before each step and iteration: any value but 0 ends the run with
+   * INLAY_ABI_ABORTED. */
   const int32_t *abort;
   /* With INLAY_ABI_CHECK_FAILED, the index of the step whose check on its data failed. */
   int64_t failedStep;

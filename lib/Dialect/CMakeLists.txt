@@ -4,6 +4,8 @@ inlay_add_compiler_library(InlayDialect
   CanonicalizeMap.cpp
   CanonicalizeMovement.cpp
   ContractionOps.cpp
+  ControlFlow.cpp
+  ControlOps.cpp
   DataOps.cpp
   Dialect.cpp
   Dim.cpp
@@ -14,4 +16,5 @@ inlay_add_compiler_library(InlayDialect
   ReductionOps.cpp
   Rewriting.cpp
   Scalar.cpp
+  State.cpp
   Tensors.cpp)

@@ -103,6 +103,8 @@ Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
     return inTable(offsetof(Environment, inputs));
   case kernel::Space::Output:
     return inTable(offsetof(Environment, outputs));
+  case kernel::Space::State:
+    return inTable(offsetof(Environment, state));
   case kernel::Space::Updatable:
     return inTable(offsetof(Environment, updatable) + buffer.getPart().value_or(0) * slotBytes);
   case kernel::Space::Frozen:
