@@ -5,6 +5,23 @@ class GraphPass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::inlay::InlayDialect"];
 }
 
+def SinkWeightsPass : GraphPass<"inlay-sink-weights"> {
+  let summary = "Repeats weights, and all that depends only on them, in the bodies that capture them";
+  let description = [{
+    Later passes then fold, quantize and pack them as they do outside. A tensor that a loop carries
+    unchanged becomes a captured one first. It leaves unused ops behind.
+
+    ```mlir
+    %w = inlay.weight "w"
+    inlay.loop ... capture (%w) { ^bb0(%h, %inner): inlay.matmul %h, %inner }
+    ```
+    becomes
+    ```mlir
+    inlay.loop ... { ^bb0(%h): inlay.matmul %h, (inlay.weight "w") }
+    ```
+  }];
+}
+
 def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
   let summary = "Runs products and pools on the integers behind their dequantized operands";
   let description = [{

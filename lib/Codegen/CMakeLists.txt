@@ -8,6 +8,7 @@ inlay_add_compiler_library(InlayCodegen
   Expand/ExpandOps.cpp
   Expand/Movement.cpp
   Expand/Reductions.cpp
+  Form/Borders.cpp
   Form/Buffers.cpp
   Form/Epilogues.cpp
   Form/FormKernels.cpp

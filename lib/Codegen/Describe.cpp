@@ -20,6 +20,14 @@ static StepInfo describe(kernel::DispatchOp step, Operation *callee) {
   return info;
 }
 
+/// The runtime knows the symbols of the inputs, and not a loop's iteration.
+static bool isKnownBeforehand(const Dim &cost, ArrayRef<DimToken> symbols) {
+  return llvm::all_of(cost.postfix(), [&](const DimToken &token) {
+    return token.kind != DimToken::Kind::Symbol ||
+           llvm::any_of(symbols, [&](const DimToken &known) { return known.name == token.name; });
+  });
+}
+
 std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
   SymbolTable symbols(module);
   DenseMap<Operation *, int64_t> scratchBytes;
@@ -36,11 +44,14 @@ std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
     info.name = function.getName();
     info.arenaBytes = function->getAttrOfType<DimAttr>(kernel::arenaBytesAttr).getValue();
     llvm::append_range(info.symbols, kernel::getSymbols(function));
-    for (auto step : function.getOps<kernel::DispatchOp>()) {
+    function.walk([&](kernel::DispatchOp step) {
       Operation *callee = symbols.lookup(step.getCallee());
       info.scratchBytes = std::max(info.scratchBytes, scratchBytes.lookup(callee));
-      info.steps.push_back(describe(step, callee));
-    }
+      StepInfo &described = info.steps.emplace_back(describe(step, callee));
+      for (Dim *cost : {&described.flops, &described.bytes})
+        if (!isKnownBeforehand(*cost, info.symbols))
+          *cost = cost->upperBound();
+    });
   }
   return functions;
 }

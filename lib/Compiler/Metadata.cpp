@@ -74,6 +74,17 @@ static std::vector<format::Tensor> encode(ArrayRef<GraphTensor> tensors, format:
   return encoded;
 }
 
+static format::State encode(const GraphState &state, format::Graph &graph) {
+  format::State encoded = {encode(ArrayRef(state.before), graph).front(),
+                           getTensorBytes(state.tie.storage).upperBound()};
+  if (std::optional<int64_t> axis = state.tie.axis) {
+    // The rules of state make this size one symbol.
+    encoded.length = static_cast<int32_t>(encoded.tensor.dims[*axis].front().value);
+    encoded.nextLength = encode(getShape(state.after)[*axis], graph);
+  }
+  return encoded;
+}
+
 static format::Entry encode(const FunctionInfo &function, uint64_t offset, format::Graph &graph) {
   for (const DimToken &symbol : function.symbols)
     getSymbolIndex(symbol, graph);
@@ -97,6 +108,8 @@ format::Binary describeBinary(ArrayRef<GraphSignature> graphs, const Target &tar
     binary.codes.back().entries.push_back(encode(function, offset, graph));
     graph.inputs = encode(signature.inputs, graph);
     graph.outputs = encode(signature.outputs, graph);
+    for (const GraphState &state : signature.states)
+      graph.states.push_back(encode(state, graph));
   }
   return binary;
 }

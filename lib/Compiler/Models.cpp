@@ -2,6 +2,7 @@
 #include "Models.h"
 
 #include "Diagnostics.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Ops.h"
 #include "inlay/ModelReader/TfliteFile.h"
 #include "inlay/Support/File.h"
@@ -54,8 +55,9 @@ LogicalResult checkIsGraph(Operation &op) {
     if (!isGraphTensor(type))
       return graph.emitError() << "a graph's inputs and outputs must be tensors that the inlay "
                                << "dialect takes, but one is " << type;
-  for (Operation &node : graph.front().without_terminator())
-    if (!isa_and_present<InlayDialect>(node.getDialect()) || isa<PrepareOp, StoredOp>(node))
+  for (Operation &node : getGraphOps(graph))
+    if (!isa<func::ReturnOp>(node) &&
+        (!isa_and_present<InlayDialect>(node.getDialect()) || isa<PrepareOp, StoredOp>(node)))
       return node.emitOpError() << "cannot be part of a model's graph";
   return success();
 }
@@ -72,6 +74,18 @@ LogicalResult addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type 
   if (auto alias = attributes ? attributes.getAs<StringAttr>(aliasAttr) : nullptr)
     tensors.back().alias = alias.str();
   return success();
+}
+
+/// Takes what is state out of the inputs and outputs.
+void separateState(func::FuncOp graph, GraphSignature &signature) {
+  SmallVector<StateTie> ties = getStateTies(graph);
+  for (const StateTie &tie : ties)
+    signature.states.push_back(
+        {signature.inputs[tie.argument], signature.outputs[tie.result].type, tie});
+  for (const StateTie &tie : ties)
+    signature.inputs[tie.argument].type = signature.outputs[tie.result].type = {};
+  for (std::vector<GraphTensor> *tensors : {&signature.inputs, &signature.outputs})
+    std::erase_if(*tensors, [](const GraphTensor &tensor) { return !tensor.type; });
 }
 
 /// Lists a model's data files, also those whose tensors the graph has folded or does not use.
@@ -171,6 +185,9 @@ private:
       if (failed(addTensor(signature.outputs, "output", type, graph.getResultAttrDict(index),
                            graph.getLoc())))
         return failure();
+    if (failed(verifyState(graph)))
+      return failure();
+    separateState(graph, signature);
     models.graphs.push_back(std::move(signature));
     models.sources.push_back(std::move(source));
     return success();

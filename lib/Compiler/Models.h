@@ -1,6 +1,7 @@
 // The import phase: reads model files of any kind into one module, a graph for each.
 #pragma once
 
+#include "inlay/Dialect/State.h"
 #include "inlay/Import/Import.h"
 
 #include <string>
@@ -15,12 +16,19 @@ struct GraphTensor {
   std::string alias = {};
 };
 
+struct GraphState {
+  GraphTensor before;
+  mlir::RankedTensorType after;
+  StateTie tie;
+};
+
 /// What a graph looks like from outside. No pass changes that.
 struct GraphSignature {
   std::string name;
   /// The name of its function, which differs where the compiler needs the graph's name itself.
   std::string symbol;
   std::vector<GraphTensor> inputs, outputs;
+  std::vector<GraphState> states = {};
 };
 
 /// What a graph was imported from.

@@ -34,7 +34,9 @@ static FailureOr<reader::Outline> outlineFunction(func::FuncOp function) {
   reader::Outline outline;
   Fingerprint structure;
   OwningOpRef<func::FuncOp> bare = function.clone();
-  for (WeightOp weight : bare->getOps<WeightOp>()) {
+  SmallVector<WeightOp> weights;
+  bare->walk([&](WeightOp weight) { weights.push_back(weight); });
+  for (WeightOp weight : weights) {
     FailureOr<onnx::TensorData> data = readWeight(weight);
     if (failed(data))
       return failure();

@@ -84,8 +84,7 @@ public:
       return failure();
     auto index = static_cast<uint32_t>(plan.origins.size());
     OutlinedGraph graph = {index, std::move(prefix), std::move(source), std::move(*outline)};
-    for (WeightOp op : graph.source.function.getOps<WeightOp>())
-      graph.opsOfName[op.getName()].push_back(op);
+    graph.source.function.walk([&](WeightOp op) { graph.opsOfName[op.getName()].push_back(op); });
     for (const reader::Weight &weight : graph.outline.weights)
       ++graph.countOfName[weight.name];
     if (failed(takeMarkedWeights(graph)) || failed(matchWeights(graph)))

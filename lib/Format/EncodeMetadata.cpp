@@ -38,12 +38,19 @@ struct Encoder : EncoderBase<Encoder> {
     return fb::CreateTensor(builder, name, tensor.type, dims, quantization, alias);
   }
 
+  Offset<fb::State> encode(const State &state) {
+    auto tensor = encode(state.tensor);
+    auto nextLength = state.nextLength.empty() ? 0 : encode(state.nextLength);
+    return fb::CreateState(builder, tensor, state.bytes, state.length, nextLength);
+  }
+
   Offset<fb::Graph> encode(const Graph &graph) {
     auto name = encode(graph.name);
     auto symbols = encodeAll(graph.symbols);
     auto inputs = encodeAll(graph.inputs);
     auto outputs = encodeAll(graph.outputs);
-    return fb::CreateGraph(builder, name, symbols, inputs, outputs);
+    auto states = encodeAll(graph.states);
+    return fb::CreateGraph(builder, name, symbols, inputs, outputs, states);
   }
 
   Offset<fb::Step> encode(const Step &step) {

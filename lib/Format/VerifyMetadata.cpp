@@ -37,6 +37,21 @@ static bool verifyTensor(const fb::Tensor &tensor, std::span<const Range> bounds
   return true;
 }
 
+static bool verifyState(const fb::State &state, std::span<const Range> bounds, Problem &problem) {
+  const fb::Tensor &tensor = *state.tensor();
+  if (!verifyTensor(tensor, bounds, problem))
+    return false;
+  auto bytes = int64_t(getElementBytes(tensor.type()));
+  for (const fb::Expression *dim : *tensor.dims())
+    bytes *= getLargest(*dim, bounds);
+  if (state.bytes() < bytes || state.bytes() > maxBytes)
+    return invalid(problem, tensor.name(), "has a size that does not fit its shape");
+  if (state.length() != -1 && (size_t(state.length()) >= bounds.size() || !state.nextLength() ||
+                               getLargest(*state.nextLength(), bounds) < 0))
+    return invalid(problem, tensor.name(), "has a malformed length");
+  return true;
+}
+
 static bool verifyEntry(const fb::Entry &entry, const fb::Graph &graph, uint64_t codeBytes,
                         std::span<const Range> bounds, Problem &problem) {
   if (entry.offset() >= codeBytes)
@@ -66,6 +81,9 @@ static bool verifyGraph(const Reader &reader, uint32_t index, Problem &problem) 
     for (const fb::Tensor *tensor : *tensors)
       if (!verifyTensor(*tensor, bounds, problem))
         return false;
+  for (const fb::State *state : *graph.states())
+    if (!verifyState(*state, bounds, problem))
+      return false;
   for (const fb::Code *code : *reader.getMetadata().codes())
     if (!verifyEntry(*code->entries()->Get(index), graph, reader.getChunk(code->chunk()).size,
                      bounds, problem))

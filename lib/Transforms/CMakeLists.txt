@@ -11,6 +11,7 @@ inlay_add_compiler_library(InlayTransforms
   RaiseAttention.cpp
   RaiseGelu.cpp
   RaiseNorm.cpp
+  SinkWeights.cpp
   SplitPrepare.cpp
   WeightOnly.cpp
   LINK InlayDialect)

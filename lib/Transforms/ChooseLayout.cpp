@@ -4,6 +4,7 @@
 #include "Groups.h"
 #include "WeightOnly.h"
 #include "inlay/Dialect/Builders.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Rewriting.h"
 #include "inlay/Transforms/Passes.h"
 
@@ -254,7 +255,7 @@ void chooseLayout(func::FuncOp graph, const FrozenRewritePatternSet &viewPattern
   Groups groups;
   // The users of one transpose decide together, or each would get a copy of it.
   DenseMap<Value, Operation *> firstUsers;
-  for (Operation &op : graph.getOps()) {
+  for (Operation &op : getGraphOps(graph)) {
     if (!worksInAnyOrder(&op) || weightOnly.contains(op.getResult(0)))
       continue;
     groups.add(&op);

@@ -4,6 +4,7 @@
 #include "Matching.h"
 #include "WeightOnly.h"
 #include "inlay/Dialect/Builders.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -127,7 +128,7 @@ struct FoldScales : impl::FoldScalesPassBase<FoldScales> {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
       WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
       SmallVector<Operation *> products;
-      for (Operation &op : graph.getOps())
+      for (Operation &op : getGraphOps(graph))
         if (isa<ConvOp, MatmulOp>(op) || isDequantizing(&op))
           products.push_back(&op);
       for (Operation *op : products)

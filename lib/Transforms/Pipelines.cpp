@@ -15,6 +15,7 @@ static void addCleanup(mlir::OpPassManager &passes) {
 }
 
 void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots) {
+  passes.addPass(createSinkWeightsPass());
   addCleanup(passes);
   passes.addPass(createLowerQuantizationPass({byteDots}));
   // Twice, since CSE makes equal operands that a map then lists once.

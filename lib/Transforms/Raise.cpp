@@ -3,6 +3,7 @@
 
 #include "MapViews.h"
 #include "inlay/Dialect/Builders.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -57,7 +58,7 @@ namespace {
 struct Raise : impl::RaisePassBase<Raise> {
   void runOnOperation() override {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>())
-      for (Operation &op : llvm::make_early_inc_range(graph.getOps())) {
+      for (Operation &op : getGraphOps(graph)) {
         if (auto conv = dyn_cast<ConvOp>(op))
           absorbPadding(conv);
         else if (auto matmul = dyn_cast<MatmulOp>(op))

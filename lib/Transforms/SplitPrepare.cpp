@@ -1,6 +1,7 @@
 // Moves the work that depends only on weights out of the graphs, into prepare functions.
 #include "Groups.h"
 #include "WeightOnly.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Rewriting.h"
 #include "inlay/Transforms/Passes.h"
 
@@ -67,7 +68,7 @@ class GraphSplitter {
 public:
   GraphSplitter(func::FuncOp graph, PrepareModule &prepare)
       : graph(graph), prepare(prepare), values(findWeightOnlyValues(graph)) {
-    for (Operation &op : graph.getOps())
+    for (Operation &op : getGraphOps(graph))
       if (op.getNumResults() == 1 && values.contains(op.getResult(0)))
         ahead.insert(&op);
   }
@@ -76,7 +77,7 @@ public:
     // At the start, they come before every call that takes them.
     for (Operation *op : llvm::reverse(ahead))
       if (isLeaf(op))
-        op->moveBefore(&graph.front(), graph.front().begin());
+        op->moveBefore(op->getBlock(), op->getBlock()->begin());
     measureSources();
     assignOps();
     // With each set of parts before its subsets, no op that is still to be moved has had an operand

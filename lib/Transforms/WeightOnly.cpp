@@ -1,6 +1,7 @@
 // Which ops can run ahead of execution.
 #include "WeightOnly.h"
 
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Rewriting.h"
 #include "inlay/Transforms/Passes.h"
 
@@ -30,7 +31,7 @@ static bool canRunAhead(Operation *op) {
       .Case([](SliceOp slice) { return areConstant(slice.getStarts()); })
       .Case([](PadOp pad) { return areConstant(pad.getLow()); })
       .Case([](GatherOp gather) { return hasIndicesInRange(gather); })
-      .Case<PrepareOp, StoredOp>([](auto) { return false; })
+      .Case<PrepareOp, StoredOp, LoopOp, IfOp>([](auto) { return false; })
       .Default([](Operation *other) {
         return isa_and_present<InlayDialect>(other->getDialect()) && isPure(other);
       });
@@ -50,7 +51,7 @@ static Ingredients getOwnIngredients(Operation &op) {
 
 WeightOnlyValues findWeightOnlyValues(func::FuncOp graph) {
   WeightOnlyValues values;
-  for (Operation &op : graph.getOps()) {
+  for (Operation &op : getGraphOps(graph)) {
     auto type =
         op.getNumResults() == 1 ? dyn_cast<RankedTensorType>(op.getResult(0).getType()) : nullptr;
     if (!type || !type.hasStaticShape() ||

@@ -62,7 +62,8 @@ static Json describeGraph(const Reader &reader, uint32_t index) {
   Json json = {{"name", graph.name()->str()},
                {"symbols", Json::array()},
                {"inputs", Json::array()},
-               {"outputs", Json::array()}};
+               {"outputs", Json::array()},
+               {"states", Json::array()}};
   for (const fb::Symbol *symbol : *graph.symbols())
     json["symbols"].push_back(
         {{"name", symbol->name()->str()}, {"lower", symbol->lower()}, {"upper", symbol->upper()}});
@@ -74,6 +75,14 @@ static Json describeGraph(const Reader &reader, uint32_t index) {
       if (tensor->quantization())
         json[key].back()["quantization"] = describe(*tensor->quantization(), reader, index);
     }
+  for (const fb::State *state : *graph.states()) {
+    Json &added = json["states"].emplace_back(describe(*state->tensor(), graph));
+    added["bytes"] = state->bytes();
+    if (state->length() >= 0) {
+      added["length"] = graph.symbols()->Get(state->length())->name()->str();
+      added["next_length"] = describe(*state->nextLength(), graph);
+    }
+  }
   return json;
 }
 
@@ -225,6 +234,9 @@ static void printGraph(const Json &graph) {
   for (auto [key, label] : {std::pair("inputs", "  input   "), {"outputs", "  output  "}})
     for (const Json &tensor : graph[key])
       printLine(label + describeTensor(tensor) + describeQuantization(tensor));
+  for (const Json &state : graph["states"])
+    printLine("  state   " + describeTensor(state) +
+              (state.contains("length") ? ", grows to " + text(state["next_length"]) : ""));
   for (const Json &tensor : graph["updatable"]) {
     std::string path = text(tensor["path"]);
     std::printf("  %-8s%s%s%s%s\n", text(tensor["role"]).c_str(), describeTensor(tensor).c_str(),

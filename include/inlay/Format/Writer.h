@@ -46,11 +46,19 @@ struct Tensor {
   std::string alias = {};
 };
 
+struct State {
+  Tensor tensor;
+  int64_t bytes = 0;
+  int32_t length = -1;
+  Expression nextLength = {};
+};
+
 struct Graph {
   std::string name;
   /// In the order in which the entry function reads their values.
   std::vector<Symbol> symbols;
   std::vector<Tensor> inputs, outputs;
+  std::vector<State> states = {};
 };
 
 struct Step {

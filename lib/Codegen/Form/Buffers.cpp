@@ -30,8 +30,11 @@ View Buffers::getSlot(OpOperand &operand) {
   unsigned number = operand.getOperandNumber();
   auto concat = dyn_cast<ConcatOp>(operand.getOwner());
   if (!concat) {
+    if (ends.contains(number))
+      return ends[number];
+    int64_t hidden = llvm::count_if(ends, [&](const auto &end) { return end.first < number; });
     if (!outputs.contains(number))
-      outputs[number] = declare(kernel::Space::Output, operand.get(), number);
+      outputs[number] = declare(kernel::Space::Output, operand.get(), number - hidden);
     return outputs[number];
   }
   Shape shape = getShape(operand.get()), starts(shape.size(), 0);
@@ -53,7 +56,7 @@ View Buffers::getWhole(ConcatOp op) {
 std::optional<View> Buffers::findDestination(Value tensor) {
   OpOperand *concatenated = nullptr;
   for (OpOperand &use : tensor.getUses()) {
-    if (isa<func::ReturnOp>(use.getOwner()))
+    if (isa<func::ReturnOp, EndOp>(use.getOwner()))
       return getSlot(use);
     if (isa<ConcatOp>(use.getOwner()) &&
         (!concatenated || use.getOwner()->isBeforeInBlock(concatenated->getOwner())))

@@ -17,7 +17,10 @@ public:
   /// New room in the arena, in row-major order.
   View allocate(Location loc, Type tensor);
 
-  /// Where an operand of a concatenation or of the function's return must end up.
+  /// Says where an operand of the block's terminator goes. The others are the graph's outputs.
+  void setEnd(unsigned number, const View &view) { ends[number] = view; }
+
+  /// Where an operand of a concatenation or of the block's terminator must end up.
   View getSlot(OpOperand &operand);
   /// Where a concatenation's result lies.
   View getWhole(ConcatOp op);
@@ -29,7 +32,7 @@ private:
                std::optional<int64_t> part);
 
   Block &entry;
-  DenseMap<unsigned, View> outputs;
+  DenseMap<unsigned, View> ends, outputs;
   DenseMap<Operation *, View> concatenations;
 };
 

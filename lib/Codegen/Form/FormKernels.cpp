@@ -1,5 +1,5 @@
 // Walks a graph in order, giving each tensor a view and each computing op a step.
-#include "Buffers.h"
+#include "Borders.h"
 #include "Epilogues.h"
 #include "Outliner.h"
 #include "inlay/Codegen/Passes.h"
@@ -21,12 +21,18 @@ constexpr int64_t mostScatteredChannels = 8;
 
 class KernelFormer {
 public:
-  KernelFormer(Outliner &outliner, Block &entry)
-      : outliner(outliner), entry(entry), buffers(entry) {}
+  /// `controls` counts the function's loops and branches.
+  KernelFormer(Outliner &outliner, Block &entry, int64_t &controls)
+      : outliner(outliner), entry(entry), controls(controls), buffers(entry) {}
 
-  LogicalResult form(Block &graph) {
-    for (BlockArgument input : graph.getArguments())
-      views[input] = buffers.declare(kernel::Space::Input, input, input.getArgNumber());
+  LogicalResult form(func::FuncOp graph) {
+    return form(graph.front(), placeGraphBorders(graph, buffers));
+  }
+
+private:
+  LogicalResult form(Block &graph, ArrayRef<View> arguments) {
+    for (auto [argument, view] : llvm::zip_equal(graph.getArguments(), arguments))
+      views[argument] = view;
     // An anchor runs where its epilogue stands, when the epilogue's other inputs are there.
     DenseSet<Operation *> deferred;
     for (MapOp map : graph.getOps<MapOp>())
@@ -41,7 +47,6 @@ public:
     return success();
   }
 
-private:
   LogicalResult visit(Operation *op) {
     if (auto stored = dyn_cast<StoredOp>(op)) {
       auto space = stored.getPart() ? kernel::Space::Updatable : kernel::Space::Frozen;
@@ -51,8 +56,10 @@ private:
       fill(constant);
     } else if (isa<ReshapeOp, TransposeOp, SliceOp, BroadcastOp>(op)) {
       visitView(op);
-    } else if (isa<ConcatOp, func::ReturnOp>(op)) {
+    } else if (isa<ConcatOp, func::ReturnOp, EndOp>(op)) {
       fillSlots(op);
+    } else if (isa<LoopOp, IfOp>(op)) {
+      return visitControl(op);
     } else if (auto map = dyn_cast<MapOp>(op)) {
       visitMap(map);
     } else if (isAnchor(op)) {
@@ -60,6 +67,25 @@ private:
     } else {
       return op->emitOpError() << "has no kernel: it must be expanded or prepared first";
     }
+    return success();
+  }
+
+  LogicalResult visitControl(Operation *op) {
+    ControlBorders borders = placeControlBorders(op, views, buffers, controls++);
+    for (const auto &[from, to] : borders.copies)
+      copy(op->getLoc(), from, to);
+    for (const View &view : borders.cleared)
+      fill(op->getLoc(), view, Builder(op).getZeroAttr(view.element));
+    Operation *step = addControlStep(entry, op, borders);
+    for (auto [body, steps] : llvm::zip_equal(op->getRegions(), step->getRegions())) {
+      KernelFormer inner(outliner, steps.front(), controls);
+      for (auto [number, view] : llvm::enumerate(borders.ends))
+        inner.buffers.setEnd(number, view);
+      if (failed(inner.form(body.front(), borders.arguments)))
+        return failure();
+    }
+    for (auto [result, view] : llvm::zip_equal(op->getResults(), borders.results))
+      views[result] = view;
     return success();
   }
 
@@ -77,20 +103,23 @@ private:
     return dense;
   }
 
+  void fill(Location loc, const View &view, TypedAttr value) {
+    KernelPlan plan;
+    plan.output = view;
+    OpBuilder builder(loc.getContext());
+    builder.createBlock(plan.region.get());
+    YieldOp::create(builder, loc, arith::ConstantOp::create(builder, loc, value));
+    outliner.addStep(entry, loc, std::move(plan));
+  }
+
   /// A splat is one element in memory, with strides of 0.
   void fill(ConstantOp op) {
-    KernelPlan plan;
     Shape shape = getShape(op.getResult());
     Type element = op.getType().getElementType();
-    plan.output = buffers.allocate(op.getLoc(), getTensorType(Shape(shape.size(), 1), element));
-    views[op] = plan.output.broadcast(shape);
-    if (product(shape) == 0)
-      return;
-    OpBuilder builder(op.getContext());
-    builder.createBlock(plan.region.get());
-    auto value = cast<TypedAttr>(op.getValue().getSplatValue<Attribute>());
-    YieldOp::create(builder, op.getLoc(), arith::ConstantOp::create(builder, op.getLoc(), value));
-    outliner.addStep(entry, op.getLoc(), std::move(plan));
+    View one = buffers.allocate(op.getLoc(), getTensorType(Shape(shape.size(), 1), element));
+    views[op] = one.broadcast(shape);
+    if (product(shape) != 0)
+      fill(op.getLoc(), one, cast<TypedAttr>(op.getValue().getSplatValue<Attribute>()));
   }
 
   void visitView(Operation *op) {
@@ -111,7 +140,8 @@ private:
   void fillSlots(Operation *op) {
     for (OpOperand &operand : op->getOpOperands())
       if (View slot = buffers.getSlot(operand); slot != views[operand.get()])
-        copy(isa<ConcatOp>(op) ? op->getLoc() : operand.get().getLoc(), views[operand.get()], slot);
+        copy(isa<func::ReturnOp>(op) ? operand.get().getLoc() : op->getLoc(), views[operand.get()],
+             slot);
     if (auto concat = dyn_cast<ConcatOp>(op))
       views[concat] = buffers.getWhole(concat);
   }
@@ -263,6 +293,7 @@ private:
 
   Outliner &outliner;
   Block &entry;
+  int64_t &controls;
   Buffers buffers;
   DenseMap<Value, View> views;
 };
@@ -281,11 +312,13 @@ struct FormKernels : impl::FormKernelsBase<FormKernels> {
     for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       Region steps;
       Block &entry = steps.emplaceBlock();
-      if (failed(KernelFormer(outliner, entry).form(function.front())))
+      int64_t controls = 0;
+      if (failed(KernelFormer(outliner, entry, controls).form(function)))
         return signalPassFailure();
-      for (Operation &op : llvm::make_early_inc_range(entry))
-        if (isa<kernel::BufferOp>(op) && op.use_empty())
-          op.erase();
+      entry.walk([](kernel::BufferOp buffer) {
+        if (buffer.use_empty())
+          buffer.erase();
+      });
       OpBuilder builder(&getContext());
       builder.setInsertionPointToEnd(&entry);
       func::ReturnOp::create(builder, function.getLoc());

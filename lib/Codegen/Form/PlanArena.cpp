@@ -91,32 +91,57 @@ kernel::BufferOp findOverwritable(kernel::DispatchOp step, kernel::KernelOp op,
   return {};
 }
 
-LogicalResult plan(func::FuncOp function, const SymbolTable &symbols) {
-  DenseMap<Operation *, Operation *> lastUse;
-  for (auto step : function.getOps<kernel::DispatchOp>())
-    for (Value view : step.getViews())
-      lastUse[getArenaBuffer(view)] = step;
+/// The arena buffers of `block` that a step uses, also in its bodies. So what a loop uses from
+/// outside lives through all its iterations.
+SetVector<Operation *> getBuffersOf(Block &block, Operation &step) {
+  SetVector<Operation *> buffers;
+  step.walk([&](Operation *op) {
+    if (isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(op))
+      for (Value view : op->getOperands())
+        if (auto buffer = getArenaBuffer(view); buffer && buffer->getBlock() == &block)
+          buffers.insert(buffer);
+  });
+  return buffers;
+}
 
-  Arena arena;
-  for (auto step : function.getOps<kernel::DispatchOp>()) {
-    kernel::KernelOp op = kernel::findKernelOp(symbols.lookup(step.getCallee()));
-    if (auto output = getArenaBuffer(step.getViews().back()); op && output && !output.getPosition())
-      if (auto input = findOverwritable(step, op, lastUse); input && input.getPosition()) {
-        output.setPosition(input.getPosition());
-        lastUse.erase(input);
-      }
-    for (Value view : step.getViews())
-      if (auto buffer = getArenaBuffer(view); buffer && !buffer.getPosition())
+LogicalResult plan(Block &block, Arena &arena, const SymbolTable &symbols) {
+  DenseMap<Operation *, Operation *> lastUse;
+  for (Operation &step : block)
+    for (Operation *buffer : getBuffersOf(block, step))
+      lastUse[buffer] = &step;
+
+  for (Operation &step : block) {
+    if (auto call = dyn_cast<kernel::DispatchOp>(step)) {
+      kernel::KernelOp op = kernel::findKernelOp(symbols.lookup(call.getCallee()));
+      auto output = getArenaBuffer(call.getViews().back());
+      if (op && output && !output.getPosition())
+        if (auto input = findOverwritable(call, op, lastUse); input && input.getPosition()) {
+          output.setPosition(input.getPosition());
+          lastUse.erase(input);
+        }
+    }
+    auto buffers = llvm::map_to_vector(getBuffersOf(block, step),
+                                       [](Operation *op) { return cast<kernel::BufferOp>(op); });
+    for (kernel::BufferOp buffer : buffers)
+      if (!buffer.getPosition())
         buffer.setPosition(arena.allocate(getBytes(buffer)));
     if (arena.getSize() > largestArena)
       return emitError(step.getLoc()) << "the intermediate tensors need more than "
                                       << (largestArena >> 40) << " TiB of memory";
-    for (Value view : step.getViews())
-      if (auto buffer = getArenaBuffer(view); buffer && lastUse.lookup(buffer) == step) {
+    for (Region &body : step.getRegions())
+      if (failed(plan(body.front(), arena, symbols)))
+        return failure();
+    for (kernel::BufferOp buffer : buffers)
+      if (lastUse.lookup(buffer) == &step)
         arena.release(buffer.getPositionAttr().getInt(), getBytes(buffer));
-        lastUse.erase(buffer);
-      }
   }
+  return success();
+}
+
+LogicalResult plan(func::FuncOp function, const SymbolTable &symbols) {
+  Arena arena;
+  if (failed(plan(function.front(), arena, symbols)))
+    return failure();
   function->setAttr(kernel::arenaBytesAttr, DimAttr::get(function.getContext(), arena.getSize()));
   return success();
 }

@@ -1,14 +1,17 @@
-// Turns a list of steps into the function that the runtime calls.
+// Turns steps, and the loops and branches around them, into the function that the runtime calls.
 #include "Abi.h"
+#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/abi.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace inlay {
 
 namespace {
 
 using Environment = InlayAbiEnvironment;
+using Predicate = LLVM::ICmpPredicate;
 constexpr StringLiteral stepFunctionName = "inlay.step";
 
 /// What the functions here share: they begin with the environment, and return a status.
@@ -49,6 +52,18 @@ public:
     setInsertionPointToEnd(next);
   }
 
+  void returnIfAborted() {
+    Value abort = LLVM::LoadOp::create(*this, i32, field(pointer, offsetof(Environment, abort)), 4,
+                                       false, false, false, false, LLVM::AtomicOrdering::monotonic);
+    returnIf(compare(Predicate::ne, abort, 0), [&] { return integer(i32, INLAY_ABI_ABORTED); });
+  }
+
+  void callHook(Value step) {
+    Value hook = field(pointer, offsetof(Environment, stepEnded));
+    when(LLVM::ICmpOp::create(*this, Predicate::ne, hook, LLVM::ZeroOp::create(*this, pointer)),
+         [&] { call(hook, {environment, step}); });
+  }
+
   Type pointer = getType<LLVM::LLVMPointerType>(), i32 = getI32Type(), i64 = getI64Type();
   LLVM::LLVMFuncOp function;
   Value environment;
@@ -62,12 +77,7 @@ LLVM::LLVMFuncOp getStepFunction(func::FuncOp user) {
   FunctionBuilder b(&user->getBlock()->front(), stepFunctionName, 3, 2, LLVM::Linkage::Internal);
   Value kernel = b.function.getArgument(1), arguments = b.function.getArgument(2);
   Value tasks = b.function.getArgument(3), number = b.function.getArgument(4);
-  using Predicate = LLVM::ICmpPredicate;
-
-  Value abort = LLVM::LoadOp::create(b, b.i32, b.field(b.pointer, offsetof(Environment, abort)), 4,
-                                     false, false, false, false, LLVM::AtomicOrdering::monotonic);
-  b.returnIf(b.compare(Predicate::ne, abort, 0),
-             [&] { return b.integer(b.i32, INLAY_ABI_ABORTED); });
+  b.returnIfAborted();
 
   Value failedStep = offsetBy(b, b.environment, offsetof(Environment, failedStep));
   LLVM::StoreOp::create(b, b.integer(b.i64, -1), failedStep);
@@ -86,9 +96,7 @@ LLVM::LLVMFuncOp getStepFunction(func::FuncOp user) {
     return b.integer(b.i32, INLAY_ABI_CHECK_FAILED);
   });
 
-  Value hook = b.field(b.pointer, offsetof(Environment, stepEnded));
-  b.when(LLVM::ICmpOp::create(b, Predicate::ne, hook, LLVM::ZeroOp::create(b, b.pointer)),
-         [&] { b.call(hook, {b.environment, number}); });
+  b.callHook(number);
   LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
   return b.function;
 }
@@ -115,61 +123,152 @@ Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
   llvm_unreachable("a buffer lies nowhere");
 }
 
-} // namespace
+class EntryLowering {
+public:
+  EntryLowering(func::FuncOp function, StringRef name, const llvm::StringMap<KernelCall> &kernels)
+      : kernels(kernels), runStep(getStepFunction(function)),
+        b(function, name, 1, 0, LLVM::Linkage::External), symbols(kernel::getSymbols(function)) {
+    size_t slots = 1;
+    function.walk([&](kernel::DispatchOp step) {
+      slots =
+          std::max(slots, 1 + step.getViews().size() + kernels.at(step.getCallee()).symbols.size());
+    });
+    arguments = allocateSlots(slots);
+    LLVM::StoreOp::create(b, b.environment, arguments);
+    function.walk([&](kernel::LoopOp loop) { counters[loop] = allocateSlots(1); });
+    lower(function.front());
+    LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
+  }
 
-LogicalResult lowerEntry(func::FuncOp function, StringRef name,
-                         const llvm::StringMap<KernelCall> &kernels) {
-  for (auto buffer : function.getOps<kernel::BufferOp>())
-    if (!buffer.getPosition())
-      return buffer.emitOpError() << "must have a position before it is lowered";
-  LLVM::LLVMFuncOp runStep = getStepFunction(function);
-  FunctionBuilder b(function, name, 1, 0, LLVM::Linkage::External);
-
-  SmallVector<DimToken> symbols = kernel::getSymbols(function);
+  /// A symbol that was used and has no value, if there is one.
   std::string unknown;
-  auto getSymbol = [&](StringRef symbol) {
+
+private:
+  Value allocateSlots(size_t count) {
+    return LLVM::AllocaOp::create(b, b.pointer, b.i64,
+                                  b.integer(b.i64, static_cast<int64_t>(count)), slotBytes);
+  }
+
+  Value getSymbol(StringRef symbol) {
+    if (Value counter = iterations.lookup(symbol))
+      return LLVM::LoadOp::create(b, b.i64, counter);
+    if (Value counter = parities.lookup(symbol))
+      return LLVM::AndOp::create(b, LLVM::LoadOp::create(b, b.i64, counter), b.integer(b.i64, 1));
     auto *found =
         llvm::find_if(symbols, [&](const DimToken &token) { return token.name == symbol; });
     if (found == symbols.end())
       unknown = symbol;
     return loadAt(b, b.i64, b.field(b.pointer, offsetof(Environment, symbols)),
                   (found - symbols.begin()) * slotBytes);
-  };
-  auto valueOf = [&](const Dim &dim) {
-    return b.createOrFold<arith::IndexCastOp>(b.i64, evaluate(b, dim, getSymbol));
-  };
+  }
 
-  size_t slots = 1;
-  for (auto step : function.getOps<kernel::DispatchOp>())
-    slots =
-        std::max(slots, 1 + step.getViews().size() + kernels.at(step.getCallee()).symbols.size());
-  Value arguments = LLVM::AllocaOp::create(
-      b, b.pointer, b.i64, b.integer(b.i64, static_cast<int64_t>(slots)), slotBytes);
-  LLVM::StoreOp::create(b, b.environment, arguments);
+  Value valueOf(const Dim &dim) {
+    return b.createOrFold<arith::IndexCastOp>(
+        b.i64, evaluate(b, dim, [&](StringRef symbol) { return getSymbol(symbol); }));
+  }
 
-  for (auto [number, step] : llvm::enumerate(function.getOps<kernel::DispatchOp>())) {
+  Value getAddress(Value operand) {
+    auto view = operand.getDefiningOp<kernel::ViewOp>();
+    Value start = locate(b, view.getBuffer().getDefiningOp<kernel::BufferOp>());
+    Dim bytes = view.getOffset().getValue() * getElementBytes(view.getType().getElementType());
+    return bytes == 0 ? start
+                      : LLVM::GEPOp::create(b, b.pointer, b.getI8Type(), start, valueOf(bytes));
+  }
+
+  Value isTrue(Value view) {
+    return b.compare(Predicate::ne, LLVM::LoadOp::create(b, b.getI8Type(), getAddress(view)), 0);
+  }
+
+  void lower(Block &steps) {
+    for (Operation &op : steps)
+      TypeSwitch<Operation *>(&op).Case<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(
+          [&](auto step) { lower(step); });
+  }
+
+  void lower(kernel::DispatchOp step) {
     const KernelCall &call = kernels.at(step.getCallee());
     size_t slot = 0;
     auto pass = [&](Value value) {
       LLVM::StoreOp::create(b, value, offsetBy(b, arguments, ++slot * slotBytes));
     };
-    for (Value operand : step.getViews()) {
-      auto view = operand.getDefiningOp<kernel::ViewOp>();
-      Value start = locate(b, view.getBuffer().getDefiningOp<kernel::BufferOp>());
-      Dim bytes = view.getOffset().getValue() * getElementBytes(view.getType().getElementType());
-      pass(bytes == 0 ? start
-                      : LLVM::GEPOp::create(b, b.pointer, b.getI8Type(), start, valueOf(bytes)));
-    }
+    for (Value view : step.getViews())
+      pass(getAddress(view));
     for (const std::string &symbol : call.symbols)
       pass(getSymbol(symbol));
     Values operands = {b.environment, LLVM::AddressOfOp::create(b, b.pointer, step.getCallee()),
-                       arguments, valueOf(call.tasks),
-                       b.integer(b.i64, static_cast<int64_t>(number))};
+                       arguments, valueOf(call.tasks), b.integer(b.i64, stepCount++)};
     Value status = LLVM::CallOp::create(b, runStep, operands).getResult();
-    b.returnIf(b.compare(LLVM::ICmpPredicate::ne, status, INLAY_ABI_DONE), [&] { return status; });
+    b.returnIf(b.compare(Predicate::ne, status, INLAY_ABI_DONE), [&] { return status; });
   }
-  LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
-  if (!unknown.empty())
+
+  void lower(kernel::LoopOp loop) {
+    Value counter = counters[loop];
+    Block *head = b.function.addBlock(), *body = b.function.addBlock();
+    Block *after = b.function.addBlock();
+    LLVM::StoreOp::create(b, b.integer(b.i64, 0), counter);
+    LLVM::BrOp::create(b, head);
+
+    b.setInsertionPointToEnd(head);
+    Value done = LLVM::LoadOp::create(b, b.i64, counter);
+    Value goesOn = loop.getCondition() ? isTrue(loop.getCondition()) : Value();
+    if (DimAttr count = loop.getCountAttr())
+      goesOn =
+          b.both(goesOn, LLVM::ICmpOp::create(b, Predicate::slt, done, valueOf(count.getValue())));
+    LLVM::CondBrOp::create(b, goesOn ? goesOn : b.integer(b.getI1Type(), 1), body, after);
+
+    // A body may have no step, which would look at the clock and the flag.
+    b.setInsertionPointToEnd(body);
+    b.callHook(b.integer(b.i64, -1));
+    b.returnIfAborted();
+    std::string iteration = getName(loop.getIteration());
+    iterations[iteration] = parities[getName(loop.getParity())] = counter;
+    lower(loop.getRegion().front());
+    iterations.erase(iteration);
+    LLVM::StoreOp::create(b, LLVM::AddOp::create(b, done, b.integer(b.i64, 1)), counter);
+    LLVM::BrOp::create(b, head);
+    b.setInsertionPointToEnd(after);
+  }
+
+  void lower(kernel::IfOp branch) {
+    std::array<Block *, 2> bodies = {b.function.addBlock(), b.function.addBlock()};
+    Block *after = b.function.addBlock();
+    LLVM::CondBrOp::create(b, isTrue(branch.getCondition()), bodies[0], bodies[1]);
+    for (auto [body, steps] : llvm::zip_equal(bodies, branch->getRegions())) {
+      b.setInsertionPointToEnd(body);
+      lower(steps.front());
+      LLVM::BrOp::create(b, after);
+    }
+    b.setInsertionPointToEnd(after);
+  }
+
+  /// A symbol with one value is a constant, and has no name.
+  static std::string getName(DimAttr symbol) {
+    return getSoleSymbol(symbol.getValue()).value_or(DimToken()).name;
+  }
+
+  const llvm::StringMap<KernelCall> &kernels;
+  LLVM::LLVMFuncOp runStep;
+  FunctionBuilder b;
+  SmallVector<DimToken> symbols;
+  Value arguments;
+  int64_t stepCount = 0;
+  /// Where each loop counts its finished iterations: by loop, and by the names of its two symbols.
+  DenseMap<Operation *, Value> counters;
+  llvm::StringMap<Value> iterations, parities;
+};
+
+} // namespace
+
+LogicalResult lowerEntry(func::FuncOp function, StringRef name,
+                         const llvm::StringMap<KernelCall> &kernels) {
+  WalkResult walk = function.walk([](kernel::BufferOp buffer) -> WalkResult {
+    if (!buffer.getPosition())
+      return buffer.emitOpError() << "must have a position before it is lowered";
+    return WalkResult::advance();
+  });
+  if (walk.wasInterrupted())
+    return failure();
+  if (std::string unknown = EntryLowering(function, name, kernels).unknown; !unknown.empty())
     return function.emitError() << "the symbol '" << unknown << "' is in no input's shape";
   function.erase();
   return success();
