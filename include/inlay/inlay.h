@@ -62,7 +62,8 @@ enum {
   INLAY_ERROR_NOT_FINALIZED = 16,
   INLAY_ERROR_GET_BINARY_FAILED = 17,
   INLAY_ERROR_DAMAGED_SECTION = 18, /* or what is no section at all */
-  INLAY_ERROR_FOREIGN_SECTION = 19  /* made for another base */
+  INLAY_ERROR_FOREIGN_SECTION = 19, /* made for another base */
+  INLAY_ERROR_FOREIGN_STATE = 20    /* the state was filled under another section */
 };
 
 typedef int32_t InlayElementType;
@@ -224,6 +225,7 @@ typedef struct InlayGraphInfo {
   const char *name;
   size_t symbolCount, inputCount, outputCount, stepCount;
   size_t updatableCount;
+  size_t stateCount; /* tensors that last from one run to the next */
 } InlayGraphInfo;
 
 /* A dimension whose value the inputs' shapes give, within inclusive bounds. */
@@ -311,6 +313,19 @@ INLAY_API InlayStatus inlayExecutionGetOutputShape(InlayExecution execution, siz
 /* Allocates nothing, except when a profile first meets a graph of so many steps. After a failure,
  * the outputs' content is unspecified. */
 INLAY_API InlayStatus inlayExecute(InlayExecution execution, const InlayExecuteOptions *options);
+
+/* State
+ *
+ * An execution owns the tensors that its graph keeps from one run to the next. They are zeros at
+ * first, and one that grows has its least length. Only a run that succeeds changes them. From then
+ * on they belong to that run's weights: others give INLAY_ERROR_FOREIGN_STATE until a reset. */
+
+/* Makes the state as it was at first. It does nothing if the graph has none. */
+INLAY_API InlayStatus inlayExecutionResetState(InlayExecution execution);
+/* The length of the state that grows, such as a key-value cache. */
+INLAY_API InlayStatus inlayExecutionGetStateLength(InlayExecution execution, int64_t *length);
+/* Forgets all past `length`. Refused if the graph also has state that does not grow. */
+INLAY_API InlayStatus inlayExecutionTruncateState(InlayExecution execution, int64_t length);
 
 /* Profiles */
 
@@ -604,6 +619,9 @@ typedef struct InlayApi {
   InlayStatus (*contextUpdateTensorFromMemory)(InlayContext, InlayGraph, const char *,
                                                InlayElementType, const InlayShape *, InlayMemory,
                                                uint64_t, uint64_t);
+  InlayStatus (*executionResetState)(InlayExecution);
+  InlayStatus (*executionGetStateLength)(InlayExecution, int64_t *);
+  InlayStatus (*executionTruncateState)(InlayExecution, int64_t);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

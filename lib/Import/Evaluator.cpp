@@ -158,7 +158,7 @@ std::optional<Elements> Evaluator::compute(Operation *op) {
 
 const Elements *Evaluator::evaluate(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  if (!op || depth > maxDepth)
+  if (!op || isa<LoopOp, IfOp>(op) || depth > maxDepth)
     return nullptr;
   auto [entry, isNew] = results.try_emplace(op);
   std::optional<Elements> &result = entry->second;

@@ -98,6 +98,9 @@ static constexpr InlayApi api = {
     .executionSetInputFromMemory = inlayExecutionSetInputFromMemory,
     .executionSetOutputFromMemory = inlayExecutionSetOutputFromMemory,
     .contextUpdateTensorFromMemory = inlayContextUpdateTensorFromMemory,
+    .executionResetState = inlayExecutionResetState,
+    .executionGetStateLength = inlayExecutionGetStateLength,
+    .executionTruncateState = inlayExecutionTruncateState,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

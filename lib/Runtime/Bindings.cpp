@@ -140,10 +140,21 @@ InlayStatus Bindings::bindSymbol(size_t symbol) {
       value = size;
     }
   }
-  if (!source && value != bounds[symbol].upper)
+  if (!held.empty() && held[symbol] >= 0) {
+    if (source && value != held[symbol])
+      return invalid("the dimension '%s' is %" PRId64 " in the input '%s' and %" PRId64
+                     " in the state; make them equal, or reset the state",
+                     graph->getSymbolName(symbol), value, source, held[symbol]);
+    value = held[symbol];
+    if (value > bounds[symbol].upper || value < bounds[symbol].lower)
+      return invalid("the state is full: '%s' has reached %" PRId64 ", and can be at most %" PRId64
+                     "; truncate or reset the state",
+                     graph->getSymbolName(symbol), value, bounds[symbol].upper);
+  } else if (!source && value != bounds[symbol].upper) {
     return invalid("no input's shape gives the dimension '%s'; compile the model with one value "
                    "for it",
                    graph->getSymbolName(symbol));
+  }
   symbols[symbol] = {value, value};
   symbolValues[symbol] = value;
   return INLAY_SUCCESS;

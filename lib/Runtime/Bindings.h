@@ -19,6 +19,13 @@ public:
   InlayStatus setOutput(size_t index, const Region &region);
   InlayStatus getOutputShape(size_t index, InlayShape &shape, size_t &bytes);
 
+  /// Takes, for each symbol, the value that the state gives it or -1. Call it after each change.
+  void holdSymbols(std::span<const int64_t> values) {
+    held = values;
+    if (!held.empty())
+      shapesAreResolved = outputsAreChecked = false;
+  }
+
   /// Checks the tensors' shapes and sizes, if any changed, and points the environment at them.
   InlayStatus prepare(InlayAbiEnvironment &environment);
 
@@ -54,6 +61,7 @@ private:
   const Graph *graph = nullptr;
   Array<Range> bounds, symbols;
   Array<int64_t> symbolValues;
+  std::span<const int64_t> held;
   Array<Input> inputs;
   Array<Output> outputs;
   Array<const void *> inputData;

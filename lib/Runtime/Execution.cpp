@@ -2,6 +2,7 @@
 #include "Bindings.h"
 #include "Runner.h"
 #include "Section.h"
+#include "State.h"
 
 namespace inlay::runtime {
 namespace {
@@ -11,6 +12,7 @@ struct Execution : Object {
 
   Ref<Graph> graph;
   Bindings bindings;
+  State state;
   Runner runner;
 
   InlayStatus create(const InlayExecutionOptions &options);
@@ -23,6 +25,8 @@ struct Execution : Object {
 InlayStatus Execution::create(const InlayExecutionOptions &options) {
   INLAY_TRY(graph->image->requireCode());
   INLAY_TRY(bindings.create(*graph, options.upperBounds));
+  INLAY_TRY(state.create(*graph));
+  bindings.holdSymbols(state.getHeldSymbols());
   int64_t arenaBytes = evaluateSize(*graph->entry->arenaBytes(), bindings.getBounds()).upper;
   return runner.create(allocator, *graph->pool, arenaBytes, graph->entry->scratchBytes());
 }
@@ -41,6 +45,7 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
   static_assert(format::partCount == INLAY_ABI_UPDATABLE_PARTS);
   InlayAbiEnvironment environment = {};
   INLAY_TRY(bindings.prepare(environment));
+  INLAY_TRY(state.prepare(view, environment));
   environment.frozen = graph->image->getFrozenWeights();
   for (uint32_t i = 0; i < format::partCount; ++i)
     if (const Part *part = view.parts[i].get())
@@ -52,6 +57,10 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
       runner.run(graph->image->getText() + graph->entry->offset(), environment, call, profile);
   if (profile)
     profile->finishSteps(*graph->entry, bindings.getSymbols());
+  if (status == INLAY_SUCCESS) {
+    state.commit(view, bindings.getSymbols());
+    bindings.holdSymbols(state.getHeldSymbols());
+  }
   return status == INLAY_ERROR_CHECK_FAILED ? explainFailedCheck(environment.failedStep) : status;
 }
 
@@ -143,4 +152,27 @@ InlayStatus inlayExecute(InlayExecution handle, const InlayExecuteOptions *given
   INLAY_TRY(section.lookUp(options.section));
   INLAY_TRY(section->requireGraph(graph));
   return execution->execute(section->views[graph.position], call);
+}
+
+InlayStatus inlayExecutionResetState(InlayExecution handle) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  execution->state.reset();
+  execution->bindings.holdSymbols(execution->state.getHeldSymbols());
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayExecutionGetStateLength(InlayExecution handle, int64_t *length) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  INLAY_TRY(clearResult(length, "length"));
+  return execution->state.getLength(*length);
+}
+
+InlayStatus inlayExecutionTruncateState(InlayExecution handle, int64_t length) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  INLAY_TRY(execution->state.truncate(length));
+  execution->bindings.holdSymbols(execution->state.getHeldSymbols());
+  return INLAY_SUCCESS;
 }

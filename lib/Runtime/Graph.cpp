@@ -149,7 +149,8 @@ InlayStatus inlayGraphGetInfo(InlayGraph handle, InlayGraphInfo *info) {
   INLAY_TRY(graph.lookUp(handle));
   const fb::Graph &signature = *graph->signature;
   return writeInfo({0, signature.name()->c_str(), graph->bounds.size(), signature.inputs()->size(),
-                    signature.outputs()->size(), getStepCount(*graph), graph->updatables.size()},
+                    signature.outputs()->size(), getStepCount(*graph), graph->updatables.size(),
+                    signature.states()->size()},
                    info);
 }
 

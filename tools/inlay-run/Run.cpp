@@ -76,6 +76,8 @@ static void measure(InlayGraph graph, InlayExecution execution, bool byStep, Tim
   std::vector<std::vector<double>> stepMs(
       byStep ? query<InlayGraphInfo>(inlayGraphGetInfo, graph).stepCount : 0);
   for (size_t run = 0; run < timings.runs; ++run) {
+    // Each run is the first, so that the outputs do not depend on how many there are.
+    check(inlayExecutionResetState(execution));
     Clock::time_point start = Clock::now();
     check(inlayExecute(execution, &options));
     wholeMs.push_back(getMsSince(start));

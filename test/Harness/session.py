@@ -1,0 +1,113 @@
+"""One execution object of libinlay, for what lasts from run to run and so needs one process."""
+
+import ctypes
+from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+
+import numpy as np
+
+from Harness import sections, tools
+from Harness.tensors import Array
+
+# In the order of InlayElementType, from 1.
+TYPES = [
+    *("float32", "float16", "bfloat16", "float64"),
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    "bool",
+]
+
+
+class _Shape(ctypes.Structure):
+    _fields_ = (("rank", c_size_t), ("dims", c_int64 * 16))
+
+
+class _ExecuteOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("profile", c_void_p),
+        ("signal", c_void_p),
+        ("section", c_void_p),
+    )
+
+
+class CallError(Exception):
+    """A call of the C API failed. The message is the library's."""
+
+
+class Session:
+    def __init__(self, binary: Path) -> None:
+        self.library = ctypes.CDLL(str(tools.BIN.parent / "lib/libinlay.so"))
+        self.library.inlayGetLastError.restype = c_char_p
+        self.graph = sections.inspect(binary)["graphs"][0]
+        self.context = self.create("ContextCreateFromPath", bytes(binary), None)
+        graph = self.create("ContextFindGraph", self.context, None)
+        self.execution = self.create("ExecutionCreate", graph, None)
+
+    def call(self, name: str, *arguments: object) -> None:
+        if getattr(self.library, f"inlay{name}")(*arguments) != 0:
+            raise CallError(self.library.inlayGetLastError().decode())
+
+    def create(self, name: str, *arguments: object) -> c_void_p:
+        handle = c_void_p()
+        self.call(name, *arguments, byref(handle))
+        return handle
+
+    def timeout(self, microseconds: int) -> c_void_p:
+        signal = self.create("SignalCreate", None)
+        self.call("SignalSetTimeout", signal, c_uint64(microseconds))
+        return signal
+
+    def run(
+        self, *inputs: object, signal: c_void_p | None = None, section: c_void_p | None = None
+    ) -> list[Array]:
+        arrays = [
+            np.array(value, tensor["type"], order="C")
+            for value, tensor in zip(inputs, self.graph["inputs"], strict=True)
+        ]
+        for index, (array, tensor) in enumerate(zip(arrays, self.graph["inputs"], strict=True)):
+            self.call(
+                "ExecutionSetInput",
+                *(self.execution, c_size_t(index), TYPES.index(tensor["type"]) + 1),
+                byref(_Shape(array.ndim, array.shape)),
+                *(c_void_p(array.ctypes.data), c_size_t(array.nbytes)),
+            )
+        outputs = []
+        for index, tensor in enumerate(self.graph["outputs"]):
+            shape = _Shape()
+            self.call("ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), None)
+            # Not zeros, so that an element which is never written shows.
+            outputs.append(np.full(shape.dims[: shape.rank], 99, tensor["type"]))
+            self.call(
+                "ExecutionSetOutput",
+                *(self.execution, c_size_t(index)),
+                *(c_void_p(outputs[-1].ctypes.data), c_size_t(outputs[-1].nbytes)),
+            )
+        options = _ExecuteOptions(ctypes.sizeof(_ExecuteOptions), None, signal, section)
+        self.call("Execute", self.execution, byref(options))
+        return outputs
+
+    def reset(self) -> None:
+        self.call("ExecutionResetState", self.execution)
+
+    def truncate(self, length: int) -> None:
+        self.call("ExecutionTruncateState", self.execution, c_int64(length))
+
+    def length(self) -> int:
+        length = c_int64()
+        self.call("ExecutionGetStateLength", self.execution, byref(length))
+        return length.value
+
+
+def compile_text(folder: Path, text: str, *flags: object) -> Path:
+    """Compiles a graph that is written in the inlay dialect."""
+    (folder / "graph.mlir").write_text(text)
+    return tools.compile_model(folder / "graph.mlir", folder / "graph.inlay", "--verify-each", *flags)
+
+
+def binary_map(operator: str, lhs: str, rhs: str, tensor: str, element: str = "f32") -> str:
+    """The text of a map that applies an op of arith to two tensors of one type."""
+    return f"""inlay.map ({lhs}, {rhs} : {tensor}, {tensor}) -> {tensor} {{
+      ^bb0(%lhs: {element}, %rhs: {element}):
+        %element = arith.{operator} %lhs, %rhs : {element}
+        inlay.yield %element : {element}
+      }}"""
