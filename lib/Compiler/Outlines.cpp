@@ -44,6 +44,7 @@ static FailureOr<reader::Outline> outlineFunction(func::FuncOp function) {
     if (type != DataType::Undefined && !weight.getName().empty()) {
       auto number = static_cast<uint32_t>(outline.sites.size());
       outline.sites.emplace_back().weight = number;
+      outline.sites.back().checkpointNames = {{weight.getName().str()}};
       outline.weights.push_back(
           {weight.getName().str(), type, weight.getType().getShape().vec(), *data, {number}, {}});
     } else if (weight.getUpdatable()) {

@@ -30,6 +30,8 @@ inlay_add_compiler_library(InlayImport
   Onnx/Unsupported.cpp
   Onnx/Window.cpp
   Options.cpp
+  Recurrence.cpp
+  Tflite/ControlFlow.cpp
   Tflite/Elementwise.cpp
   Tflite/Graph.cpp
   Tflite/Indexing.cpp
@@ -39,10 +41,12 @@ inlay_add_compiler_library(InlayImport
   Tflite/Movement.cpp
   Tflite/Node.cpp
   Tflite/Operators.cpp
+  Tflite/Recurrent.cpp
   Tflite/Reductions.cpp
   Tflite/Shapes.cpp
   Tflite/Signal.cpp
   Tflite/Slicing.cpp
   Tflite/Tensors.cpp
+  Tflite/Variables.cpp
   Tflite/Window.cpp
   LINK InlayDialect InlayModelReader)

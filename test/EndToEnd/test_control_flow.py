@@ -53,7 +53,8 @@ NESTED = f"""
 !n = tensor<i32>
 !c = tensor<i1>
 func.func @f(%start: !n, %go: !c) -> (!n, tensor<12xi32>) {{
-  %r:2 = inlay.loop <i[0 to 11]> to <12> while (%go : !c) carry (%start : !n) -> !n, tensor<12xi32> {{
+  %r:2 = inlay.loop <i[0 to 11]> to <12> while (%go : !c) carry (%start : !n)
+      -> !n, tensor<12xi32> {{
   ^bb0(%x: !n):
     %odd = inlay.map (%x : !n) -> !c {{
     ^bb0(%a: i32):
@@ -119,7 +120,7 @@ def test_a_signal_stops_a_loop_with_no_steps(tmp_path):
     binary = compile_text(tmp_path, text)
     assert sections.inspect(binary)["code"][0]["entries"][0]["steps"] == 0
     session = Session(binary)
-    with pytest.raises(CallError, match="time"):
+    with pytest.raises(CallError, match="took more than"):
         session.run([], signal=session.timeout(20_000))
     signal, ended = session.create("SignalCreate", None), threading.Event()
 

@@ -118,7 +118,10 @@ def test_only_a_cache_has_a_length(summing):
 
 
 def test_the_tools_know_of_it(summing, caching):
-    assert "state   cache: float32 [2, past], grows to (past + seq)" in tools.call("inspect", caching).stdout
+    assert (
+        "state   cache: float32 [2, past], grows to (past + seq)"
+        in tools.call("inspect", caching).stdout
+    )
     assert [state["name"] for state in sections.inspect(summing)["graphs"][0]["states"]] == ["sum"]
     feeds = {"input0": np.ones((1, 2), np.float32), "input2": np.int32(1)}
     assert tools.run(summing, feeds, "--repeat", 3)[0] == 2
@@ -128,7 +131,11 @@ def test_the_tools_know_of_it(summing, caching):
     ("old", "new", "message"),
     [
         ("inlay.state = 0", "inlay.state = 2", "must be tied to a result of its own"),
-        ("%past, %new axis 1 : !past, !new", "%new, %past axis 1 : !new, !past", "must keep its type"),
+        (
+            "%past, %new axis 1 : !past, !new",
+            "%new, %past axis 1 : !new, !past",
+            "must keep its type",
+        ),
     ],
 )
 def test_a_bad_tie_is_refused(tmp_path, old, new, message):

@@ -42,6 +42,8 @@ class Session:
         self.context = self.create("ContextCreateFromPath", bytes(binary), None)
         graph = self.create("ContextFindGraph", self.context, None)
         self.execution = self.create("ExecutionCreate", graph, None)
+        # A tensor stays bound until it is set again, so no other may get its memory.
+        self.bound: list[list[Array]] = []
 
     def call(self, name: str, *arguments: object) -> None:
         if getattr(self.library, f"inlay{name}")(*arguments) != 0:
@@ -64,6 +66,8 @@ class Session:
             np.array(value, tensor["type"], order="C")
             for value, tensor in zip(inputs, self.graph["inputs"], strict=True)
         ]
+        outputs: list[Array] = []
+        self.bound += [arrays, outputs]
         for index, (array, tensor) in enumerate(zip(arrays, self.graph["inputs"], strict=True)):
             self.call(
                 "ExecutionSetInput",
@@ -71,10 +75,11 @@ class Session:
                 byref(_Shape(array.ndim, array.shape)),
                 *(c_void_p(array.ctypes.data), c_size_t(array.nbytes)),
             )
-        outputs = []
         for index, tensor in enumerate(self.graph["outputs"]):
             shape = _Shape()
-            self.call("ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), None)
+            self.call(
+                "ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), None
+            )
             # Not zeros, so that an element which is never written shows.
             outputs.append(np.full(shape.dims[: shape.rank], 99, tensor["type"]))
             self.call(
@@ -101,7 +106,9 @@ class Session:
 def compile_text(folder: Path, text: str, *flags: object) -> Path:
     """Compiles a graph that is written in the inlay dialect."""
     (folder / "graph.mlir").write_text(text)
-    return tools.compile_model(folder / "graph.mlir", folder / "graph.inlay", "--verify-each", *flags)
+    return tools.compile_model(
+        folder / "graph.mlir", folder / "graph.inlay", "--verify-each", *flags
+    )
 
 
 def binary_map(operator: str, lhs: str, rhs: str, tensor: str, element: str = "f32") -> str:

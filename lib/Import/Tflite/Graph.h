@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Operators.h"
+#include "Variables.h"
 
 #include <set>
 
@@ -25,6 +26,7 @@ public:
   Evaluator structure;
   /// The weights whose values have shaped the graph.
   std::set<std::string> builtIn;
+  Variables variables;
 
 private:
   LogicalResult importNode(Node &node);

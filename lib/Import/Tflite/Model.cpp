@@ -67,6 +67,7 @@ public:
       return error;
     if (llvm::Error error = importOutputs())
       return error;
+    importer.variables.tieResults(*function);
     removeDeadOps(function->front());
     return verifyGraph(*function);
   }

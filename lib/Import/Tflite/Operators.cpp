@@ -8,9 +8,10 @@ namespace inlay::tflite_import {
 const OperatorTable &OperatorTable::get() {
   static const OperatorTable all = [] {
     OperatorTable table;
-    for (auto addFamily : {addCallOperators, addElementwiseOperators, addIndexingOperators,
-                           addLayerOperators, addMovementOperators, addReductionOperators,
-                           addShapeOperators, addSignalOperators, addSlicingOperators})
+    for (auto addFamily :
+         {addCallOperators, addControlOperators, addElementwiseOperators, addIndexingOperators,
+          addLayerOperators, addMovementOperators, addRecurrentOperators, addReductionOperators,
+          addShapeOperators, addSignalOperators, addSlicingOperators, addVariableOperators})
       addFamily(table);
     return table;
   }();
