@@ -15,9 +15,9 @@ using recurrence::Sequence;
 constexpr double normBiasUnit = 1.0 / 1024;
 
 /// Reads a node's inputs. After a refusal it gives nulls, so `isRefused` comes before any use.
-class Layer {
+class Operands {
 public:
-  explicit Layer(Node &node) : node(node) {}
+  explicit Operands(Node &node) : node(node) {}
 
   bool isRefused() const { return !node.refusal.empty(); }
   bool require(size_t at) {
@@ -159,12 +159,12 @@ Parameters findHiddenParameters(Node &node) {
       .value_or(Parameters());
 }
 
-Value runLstm(Layer &layer, const Sequence &sequence, Places at, LstmOptions options) {
-  Node &node = layer.node;
+Value runLstm(Operands &operands, const Sequence &sequence, Places at, LstmOptions options) {
+  Node &node = operands.node;
   Shape input = getShape(sequence.input);
   size_t projectionAt = at.weights + 15;
-  Dim cells = layer.getRows(at.weights + 3);
-  Dim outputs = node.has(projectionAt) ? layer.getRows(projectionAt) : cells;
+  Dim cells = operands.getRows(at.weights + 3);
+  Dim outputs = node.has(projectionAt) ? operands.getRows(projectionAt) : cells;
   Function logistic = [&](Value sum) {
     return node.map(sum, [](const MapScope &x) { return sigmoid(x[0]); });
   };
@@ -174,133 +174,136 @@ Value runLstm(Layer &layer, const Sequence &sequence, Places at, LstmOptions opt
   for (size_t number = node.has(at.weights) ? 0 : 1; number < gates.size(); ++number) {
     Gate &gate = *gates[number];
     size_t first = at.weights + number;
-    gate.input = layer.getWeights(first, {cells, input[2]});
-    bool isDiagonal = layer.require(first + 4) && node[first + 4].rank() == 1 && cells == outputs;
-    gate.recurrent = layer.getWeights(first + 4, isDiagonal ? Shape{cells} : Shape{cells, outputs});
+    gate.input = operands.getWeights(first, {cells, input[2]});
+    bool isDiagonal =
+        operands.require(first + 4) && node[first + 4].rank() == 1 && cells == outputs;
+    gate.recurrent =
+        operands.getWeights(first + 4, isDiagonal ? Shape{cells} : Shape{cells, outputs});
     if (&gate != &lstm.candidate)
-      gate.peephole = layer.findWeights(at.weights + 8 + std::min<size_t>(number, 2), cells);
-    gate.normScale = layer.findWeights(at.norms + number, cells);
+      gate.peephole = operands.findWeights(at.weights + 8 + std::min<size_t>(number, 2), cells);
+    gate.normScale = operands.findWeights(at.norms + number, cells);
     if (sequence.auxiliary)
       gate.auxiliary =
-          layer.getWeights(at.auxiliary + number, {cells, getShape(sequence.auxiliary)[2]});
-    if (layer.isRefused())
+          operands.getWeights(at.auxiliary + number, {cells, getShape(sequence.auxiliary)[2]});
+    if (operands.isRefused())
       return {};
     gate.bias =
         gate.normScale
-            ? layer.findBias(first + 11, cells, node[at.norms + number].parameters, normBiasUnit)
-            : layer.findBias(first + 11, cells, {node[0].parameters, node[first].parameters});
+            ? operands.findBias(first + 11, cells, node[at.norms + number].parameters, normBiasUnit)
+            : operands.findBias(first + 11, cells, {node[0].parameters, node[first].parameters});
     gate.activation = logistic;
   }
   // The integer kernels know no other.
   lstm.cellActivation = lstm.candidate.activation =
-      layer.activation(node[0].parameters ? Activation::Tanh : options.activation);
-  lstm.clipCell = [&](Value cell) { return layer.clip(cell, options.cellClip); };
+      operands.activation(node[0].parameters ? Activation::Tanh : options.activation);
+  lstm.clipCell = [&](Value cell) { return operands.clip(cell, options.cellClip); };
 
-  if (Value matrix = layer.findWeights(projectionAt, {outputs, cells})) {
+  if (Value matrix = operands.findWeights(projectionAt, {outputs, cells})) {
     Parameters inner = findHiddenParameters(node);
-    Value bias = layer.findBias(projectionAt + 1, outputs, {inner, node[projectionAt].parameters});
+    Value bias =
+        operands.findBias(projectionAt + 1, outputs, {inner, node[projectionAt].parameters});
     lstm.project = [&, matrix, bias, inner](Value gated) {
       if (inner)
         gated =
             dequantize(node, {quantize(node, gated, inner), inner.owner->type, inner.owner, inner});
       Value product = recurrence::applyMatrix(node, gated, matrix);
-      return layer.clip(bias ? node.add(product, bias) : product, options.projectionClip);
+      return operands.clip(bias ? node.add(product, bias) : product, options.projectionClip);
     };
   }
-  Carried hidden = layer.readState(at.state, {input[1], outputs});
-  Carried cell = layer.readState(at.state + 1, {input[1], cells});
-  if (layer.isRefused())
+  Carried hidden = operands.readState(at.state, {input[1], outputs});
+  Carried cell = operands.readState(at.state + 1, {input[1], cells});
+  if (operands.isRefused())
     return {};
   Value all = recurrence::buildLstm(node, sequence, lstm, hidden, cell);
-  layer.writeState(at.state, hidden.value);
-  layer.writeState(at.state + 1, cell.value);
+  operands.writeState(at.state, hidden.value);
+  operands.writeState(at.state + 1, cell.value);
   return all;
 }
 
-Value runRnn(Layer &layer, const Sequence &sequence, Places at, Activation activation) {
+Value runRnn(Operands &operands, const Sequence &sequence, Places at, Activation activation) {
   Shape input = getShape(sequence.input);
-  Dim units = layer.getRows(at.weights);
-  Gate gate = {layer.getWeights(at.weights, {units, input[2]}),
-               layer.getWeights(at.weights + 1, {units, units}),
-               layer.getWeights(at.weights + 2, units)};
+  Dim units = operands.getRows(at.weights);
+  Gate gate = {operands.getWeights(at.weights, {units, input[2]}),
+               operands.getWeights(at.weights + 1, {units, units}),
+               operands.getWeights(at.weights + 2, units)};
   if (sequence.auxiliary)
-    gate.auxiliary = layer.getWeights(at.auxiliary, {units, getShape(sequence.auxiliary)[2]});
-  gate.activation = layer.activation(activation);
-  Carried hidden = layer.readState(at.state, {input[1], units});
-  if (layer.isRefused())
+    gate.auxiliary = operands.getWeights(at.auxiliary, {units, getShape(sequence.auxiliary)[2]});
+  gate.activation = operands.activation(activation);
+  Carried hidden = operands.readState(at.state, {input[1], units});
+  if (operands.isRefused())
     return {};
-  Value all = recurrence::buildRnn(layer.node, sequence, gate, hidden);
-  layer.writeState(at.state, hidden.value);
+  Value all = recurrence::buildRnn(operands.node, sequence, gate, hidden);
+  operands.writeState(at.state, hidden.value);
   return all;
 }
 
 /// Runs one direction of a layer, and gives null if it is refused.
 template <typename Options>
-using Run = Value (*)(Layer &, const Sequence &, Places, Options);
+using Run = Value (*)(Operands &, const Sequence &, Places, Options);
 
 template <typename Options>
 LogicalResult importOneWay(Node &node, Run<Options> run, Options options, Places places,
                            std::optional<bool> isTimeMajor) {
-  Layer layer(node);
-  Value input = layer.getSequence(0, isTimeMajor);
-  Value output = input ? run(layer, {input}, places, options) : Value();
-  return output ? layer.yieldSequence(output, isTimeMajor) : failure();
+  Operands operands(node);
+  Value input = operands.getSequence(0, isTimeMajor);
+  Value output = input ? run(operands, {input}, places, options) : Value();
+  return output ? operands.yieldSequence(output, isTimeMajor) : failure();
 }
 
 /// A second input that has no weights of its own is the input of the backward direction.
 template <typename Options, typename Given>
 LogicalResult importBothWays(Node &node, Run<Options> run, Options options, const Given &given,
                              size_t secondAt, std::array<Places, 2> places) {
-  Layer layer(node);
+  Operands operands(node);
   bool isTimeMajor = given.time_major();
-  Value first = layer.getSequence(0, isTimeMajor);
-  Value second = node.has(secondAt) ? layer.getSequence(secondAt, isTimeMajor) : Value();
-  if (layer.isRefused())
+  Value first = operands.getSequence(0, isTimeMajor);
+  Value second = node.has(secondAt) ? operands.getSequence(secondAt, isTimeMajor) : Value();
+  if (operands.isRefused())
     return failure();
   if (second && !llvm::equal(ArrayRef<Dim>(getShape(first)).drop_back(),
                              ArrayRef<Dim>(getShape(second)).drop_back()))
     return node.refuse("its two inputs must have the same steps and batch");
   bool hasWeights = node.has(places[1].auxiliary - 1);
   Value auxiliary = hasWeights ? second : Value();
-  Value forward = run(layer, {first, auxiliary}, places[0], options);
+  Value forward = run(operands, {first, auxiliary}, places[0], options);
   Value backward =
-      run(layer, {second && !hasWeights ? second : first, auxiliary, true}, places[1], options);
-  if (layer.isRefused())
+      run(operands, {second && !hasWeights ? second : first, auxiliary, true}, places[1], options);
+  if (operands.isRefused())
     return failure();
   if (!given.merge_outputs())
-    return success(succeeded(layer.yieldSequence(forward, isTimeMajor)) &&
-                   succeeded(layer.yieldSequence(backward, isTimeMajor)));
+    return success(succeeded(operands.yieldSequence(forward, isTimeMajor)) &&
+                   succeeded(operands.yieldSequence(backward, isTimeMajor)));
   if (getElementTypeOrSelf(forward) != getElementTypeOrSelf(backward))
     return node.refuse("the states of its two directions must have one type");
-  return layer.yieldSequence(buildConcat(node.builder, node.loc, {forward, backward}, 2),
-                             isTimeMajor);
+  return operands.yieldSequence(buildConcat(node.builder, node.loc, {forward, backward}, 2),
+                                isTimeMajor);
 }
 
 /// Each filter remembers its last responses, which a second set of weights then sums over time.
 LogicalResult importSvdf(Node &node) {
   const auto &options = node.options<schema::SVDFOptions>();
-  Layer layer(node);
-  Value input = layer.getSequence(0, std::nullopt);
-  Dim filters = layer.getRows(1);
-  if (!layer.require(2) || failed(node.checkRank(2, 2, 2)))
+  Operands operands(node);
+  Value input = operands.getSequence(0, std::nullopt);
+  Dim filters = operands.getRows(1);
+  if (!operands.require(2) || failed(node.checkRank(2, 2, 2)))
     return failure();
   Dim batch = getShape(input)[1], memory = node[2].size(1);
   std::optional<Dim> units = options.rank() > 0 ? filters.exactDiv(options.rank()) : std::nullopt;
   if (!units || memory == 0)
     return node.refuse("it needs a memory, and its rank {0} must divide its {1} filters",
                        options.rank(), filters.str());
-  Value features = layer.getWeights(1, {filters, getShape(input)[2]});
-  Value times = layer.getWeights(2, {filters, memory});
-  Carried state = layer.readState(4, {batch, filters, memory});
-  if (layer.isRefused())
+  Value features = operands.getWeights(1, {filters, getShape(input)[2]});
+  Value times = operands.getWeights(2, {filters, memory});
+  Carried state = operands.readState(4, {batch, filters, memory});
+  if (operands.isRefused())
     return failure();
-  Value bias = layer.findBias(3, *units, {node[4].parameters, node[2].parameters});
+  Value bias = operands.findBias(3, *units, {node[4].parameters, node[2].parameters});
 
   Value newest = state.store(recurrence::applyMatrix(node, input, features));
   Value next = buildConcat(
       node.builder, node.loc,
       {node.slice(state.value, 2, 1, memory - 1), node.reshape(newest, {batch, filters, 1})}, 2);
-  layer.writeState(4, next);
+  operands.writeState(4, next);
   Value terms = node.reshape(node.multiply(state.load(next), times),
                              {batch, *units, memory * options.rank()});
   Value sum = node.reshape(node.reduce(terms, Combiner::Sum, 2), {batch, *units});
