@@ -74,7 +74,8 @@ def PlanArena : Pass<"inlay-plan-arena", "mlir::ModuleOp"> {
 def Tile : Pass<"inlay-tile", "mlir::func::FuncOp"> {
   let summary = "Cuts a kernel into tasks, and each task into register tiles";
   let description = [{
-    The sizes come from the target's registers and caches.
+    The sizes come from the target's registers and caches. A product that may have few rows or many
+    is tiled for both, in the two branches of an `scf.if`.
 
     ```mlir
     kernel.contract ...

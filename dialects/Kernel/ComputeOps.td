@@ -48,7 +48,7 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract",
   let summary = "`inlay.contract` of an input and panels";
   let description = [{
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.
-    Narrow integers count as one channel for each 32 bits, and lie next to each other.
+    A group of the panels counts as one channel. Integer channels lie next to each other.
     The sources have the output's batch sizes. A padded input has its channels next to each other.
     Two more sources are a second product, with no window, that is added in the same registers.
     Tiling sets `streams_weights` where each strip of panels comes from memory, and is worth a prefetch.
@@ -67,8 +67,10 @@ def Kernel_AttentionOp
     : Kernel_ComputeOp<"attention", (ins F64Attr:$scale, UnitAttr:$nan_to_zero)> {
   let summary = "`inlay.attention`, a few rows of scores at a time";
   let description = [{
-    The sources are the query, the panels of the transposed key, the value and perhaps a bias, all
-    with the output's batch sizes. The domain is [batch, queries], with all batch axes flattened.
+    The sources are the query, the key, the value, the panels of the transposed key, those of the
+    value, and perhaps a bias, all with the output's batch sizes. The panels are filled only for many
+    queries; a tile of one query reads the key and the value themselves. The domain is
+    [batch, queries], with all batch axes flattened.
   }];
 }
 

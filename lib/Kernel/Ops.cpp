@@ -80,12 +80,16 @@ int64_t getBatchRank(ContractOp op) {
   return op.getOutput().getType().getRank() - static_cast<int64_t>(op.getWindow().getRank()) - 1;
 }
 
+int64_t getPanelGroup(Value panels) {
+  return std::max<int64_t>(getViewType(panels).getSizes().back().upperBound() / panelWidth, 1);
+}
+
 Shape ContractOp::getDomain() {
   ArrayRef<Dim> sizes = getOutputSizes(*this);
   int64_t batchRank = getBatchRank(*this);
   ViewType input = getViewType(getSources()[0]);
   return {product(sizes.take_front(batchRank)), product(sizes.drop_front(batchRank).drop_back()),
-          sizes.back(), input.getSizes().back().floorDiv(getDotGroup(input.getElementType()))};
+          sizes.back(), input.getSizes().back().floorDiv(getPanelGroup(getSources()[1]))};
 }
 
 LogicalResult ContractOp::verifyRegions() {
@@ -103,8 +107,8 @@ Shape AttentionOp::getDomain() {
 }
 
 LogicalResult AttentionOp::verifyRegions() {
-  const std::array<int64_t, 4> ranks = {0, 1, 0, 0};
-  return verifyKernel(*this, ArrayRef(ranks).drop_back(getSources().size() < 4), 2);
+  const std::array<int64_t, 6> ranks = {0, 0, 0, 1, 1, 0};
+  return verifyKernel(*this, ArrayRef(ranks).drop_back(getSources().size() <= Bias), 2);
 }
 
 static Shape getRows(KernelOp op) { return {product(getOutputSizes(op).drop_back())}; }

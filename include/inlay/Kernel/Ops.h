@@ -35,6 +35,17 @@ KernelOp findKernelOp(Operation *function);
 /// The symbols of an entry function, in the order in which it reads their values.
 SmallVector<DimToken> getSymbols(Operation *function);
 
+/// With up to this many rows, a product is bound by reading its right side.
+constexpr int64_t mostFewRows = 3;
+/// 1 for more rows than that, and otherwise 0.
+inline Dim hasManyRows(const Dim &rows) { return Dim::min(Dim::max(rows - mostFewRows, 0), 1); }
+
+/// The sources of an attention kernel.
+enum AttentionSource : uint8_t { Query, KeyRows, ValueRows, KeyPanels, ValuePanels, Bias };
+
+/// How many channels of a contraction's input one row of its panels takes.
+int64_t getPanelGroup(Value panels);
+
 /// How many leading axes of a contraction's input and output are batch axes.
 int64_t getBatchRank(ContractOp op);
 

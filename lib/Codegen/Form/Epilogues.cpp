@@ -36,8 +36,8 @@ static bool canShareSums(MapOp map, const Producer &main, const Producer &addend
     return false;
   WindowAttr window = second.getWindow();
   auto getDepth = [](ContractOp op) { return getShape(op.getPanels()).rbegin()[1].upperBound(); };
-  if (window.getTapCount() != 1 || window.isPadded() ||
-      llvm::product_of(window.getStrides()) != 1 ||
+  if (!second.getPanels().getType().getElementType().isF32() || window.getTapCount() != 1 ||
+      window.isPadded() || llvm::product_of(window.getStrides()) != 1 ||
       getDepth(second) > std::min(getDepth(first), deepestAddend))
     return false;
   Value lhs = map.getBody()->getArgument(main.input),

@@ -4,6 +4,7 @@
 #include "Outliner.h"
 #include "inlay/Codegen/Passes.h"
 #include "inlay/Dialect/Builders.h"
+#include "inlay/Dialect/Rewriting.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
@@ -236,29 +237,27 @@ private:
     return views[tensor];
   }
 
-  /// Copies the transposed key into panels. The last panel's spare columns are not written, and are
-  /// never read.
-  View packKey(Value key) {
-    Shape shape = getShape(key);
+  /// Copies matrices into panels, in the executions where `isNeeded` is 1. The last panel's spare
+  /// columns are not written, and are never read.
+  View pack(Location loc, const View &from, const Dim &isNeeded) {
+    Shape shape = from.sizes;
     size_t rank = shape.size();
-    Dim depth = shape.pop_back_val(), keys = shape.pop_back_val();
+    Dim columns = shape.pop_back_val(), depth = shape.pop_back_val();
     auto withTail = [&](ArrayRef<Dim> tail) {
       return llvm::to_vector_of<Dim, 4>(llvm::concat<const Dim>(shape, tail));
     };
-    View from = views[key];
-    View panels = buffers.allocate(
-        key.getLoc(),
-        getTensorType(withTail({keys.ceilDiv(panelWidth), depth, panelWidth}), from.element));
-    Dim whole = keys.floorDiv(panelWidth), keyStride = from.strides[rank - 2];
-    for (const auto &[first, count, width] :
-         {std::tuple<Dim, Dim, Dim>{0, whole, panelWidth}, {whole, 1, keys - whole * panelWidth}}) {
+    Dim all = isNeeded == 0 ? 0 : columns.ceilDiv(panelWidth);
+    View panels =
+        buffers.allocate(loc, getTensorType(withTail({all, depth, panelWidth}), from.element));
+    Dim whole = columns.floorDiv(panelWidth), stride = from.strides.back();
+    for (const auto &[first, count, width] : {std::tuple<Dim, Dim, Dim>{0, whole, panelWidth},
+                                              {whole, 1, columns - whole * panelWidth}}) {
       View source = from, target = panels;
-      source.sizes = target.sizes = withTail({count, depth, width});
-      source.strides[rank - 2] = keyStride * panelWidth;
-      source.strides.push_back(keyStride);
-      source.offset += first * keyStride * panelWidth;
+      source.sizes = target.sizes = withTail({count * isNeeded, depth, width});
+      source.strides.insert(source.strides.begin() + rank - 2, stride * panelWidth);
+      source.offset += first * stride * panelWidth;
       target.offset += first * depth * panelWidth;
-      copy(key.getLoc(), source, target);
+      copy(loc, source, target);
     }
     return panels;
   }
@@ -274,9 +273,13 @@ private:
                            getPanels(op.getPanels())});
       batchRank = getRank(op.getPanels()) - 3;
     } else if (auto op = dyn_cast<AttentionOp>(anchor)) {
-      plan.sources = {withAdjacentColumns(op.getQuery()), packKey(op.getKey()),
-                      withAdjacentColumns(op.getValue())};
       batchRank = getRank(op.getQuery()) - 2;
+      Dim isMany = kernel::hasManyRows(plan.output.sizes[batchRank]);
+      View key = views[op.getKey()], value = withAdjacentColumns(op.getValue());
+      Permutation order = getAllAxes(getRank(op.getKey()));
+      std::swap(order[batchRank], order.back());
+      plan.sources = {withAdjacentColumns(op.getQuery()), key, value,
+                      pack(loc, key.transposed(order), isMany), pack(loc, value, isMany)};
       if (op.getBias()) {
         Shape scores = plan.output.sizes;
         scores.back() = getShape(op.getKey())[batchRank];

@@ -73,7 +73,7 @@ static Dim countFlops(const KernelPlan &plan) {
       })
       .Case([&](ConvOp op) { return elements * (2 * op.getWindow().getTapCount()); })
       .Case([&](AttentionOp) {
-        Dim keys = plan.sources[2].sizes[first.size() - 2];
+        Dim keys = plan.sources[kernel::KeyRows].sizes[first.size() - 2];
         return (product(first) + elements) * keys * 2;
       })
       .Default(product(first));

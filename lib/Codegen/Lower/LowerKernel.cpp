@@ -60,6 +60,27 @@ static Dim distribute(scf::ForallOp loop, Value begin, Value end) {
   return product(counts);
 }
 
+/// The same for the kernel code in a block, which a dimension of 0 or 1 may split in two.
+static Dim distribute(Block &block, Value begin, Value end) {
+  for (Operation &op : block) {
+    if (auto loop = dyn_cast<scf::ForallOp>(op))
+      return distribute(loop, begin, end);
+    auto branch = dyn_cast<scf::IfOp>(op);
+    if (!branch ||
+        !branch.walk([](scf::ForallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+      continue;
+    Dim taken = branch.getCondition()
+                    .getDefiningOp()
+                    ->getOperand(0)
+                    .getDefiningOp<DimOp>()
+                    .getValue()
+                    .getValue();
+    Dim first = distribute(*branch.thenBlock(), begin, end);
+    return taken * first + (1 - taken) * distribute(*branch.elseBlock(), begin, end);
+  }
+  return 1;
+}
+
 /// Zeros are shared by all kernels that need up to the same power of two.
 static Value getZeros(IndexBuilder &b, ModuleOp module, uint64_t bytes) {
   bytes = llvm::PowerOf2Ceil(bytes);
@@ -89,9 +110,7 @@ KernelCall lowerKernel(func::FuncOp kernel) {
   Block::OpListType &old = kernel.front().getOperations();
   body->getOperations().splice(end->getIterator(), old, old.begin(), std::prev(old.end()));
 
-  KernelCall call = {1, {}};
-  for (auto loop : llvm::to_vector(body->getOps<scf::ForallOp>()))
-    call.tasks = distribute(loop, body->getArgument(1), body->getArgument(2));
+  KernelCall call = {distribute(*body, body->getArgument(1), body->getArgument(2)), {}};
 
   // Each slot is loaded once, at the start.
   DenseMap<size_t, Value> slots;

@@ -20,9 +20,10 @@ static int64_t divideEvenly(int64_t extent, int64_t unit, int64_t most) {
   return unit * ceilDiv(units, ceilDiv(units, std::max<int64_t>(most / unit, 1)));
 }
 
-Multiplier getMultiplier(const Target &target, Type element) {
+Multiplier getMultiplier(const Target &target, Type element, int64_t group) {
+  // A mask takes a pair of weights apart.
   if (element.isF32())
-    return {target.hasFma ? 1 : 2, 1};
+    return {(target.hasFma ? 1 : 2) + (group > 1), static_cast<double>(group)};
   if (target.byteDots == ByteDots::Exact)
     return {element.isInteger(8) ? 1 : 2, 1};
   // A product is apart from its sum, so the sums move between registers, and spill unless a few
@@ -107,8 +108,9 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
   Type element = kernel::getViewType(op.getSources()[0]).getElementType();
   if (stride)
     stride = stride->floorDiv(getDotGroup(element));
-  RegisterTile tile = chooseRegisterTile(target, getMultiplier(target, element), rows, columns,
-                                         taps * channels, getMostRows(stride));
+  RegisterTile tile = chooseRegisterTile(
+      target, getMultiplier(target, element, kernel::getPanelGroup(op.getSources()[1])), rows,
+      columns, taps * channels, getMostRows(stride));
 
   SmallVector<int64_t> registers = {1, tile.rows, tile.columns, channels};
 
@@ -138,8 +140,26 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
   if (registers[3] == channels)
     block = growBlock(domain, block,
                       static_cast<double>(taps) * 2 / static_cast<double>(target.vectorBytes));
-  op.setStreamsWeights(true);
-  return {block, registers, {0, 3, 2, 1}};
+  return {block, registers, {0, 3, 2, 1}, /*streamsWeights=*/true};
+}
+
+std::optional<Schedule> scheduleMatrixVector(kernel::ContractOp op, const Target &target) {
+  // Each panel is a stream from memory, and a core reads fastest from this many at once.
+  constexpr int64_t streams = 4;
+  constexpr double bytesPerCycle = 8;
+  Shape domain = op.getDomain();
+  SmallVector<int64_t> extents = getExtents(domain);
+  int64_t columns = std::min(streams * panelWidth, 2 * target.vectorBytes);
+  if (extents[2] < columns || (domain[1].isConstant() && domain[1] != 1))
+    return std::nullopt;
+  Value panels = op.getSources()[1];
+  int64_t bytes = getElementBytes(kernel::getViewType(panels).getElementType()) *
+                  kernel::getPanelGroup(panels) * op.getWindow().getTapCount();
+  SmallVector<int64_t> tile = {1, 1, columns, extents[3]};
+  domain[1] = 1;
+  SmallVector<int64_t> block = growBlock(domain, tile, static_cast<double>(bytes) / bytesPerCycle);
+  block[1] = extents[1];
+  return Schedule{block, tile, {0, 3, 2, 1}};
 }
 
 } // namespace inlay

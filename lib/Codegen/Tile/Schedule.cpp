@@ -149,18 +149,36 @@ static Schedule scheduleDepthwise(kernel::DepthwiseOp op, const Target &target) 
   return {growBlock(domain, tile, cycles / static_cast<double>(lanes)), tile, {}};
 }
 
+static SmallVector<int64_t> getValueExtents(kernel::AttentionOp op) {
+  return getExtents(kernel::getViewType(op.getSources()[kernel::ValueRows]).getSizes());
+}
+
+RegisterTile getAttentionTile(kernel::AttentionOp op, const Target &target) {
+  int64_t vectors = 2, columns = vectors * target.vectorBytes / 4;
+  int64_t rows = std::min<int64_t>((target.vectorRegisters - 2 - vectors) / vectors, 12);
+  return {std::min(rows, getExtents(op.getDomain())[1]), columns};
+}
+
+static Schedule scheduleQueries(kernel::AttentionOp op, const Target &target, int64_t queries) {
+  SmallVector<int64_t> value = getValueExtents(op), tile = {1, queries};
+  double cycles = static_cast<double>(value.rbegin()[1]) * static_cast<double>(value.back() + 16) *
+                  4 / static_cast<double>(target.vectorBytes);
+  return {growBlock(op.getDomain(), tile, cycles), tile, {}};
+}
+
+/// Several register tiles of queries share each strip of keys, as far as their scores stay in L2.
 static Schedule scheduleAttention(kernel::AttentionOp op, const Target &target) {
-  Shape domain = op.getDomain();
-  SmallVector<int64_t> value = getExtents(kernel::getViewType(op.getSources()[2]).getSizes());
-  int64_t columns = value.back(), keys = value[value.size() - 2];
-  constexpr int64_t mostRows = 8;
-  SmallVector<int64_t> tile = {
-      1, chooseRegisterTile(target, getMultiplier(target, Float32Type::get(op.getContext())),
-                            getExtents(domain)[1], columns, keys, mostRows)
-             .rows};
-  double cycles = static_cast<double>(keys) * static_cast<double>(columns + 16) * 4 /
-                  static_cast<double>(target.vectorBytes);
-  return {growBlock(domain, tile, cycles), tile, {}};
+  constexpr int64_t mostTiles = 4;
+  int64_t rows = getAttentionTile(op, target).rows, keys = getValueExtents(op).rbegin()[1];
+  return scheduleQueries(
+      op, target, rows * std::clamp<int64_t>(target.l2Bytes / 3 / 4 / rows / keys, 1, mostTiles));
+}
+
+std::optional<Schedule> scheduleFewRows(kernel::KernelOp op, const Target &target) {
+  if (auto contract = dyn_cast<kernel::ContractOp>(*op))
+    return scheduleMatrixVector(contract, target);
+  auto attention = dyn_cast<kernel::AttentionOp>(*op);
+  return attention ? std::optional(scheduleQueries(attention, target, 1)) : std::nullopt;
 }
 
 static Schedule scheduleRows(kernel::KernelOp op, const Target &target) {

@@ -6,18 +6,30 @@
 
 namespace inlay {
 
+struct RegisterTile;
+
 struct Schedule {
   /// For each axis of the domain: what one task covers, and what one register tile does. A block is
   /// a multiple of the tile, or the whole axis.
   SmallVector<int64_t> block, tile;
   /// The loops over a task's tiles, outermost first; empty for the domain's own order.
   SmallVector<int64_t> order;
+  /// Whether each strip of a contraction's panels comes from memory, and is worth a prefetch.
+  bool streamsWeights = false;
 };
 
 /// One element at a time, with no regard for the target.
 Schedule schedulePlainLoops(kernel::MapOp op);
 Schedule schedule(kernel::KernelOp op, const Target &target);
 Schedule scheduleContraction(kernel::ContractOp op, const Target &target);
+
+/// Another schedule for a product or attention, where kernel::hasManyRows is 0 for axis 1 of the
+/// domain. None if the usual one serves those sizes too.
+std::optional<Schedule> scheduleFewRows(kernel::KernelOp op, const Target &target);
+std::optional<Schedule> scheduleMatrixVector(kernel::ContractOp op, const Target &target);
+
+/// The register tile of both products of attention.
+RegisterTile getAttentionTile(kernel::AttentionOp op, const Target &target);
 
 /// Grows a tile into a block, innermost axis first, until it is worth a task of its own.
 SmallVector<int64_t> growBlock(ArrayRef<Dim> domain, ArrayRef<int64_t> tile,
@@ -33,7 +45,7 @@ struct Multiplier {
   double multiplies;
 };
 
-Multiplier getMultiplier(const Target &target, Type element);
+Multiplier getMultiplier(const Target &target, Type element, int64_t group = 1);
 
 /// The accumulators of a product.
 struct RegisterTile {

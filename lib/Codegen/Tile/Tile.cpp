@@ -1,4 +1,5 @@
 // Applies a kernel's schedule through MLIR's tiling: once for tasks, and once for register tiles.
+#include "../IndexBuilder.h"
 #include "Schedule.h"
 #include "inlay/Codegen/Passes.h"
 
@@ -55,8 +56,26 @@ struct Tile : impl::TileBase<Tile> {
     if (!target)
       return op.emitError(llvm::toString(target.takeError()));
     auto map = dyn_cast<kernel::MapOp>(*op);
-    Schedule plan =
-        map && strategy == Strategy::Loops ? schedulePlainLoops(map) : schedule(op, *target);
+    if (map && strategy == Strategy::Loops)
+      return apply(op, schedulePlainLoops(map));
+    std::optional<Schedule> few = scheduleFewRows(op, *target);
+    Dim isMany = few ? kernel::hasManyRows(op.getDomain()[1]) : 1;
+    if (isMany.isConstant())
+      return apply(op, isMany == 1 ? schedule(op, *target) : *few);
+
+    IndexBuilder b(op.getLoc(), OpBuilder(op));
+    std::array<kernel::KernelOp, 2> copies;
+    b.when(
+        b.equal(isMany, 1), [&] { copies[0] = cast<kernel::KernelOp>(b.clone(*op)); },
+        [&] { copies[1] = cast<kernel::KernelOp>(b.clone(*op)); });
+    op.erase();
+    return success(succeeded(apply(copies[0], schedule(copies[0], *target))) &&
+                   succeeded(apply(copies[1], *few)));
+  }
+
+  static LogicalResult apply(kernel::KernelOp op, const Schedule &plan) {
+    if (auto contract = dyn_cast<kernel::ContractOp>(*op))
+      contract.setStreamsWeights(plan.streamsWeights);
     op.setBlock(plan.block);
     op.setTile(plan.tile);
 

@@ -1,5 +1,6 @@
-// The tile of attention: a few queries, whose rows of scores never leave the thread's scratch
-// memory.
+// The tile of attention: some queries, whose rows of scores never leave the thread's scratch
+// memory. Several queries share each strip of packed keys and values; one alone reads them in
+// place.
 #include "../Tile/Schedule.h"
 #include "Kernels.h"
 #include "Product.h"
@@ -11,31 +12,38 @@ namespace inlay {
 
 namespace {
 
-enum Source : uint8_t { Query, KeyPanels, ValueRows, Bias };
+using enum kernel::AttentionSource;
 
 class AttentionTile {
 public:
-  AttentionTile(TileEmitter &e, kernel::AttentionOp op, const Index &firstRow, int64_t rows)
-      : e(e), op(op), firstRow(firstRow), rows(rows),
+  AttentionTile(TileEmitter &e, kernel::AttentionOp op)
+      : e(e), op(op), queries(op.getTile()[1]),
+        registers(queries == 1 ? RegisterTile{1, 8 * e.floatLanes}
+                               : getAttentionTile(op, e.target)),
         batchRank(op.getOutput().getType().getRank() - 2),
         keys(getType(ValueRows).getSizes()[batchRank]),
         paddedKeys(keys.ceilDiv(e.floatLanes) * e.floatLanes),
         // An odd number of cache lines keeps the rows in different cache sets.
         scoreStride((llvm::divideCeilSigned(keys.upperBound(), panelWidth) | 1) * panelWidth),
-        scores(e.getScratch(op.getTile()[1] * scoreStride * 4)) {}
+        scores(e.getScratch(queries * (scoreStride + 1) * 4)) {}
 
   void emit() {
-    forEachStrip(keys, [&](const Index &first, ArrayRef<Lanes> lanes) { score(first, lanes); });
-    Values factors = exponentiate();
-    forEachStrip(getType(ValueRows).getSizes().back(),
-                 [&](const Index &first, ArrayRef<Lanes> lanes) { weigh(first, lanes, factors); });
+    if (queries == 1)
+      e.forEachVector(keys, e.floatLanes, {},
+                      [&](const Index &key, const Lanes &lanes, ValueRange) {
+                        storeScores(0, key, lanes, multiplyKeysInPlace(key));
+                        return Values();
+                      });
+    else
+      forEachTile(keys, [&](auto... tile) { score(tile...); });
+    forEachRows([&](const Index &first, int64_t rows) { exponentiate(first, rows); });
+    forEachTile(getType(ValueRows).getSizes().back(), [&](auto... tile) { weigh(tile...); });
   }
 
 private:
+  using Source = kernel::AttentionSource;
+
   kernel::ViewType getType(Source source) { return kernel::getViewType(op.getSources()[source]); }
-  int64_t getStripWidth() {
-    return getWidestTile(e.target, getMultiplier(e.target, f32), op.getTile()[1]);
-  }
 
   Index getOffset(Value view, const Index &row) {
     return e.getFlatOffset(e.getOffset(0), view, 0, batchRank) +
@@ -48,65 +56,115 @@ private:
                      getOffset(view, row) + column * getType(source).getStrides().back());
   }
 
-  Value locateScore(int64_t row, const Index &key) {
+  // A row counts from the tile's first query.
+  Value locateScore(const Index &row, const Index &key) {
     return e.advance(scores, f32, key + row * scoreStride);
   }
+  Value locateFactor(const Index &row) { return locateScore(queries, row); }
 
-  /// Covers `length` columns with strips of as many registers as fit, and the rest with fewer.
-  void forEachStrip(const Dim &length, function_ref<void(const Index &, ArrayRef<Lanes>)> body) {
-    int64_t width = getStripWidth();
-    Dim whole = length.floorDiv(width) * width;
-    e.loop(0, whole, width,
-           [&](const Index &first) { body(first, e.splitIntoRegisters(width, width)); });
-    if (!length.isConstant())
-      e.loop(whole, length, e.floatLanes, [&](const Index &first) {
-        body(first, Lanes{e.floatLanes, e.min(Index(length) - first, e.floatLanes)});
-      });
-    else if (whole != length)
-      body(whole, e.splitIntoRegisters(length - whole, width));
+  void forEachRows(TileEmitter::Unrolled body) {
+    if (queries == 1)
+      return body(0, 1);
+    Index count = e.getSize(1), whole = count / registers.rows * registers.rows;
+    e.loop(0, whole, registers.rows, [&](const Index &row) { body(row, registers.rows); });
+    std::optional<int64_t> all = op.getDomain()[1].getConstant();
+    if (!all)
+      e.forEachPiece(whole, count - whole, registers.rows - 1, body);
+    else if (*all % registers.rows != 0)
+      e.when(e.less(whole, count), [&] { body(whole, *all % registers.rows); });
   }
 
-  /// Stores the scores of a strip of keys, with -inf in the lanes past the last key.
-  void score(const Index &firstKey, ArrayRef<Lanes> lanes) {
-    Product product;
-    for (int64_t row = 0; row < rows; ++row)
-      product.rows.push_back(locate(Query, firstRow + row));
-    int64_t alignment = lanes.size() > 1 ? getStripWidth() : e.floatLanes;
+  /// Covers `length` columns with strips of registers, and each strip with tiles of rows.
+  void forEachTile(const Dim &length,
+                   function_ref<void(Index, int64_t, Index, ArrayRef<Lanes>)> body) {
+    auto strip = [&](const Index &column, ArrayRef<Lanes> lanes) {
+      forEachRows([&](const Index &row, int64_t rows) { body(row, rows, column, lanes); });
+    };
+    int64_t width = registers.columns;
+    Dim whole = length.floorDiv(width) * width;
+    e.loop(0, whole, width,
+           [&](const Index &first) { strip(first, e.splitIntoRegisters(width, width)); });
+    if (!length.isConstant())
+      e.loop(whole, length, e.floatLanes, [&](const Index &first) {
+        strip(first, Lanes{e.floatLanes, e.min(Index(length) - first, e.floatLanes)});
+      });
+    else if (whole != length)
+      strip(whole, e.splitIntoRegisters(length - whole, width));
+  }
+
+  void addPanels(Product &product, Source source, const Index &first, ArrayRef<Lanes> lanes) {
+    int64_t alignment = lanes.size() > 1 ? registers.columns : e.floatLanes;
     for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
-      product.columns.push_back(locateColumn(e, locate(KeyPanels, 0),
-                                             getType(KeyPanels).getStrides()[batchRank], firstKey,
-                                             alignment, vector * e.floatLanes));
+      product.columns.push_back(product.locateColumn(e, locate(source, 0),
+                                                     getType(source).getStrides()[batchRank], first,
+                                                     alignment, vector * e.floatLanes));
+  }
+
+  /// Scales a vector of products, and stores it with -inf in the lanes past the last key.
+  void storeScores(const Index &row, const Index &key, const Lanes &lanes, Value sums) {
+    Value scale = e.constant(f32, op.getScale().convertToDouble(), e.floatLanes), value;
+    if (op.getSources().size() > Bias) {
+      Value bias = e.load(locate(Bias, e.getOffset(1) + row, key), f32, lanes,
+                          getType(Bias).getStrides().back());
+      value = e.multiplyAdd(sums, scale, e.splat(bias, e.floatLanes));
+    } else {
+      value = arith::MulFOp::create(e, sums, scale);
+    }
+    Value lowest = e.constant(f32, -std::numeric_limits<double>::infinity());
+    e.store(e.keepActive(value, lanes, lowest), locateScore(row, key), e.wholeVector());
+  }
+
+  /// The products of the one query with a vector's worth of keys. The last key stands in for those
+  /// past it.
+  Value multiplyKeysInPlace(const Index &firstKey) {
+    Values rows, sums(e.floatLanes, e.constant(f32, 0, e.floatLanes));
+    for (int64_t key = 0; key < e.floatLanes; ++key)
+      rows.push_back(locate(KeyRows, e.min(firstKey + key, keys - 1)));
+    Dim stride = getType(KeyRows).getStrides().back();
+    sums = e.forEachVector(
+        getType(Query).getSizes().back(), e.floatLanes, sums,
+        [&](const Index &depth, const Lanes &lanes, ValueRange carried) {
+          Value query = e.load(locate(Query, e.getOffset(1), depth), f32, lanes);
+          Values next;
+          for (auto [row, sum] : llvm::zip_equal(rows, carried)) {
+            Value key = e.load(e.advance(row, f32, depth * stride), f32, lanes, stride);
+            next.push_back(e.multiplyAdd(
+                query, e.keepActive(key, stride == 0 ? lanes : e.wholeVector(), e.constant(f32, 0)),
+                sum));
+          }
+          return next;
+        });
+    e.transpose(sums);
+    for (size_t half = sums.size() / 2; half > 0; half /= 2)
+      for (size_t at = 0; at < half; ++at)
+        sums[at] = arith::AddFOp::create(e, sums[at], sums[at + half]);
+    return sums.front();
+  }
+
+  void score(const Index &firstRow, int64_t rows, const Index &firstKey, ArrayRef<Lanes> lanes) {
+    Product product(f32);
+    for (int64_t row = 0; row < rows; ++row)
+      product.rows.push_back(locate(Query, e.getOffset(1) + firstRow + row));
+    addPanels(product, KeyPanels, firstKey, lanes);
     product.lanes.assign(lanes);
     product.depth = getType(Query).getSizes().back();
-    Values sums = product.accumulate(e, product.getZeros(e));
-
-    Value scale = e.constant(f32, op.getScale().convertToDouble(), e.floatLanes);
-    Value lowest = e.constant(f32, -std::numeric_limits<double>::infinity());
-    for (auto [number, sum] : llvm::enumerate(sums)) {
-      auto row = static_cast<int64_t>(number / lanes.size());
+    for (auto [number, sum] : llvm::enumerate(product.accumulate(e, product.getZeros(e)))) {
       auto vector = static_cast<int64_t>(number % lanes.size());
-      Index key = firstKey + vector * e.floatLanes;
-      Value value;
-      if (op.getSources().size() > Bias) {
-        Value bias = e.load(locate(Bias, firstRow + row, key), f32, lanes[vector],
-                            getType(Bias).getStrides().back());
-        value = e.multiplyAdd(sum, scale, e.splat(bias, e.floatLanes));
-      } else {
-        value = arith::MulFOp::create(e, sum, scale);
-      }
-      e.store(e.keepActive(value, lanes[vector], lowest), locateScore(row, key), e.wholeVector());
+      storeScores(firstRow + static_cast<int64_t>(number / lanes.size()),
+                  firstKey + vector * e.floatLanes, lanes[vector], sum);
     }
   }
 
   /// Folds each row of scores. All rows go through one loop, so that they hide each other's
   /// latency.
-  Values foldRows(double identity, function_ref<Value(int64_t row, Value address)> read,
+  Values foldRows(const Index &firstRow, int64_t rows, double identity,
+                  function_ref<Value(int64_t row, Value address)> read,
                   function_ref<Value(Value, Value)> combine) {
     Values totals(rows, e.constant(f32, identity, e.floatLanes));
     totals = e.loop(0, paddedKeys, e.floatLanes, totals, [&](const Index &key, ValueRange carried) {
       Values next;
       for (int64_t row = 0; row < rows; ++row)
-        next.push_back(combine(read(row, locateScore(row, key)), carried[row]));
+        next.push_back(combine(read(row, locateScore(firstRow + row, key)), carried[row]));
       return next;
     });
     for (Value &total : totals)
@@ -114,14 +172,14 @@ private:
     return totals;
   }
 
-  /// Replaces the scores by exp(score - largest), and returns what makes each row sum to one.
-  Values exponentiate() {
+  /// Replaces the scores by exp(score - largest), and stores what makes each row sum to one.
+  void exponentiate(const Index &firstRow, int64_t rows) {
     Values largest = foldRows(
-        -std::numeric_limits<double>::infinity(),
+        firstRow, rows, -std::numeric_limits<double>::infinity(),
         [&](int64_t, Value address) { return e.load(address, f32, e.wholeVector()); },
         [&](Value next, Value sofar) { return emitRunningMax(e, next, sofar); });
     Values totals = foldRows(
-        0,
+        firstRow, rows, 0,
         [&](int64_t row, Value address) {
           Value score = e.load(address, f32, e.wholeVector());
           Value shifted = arith::SubFOp::create(e, score, e.splat(largest[row], e.floatLanes));
@@ -134,35 +192,39 @@ private:
     // A sum is at least 1, unless it is NaN or there are no keys.
     Value one = e.constant(f32, 1);
     for (int64_t row = 0; row < rows; ++row) {
-      Value &total = totals[row];
+      Value total = totals[row];
       if (op.getNanToZero())
         e.when(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, total, total), [&] {
           e.loop(0, paddedKeys, e.floatLanes, [&](const Index &key) {
-            e.store(e.constant(f32, 0), locateScore(row, key), e.wholeVector());
+            e.store(e.constant(f32, 0), locateScore(firstRow + row, key), e.wholeVector());
           });
         });
       total = op.getNanToZero() ? emitRunningMax(e, total, one) : emitRunningMax(e, one, total);
-      total = arith::DivFOp::create(e, one, total);
+      e.store(arith::DivFOp::create(e, one, total), locateFactor(firstRow + row));
     }
-    return totals;
   }
 
-  /// Finishes a strip of the output: the values, weighted by the rows in scratch memory.
-  void weigh(const Index &firstColumn, ArrayRef<Lanes> lanes, ValueRange factors) {
-    Product product;
+  /// Finishes a tile of the output: the values, weighted by the rows in scratch memory.
+  void weigh(const Index &firstRow, int64_t rows, const Index &firstColumn, ArrayRef<Lanes> lanes) {
+    Product product(f32);
     for (int64_t row = 0; row < rows; ++row)
-      product.rows.push_back(locateScore(row, 0));
-    for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
-      product.columns.push_back(locate(ValueRows, 0, firstColumn + vector * e.floatLanes));
+      product.rows.push_back(locateScore(firstRow + row, 0));
+    if (queries == 1) {
+      for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
+        product.columns.push_back(locate(ValueRows, 0, firstColumn + vector * e.floatLanes));
+      product.columnStep = getType(ValueRows).getStrides()[batchRank];
+    } else {
+      addPanels(product, ValuePanels, firstColumn, lanes);
+    }
     product.lanes.assign(lanes);
-    product.columnStep = getType(ValueRows).getStrides()[batchRank];
     product.depth = keys;
     for (auto [number, sum] : llvm::enumerate(product.accumulate(e, product.getZeros(e)))) {
-      auto row = static_cast<int64_t>(number / lanes.size());
+      Index row = firstRow + static_cast<int64_t>(number / lanes.size());
       auto vector = static_cast<int64_t>(number % lanes.size());
+      Value factor = e.splat(e.load(locateFactor(row), f32), e.floatLanes);
       emitEpilogue(
-          e, arith::MulFOp::create(e, sum, e.splat(factors[row], e.floatLanes)),
-          [&](Value view) { return getOffset(view, firstRow + row); },
+          e, arith::MulFOp::create(e, sum, factor),
+          [&](Value view) { return getOffset(view, e.getOffset(1) + row); },
           firstColumn + vector * e.floatLanes, lanes[vector]);
     }
   }
@@ -170,8 +232,8 @@ private:
   TileEmitter &e;
   kernel::AttentionOp op;
   Type f32 = e.getF32Type();
-  Index firstRow;
-  int64_t rows;
+  int64_t queries;
+  RegisterTile registers;
   size_t batchRank;
   Dim keys, paddedKeys;
   int64_t scoreStride;
@@ -180,9 +242,6 @@ private:
 
 } // namespace
 
-void emitTile(TileEmitter &e, kernel::AttentionOp op) {
-  e.forEachUnrolled(
-      1, [&](const Index &firstRow, int64_t rows) { AttentionTile(e, op, firstRow, rows).emit(); });
-}
+void emitTile(TileEmitter &e, kernel::AttentionOp op) { AttentionTile(e, op).emit(); }
 
 } // namespace inlay

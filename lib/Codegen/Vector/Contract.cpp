@@ -46,12 +46,13 @@ private:
   Value isLastPart() {
     return e.equal(e.getOffset(Channels) + e.getSize(Channels), domain[Channels]);
   }
+  static Type getElement(Value view) { return kernel::getViewType(view).getElementType(); }
   Dim getPanelStride(Value view) const {
-    return kernel::getViewType(view).getStrides()[batchRank].floorDiv(group);
+    return kernel::getViewType(view).getStrides()[batchRank].floorDiv(kernel::getPanelGroup(view));
   }
 
   Value locateBatch(Value view) {
-    return e.advance(e.getAddress(view), element,
+    return e.advance(e.getAddress(view), getElement(view),
                      e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank));
   }
 
@@ -79,7 +80,7 @@ private:
       column = e.select(wraps, restart, column);
       channel = e.select(wraps, deeper, channel);
     }
-    return e.advance(locateBatch(panels), lane,
+    return e.advance(locateBatch(panels), entry,
                      column / panelWidth * getPanelStride(panels) + channel * panelWidth);
   }
 
@@ -96,11 +97,11 @@ private:
     Index number = firstRow % op.getBlock()[Rows] / op.getTile()[Rows];
     product.prefetchStep = panelWidth / tilesPerPanel;
     Value next =
-        e.advance(locateNextStrip(), lane,
+        e.advance(locateNextStrip(), entry,
                   number % tilesPerPanel * (op.getTile()[Channels] * product.prefetchStep));
     for (int64_t extra = 0; extra < panelsPerTile; ++extra) {
       Index panel = e.min(number / tilesPerPanel * panelsPerTile + extra, strip - 1);
-      product.prefetches.push_back(e.advance(next, lane, panel * getPanelStride(panels)));
+      product.prefetches.push_back(e.advance(next, entry, panel * getPanelStride(panels)));
     }
   }
 
@@ -117,11 +118,11 @@ private:
 
   void addColumns(Product &product, Value view, const Index &channel) {
     // Zeros fill the last panel, so only a register that may lie wholly past it needs its lanes.
-    Value weights = e.advance(locateBatch(view), lane, channel * panelWidth);
+    Value weights = e.advance(locateBatch(view), product.getEntryType(), channel * panelWidth);
     for (auto [vector, active] : llvm::enumerate(lanes)) {
-      product.columns.push_back(locateColumn(e, weights, getPanelStride(view), e.getOffset(Columns),
-                                             op.getTile()[Columns],
-                                             static_cast<int64_t>(vector) * e.floatLanes));
+      product.columns.push_back(product.locateColumn(e, weights, getPanelStride(view),
+                                                     e.getOffset(Columns), op.getTile()[Columns],
+                                                     static_cast<int64_t>(vector) * e.floatLanes));
       product.lanes.push_back(active.count.getConstant() ? e.wholeVector() : active);
     }
   }
@@ -131,7 +132,7 @@ private:
     if (op.getSources().size() == 2)
       return sums;
     Value left = op.getSources()[2], start = locateBatch(left);
-    Product product;
+    Product product(lane);
     for (int64_t row = 0; row < rows; ++row)
       product.rows.push_back(e.advance(
           start, lane, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
@@ -143,8 +144,7 @@ private:
   /// The product for the window's first tap, whether or not that lies inside the input.
   Product getFirstProduct(ArrayRef<Dim> rowSizes) {
     ArrayRef<Dim> strides = ArrayRef(kernel::getViewType(input).getStrides()).drop_front(batchRank);
-    Product product;
-    product.integers = group > 1 ? element : Type();
+    Product product = blank;
     product.isSevenBit = op.getSevenBit();
     product.rowStep = strides.back();
     Index corner = e.getOffset(Channels) * (strides.back() * group);
@@ -193,11 +193,12 @@ private:
       for (auto [address, position] : llvm::zip_equal(product.rows, positions)) {
         address = e.advance(address, element, shift);
         if (Value inside = isInside(position, tap))
-          address =
-              arith::SelectOp::create(e, inside, address, e.getZeros(op.getTile()[Channels] * 4));
+          address = arith::SelectOp::create(
+              e, inside, address,
+              e.getZeros(op.getTile()[Channels] * group * getElementBytes(element)));
       }
       for (Value &address : llvm::concat<Value>(product.columns, product.prefetches))
-        address = e.advance(address, lane, number * (domain[Channels] * panelWidth));
+        address = e.advance(address, entry, number * (domain[Channels] * panelWidth));
       return product.accumulate(e, sums);
     });
   }
@@ -218,10 +219,9 @@ private:
   kernel::ContractOp op;
   WindowAttr window;
   Value input, panels;
-  /// Of the operands, and of a sum, which takes as many bits as `group` of them.
-  Type element = kernel::getViewType(input).getElementType();
-  Type lane = element.isF32() ? element : e.getI32Type();
-  int64_t group = getDotGroup(element);
+  int64_t group = kernel::getPanelGroup(panels);
+  Product blank = {getElement(input), getElement(panels), group};
+  Type element = blank.left, lane = blank.getSumType(), entry = blank.getEntryType();
   Shape domain;
   size_t batchRank;
   Index firstRow;

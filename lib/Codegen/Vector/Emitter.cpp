@@ -24,11 +24,21 @@ void TileEmitter::forEachSize(size_t axis, function_ref<void(const Index &)> bod
   when(equal(getSize(axis), tile), [&] { body(tile); }, [&] { body(rest); });
 }
 
-void TileEmitter::forEachUnrolled(size_t axis, function_ref<void(const Index &, int64_t)> body) {
+void TileEmitter::forEachPiece(const Index &first, const Index &count, int64_t most,
+                               Unrolled body) {
+  for (auto size = static_cast<int64_t>(llvm::bit_floor<uint64_t>(most)); size > 0; size /= 2) {
+    Index done = count / (2 * size) * (2 * size);
+    when(less(done + (size - 1), count), [&] { body(first + done, size); });
+  }
+}
+
+void TileEmitter::forEachUnrolled(size_t axis, Unrolled body) {
   forEachSize(axis, [&](const Index &size) {
     std::optional<int64_t> known = size.getConstant();
     if (!known)
-      return loop(0, size, 1, [&](const Index &index) { body(getOffset(axis) + index, 1); });
+      return forEachPiece(getOffset(axis), size,
+                          std::min(op.getTile()[axis] - 1, op.getDomain()[axis].upperBound()),
+                          body);
     // A short tile is the last one, so its place is a constant.
     body(*known == op.getTile()[axis] ? getOffset(axis) : op.getDomain()[axis] - *known, *known);
   });

@@ -33,8 +33,11 @@ public:
   /// Calls `body` with the tile's size along an axis, once for each constant that it can be. If the
   /// last tile's size is not known, `body` gets that as a value.
   void forEachSize(size_t axis, function_ref<void(const Index &size)> body);
-  /// The same for an axis that `body` unrolls: an unknown rest is taken one position at a time.
-  void forEachUnrolled(size_t axis, function_ref<void(const Index &offset, int64_t size)> body);
+  using Unrolled = function_ref<void(const Index &offset, int64_t size)>;
+  /// The same for an axis that `body` unrolls: an unknown rest is taken in pieces.
+  void forEachUnrolled(size_t axis, Unrolled body);
+  /// Covers `count` positions, `most` at most, with pieces whose sizes are powers of two.
+  void forEachPiece(const Index &first, const Index &count, int64_t most, Unrolled body);
   /// Calls `body` for whole vectors of `width` and then for the rest, carrying values through.
   Values forEachVector(const Dim &length, int64_t width, ValueRange initial,
                        function_ref<Values(const Index &, const Lanes &, ValueRange)> body);

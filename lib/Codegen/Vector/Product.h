@@ -5,11 +5,16 @@
 
 namespace inlay {
 
-/// All distances count 32 bits: an f32, or a group of narrow integers.
 struct Product {
-  /// Null for f32.
-  Type integers;
+  /// Of the left operand and of the right one, which takes `group` steps along the depth at once.
+  Product(Type left, Type right, int64_t group) : left(left), right(right), group(group) {}
+  explicit Product(Type f32) : Product(f32, f32, 1) {}
+
+  Type left, right;
+  int64_t group;
   bool isSevenBit = false;
+
+  // Distances count elements on the left, and entries on the right. The depth counts groups.
 
   /// The first element of each row on the left, and the distance to its next one.
   Values rows;
@@ -23,23 +28,26 @@ struct Product {
   /// A number that is known to divide the depth.
   int64_t depthDivisor = 1;
 
-  /// Addresses to prefetch, each of which moves by `prefetchStep` floats with one step in depth.
+  /// Addresses to prefetch, each of which moves by `prefetchStep` entries with one step in depth.
   Values prefetches;
   int64_t prefetchStep = panelWidth;
 
-  /// The type of 32 bits of an operand, and of a sum.
-  Type getLaneType(TileEmitter &e) const {
-    return integers ? Type(e.getI32Type()) : e.getF32Type();
-  }
+  /// The type of a group of one column in memory, and that of a sum.
+  Type getEntryType() const { return group > 1 ? IntegerType::get(left.getContext(), 32) : right; }
+  Type getSumType() const { return left.isF32() ? left : getEntryType(); }
   /// Zeros for each accumulator, row by row.
   Values getZeros(TileEmitter &e) const;
   /// Adds the product to the accumulators.
   Values accumulate(TileEmitter &e, ValueRange sums) const;
-};
 
-/// The address of a column in the first row of packed panels, `panelStride` floats apart. It lies
-/// `column` after `first`, which is a multiple of `alignment`.
-Value locateColumn(TileEmitter &e, Value panels, const Dim &panelStride, const Index &first,
-                   int64_t alignment, int64_t column);
+  /// The address of a column in the first row of packed panels, `panelStride` entries apart. It
+  /// lies `column` after `first`, which is a multiple of `alignment`.
+  Value locateColumn(TileEmitter &e, Value panels, const Dim &panelStride, const Index &first,
+                     int64_t alignment, int64_t column) const;
+
+private:
+  Value loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t member) const;
+  void addStep(TileEmitter &e, const Index &k, MutableArrayRef<Value> sums) const;
+};
 
 } // namespace inlay

@@ -15,8 +15,9 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
   using Base::Base;
 
   void runOnOperation() override {
-    kernel::KernelOp op = kernel::findKernelOp(getOperation());
-    if (op && failed(vectorize(op)))
+    if (getOperation()
+            .walk([&](kernel::KernelOp op) { return WalkResult(vectorize(op)); })
+            .wasInterrupted())
       signalPassFailure();
   }
 
