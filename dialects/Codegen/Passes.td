@@ -11,7 +11,8 @@ def SelectKernels : Pass<"inlay-select-kernels", "mlir::func::FuncOp"> {
   let summary = "Turns f32 and narrow integer products and convolutions into contractions with packed panels";
   let description = [{
     It runs before prepare functions are split off, so that weights are packed ahead of time.
-    Depthwise convolutions stay, since they have a kernel of their own.
+    Depthwise convolutions stay, since they have a kernel of their own. Attention over repeated keys
+    and values takes them unrepeated.
 
     ```mlir
     %y = inlay.matmul %x, %w

@@ -19,7 +19,7 @@ def Inlay_WeightOp : Inlay_TensorOp<"weight"> {
     Its dense little-endian elements start at `offset` in `file`, and stay out of the IR. Where the
     file holds them in another form they are `value`. No graph pass reads either. The compiler tells
     them what it knows of a frozen weight, in `inlay.range`: the least and the greatest of its integers,
-    read as signed and then as unsigned.
+    read as signed and then as unsigned; or in `inlay.exact_in`: a narrower type that holds it.
 
     ```mlir
     %w = inlay.weight "fc.weight" from "model.onnx" at 4096 : tensor<10x64xf32>

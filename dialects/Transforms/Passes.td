@@ -45,7 +45,7 @@ def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
 }
 
 def RaisePass : GraphPass<"inlay-raise"> {
-  let summary = "Finds norms, GELU and attention in the ops that exporters decompose them into";
+  let summary = "Finds norms, GELU, rotary embeddings and attention in the ops that exporters decompose them into";
   let description = [{
     Expects canonical IR after CSE, with maps not yet fused. A layer is raised only if it is equal up
     to rounding, and nothing else uses its intermediate values. A mask that selects scores is not
@@ -102,6 +102,30 @@ def FoldScalesPass : GraphPass<"inlay-fold-scales"> {
     %y = conv(%x, %w * %scale) + (%b * %scale + %shift)
     ```
   }];
+}
+
+def NarrowWeightsPass : GraphPass<"inlay-narrow-weights"> {
+  let summary = "Stores the weights of matrix products and embeddings in 16 or 8 bits";
+  let description = [{
+    Weights that are known to be exact in 16 bits are stored so without being asked. Bytes get a
+    scale for each column of a product, or each row of an embedding. An adapter's slots stay f32.
+    Kernel selection must follow at once: it takes the widening map into the product.
+
+    ```mlir
+    %y = inlay.matmul %x, %w
+    ```
+    becomes
+    ```mlir
+    %y = inlay.matmul %x, extf(truncf(%w) : bf16)
+    ```
+  }];
+  let options = [
+    Option<"storage", "storage", "WeightStorage", "WeightStorage::F32", "The type to round to",
+      [{llvm::cl::values(clEnumValN(WeightStorage::F32, "f32", "None"),
+                         clEnumValN(WeightStorage::F16, "f16", ""),
+                         clEnumValN(WeightStorage::BF16, "bf16", ""),
+                         clEnumValN(WeightStorage::Int8, "int8", ""))}]>,
+    Option<"widensF16", "widens-f16", "bool", "true", "Whether the target has an instruction for f16">];
 }
 
 def SplitPreparePass : GraphPass<"inlay-split-prepare"> {

@@ -1,6 +1,7 @@
 // Brings matrix products and convolutions into the forms that the tuned kernels take.
 #include "Expand/Expand.h"
 #include "inlay/Codegen/Passes.h"
+#include "inlay/Dialect/Rewriting.h"
 
 namespace inlay {
 
@@ -43,8 +44,7 @@ static WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t co
 }
 
 /// Pads an axis with zeros until whole groups of a dot product fill it.
-static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis) {
-  int64_t group = getDotGroup(getElementTypeOrSelf(tensor));
+static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis, int64_t group) {
   Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
   high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
   return high[axis] == 0 ? tensor : buildZeroPad(builder, loc, tensor, low, high);
@@ -55,15 +55,29 @@ template <typename Op>
 static Value buildContract(OpBuilder &builder, Op op, Value input, Value weights, WindowAttr window,
                            ArrayRef<Dim> shape) {
   Location loc = op.getLoc();
-  input = fillGroups(builder, loc, input, getRank(input) - 1);
-  weights = fillGroups(builder, loc, weights, getRank(weights) - 2);
+  int64_t group = getDotGroup(getElementTypeOrSelf(input));
+  input = fillGroups(builder, loc, input, getRank(input) - 1, group);
+  weights = fillGroups(builder, loc, weights, getRank(weights) - 2, group);
   Shape matrix = getShape(weights);
   matrix.rbegin()[2] *= matrix.rbegin()[1];
   matrix.erase(matrix.end() - 2);
+  // A shift and a mask take a pair of bf16 apart, which is cheaper than widening each.
+  bool isPaired = getElementTypeOrSelf(weights).isBF16() && getShape(input).back().exactDiv(2);
   Value panels = buildPack(builder, loc, buildReshape(builder, loc, weights, matrix),
-                           getDotGroup(getElementTypeOrSelf(input)));
+                           isPaired ? 2 : group);
   return ContractOp::create(builder, loc, getTensorType(shape, op.getType().getElementType()),
-                            input, panels, window, op.getSevenBit());
+                            input, panels, window, op.getSevenBitAttr(), IntegerAttr());
+}
+
+/// What a map widens to make `tensor`, if the kernel can do that in its registers; else `tensor`.
+static Value skipWidening(Value tensor) {
+  auto map = tensor.getDefiningOp<MapOp>();
+  if (!map || map.getInputs().size() != 1 || !map.getType().getElementType().isF32() || map.getBody()->getOperations().size() != 2)
+    return tensor;
+  Value source = map.getInputs().front();
+  Operation *widening = map.getYielded().getDefiningOp();
+  bool fits = isa_and_present<arith::ExtFOp>(widening) || (isa_and_present<arith::SIToFPOp>(widening) && getElementTypeOrSelf(source).isInteger(8));
+  return fits && getShape(source) == getShape(tensor) ? source : tensor;
 }
 
 static Value selectKernel(OpBuilder &builder, MatmulOp op) {
@@ -75,7 +89,7 @@ static Value selectKernel(OpBuilder &builder, MatmulOp op) {
     shape.erase(shape.begin(), shape.end() - 2);
   shape.insert(shape.end() - 2, 1);
   return buildContract(builder, op, op.getLhs(),
-                       buildReshape(builder, op.getLoc(), op.getRhs(), shape), window,
+                       buildReshape(builder, op.getLoc(), skipWidening(op.getRhs()), shape), window,
                        getShape(op.getResult()));
 }
 
@@ -140,16 +154,53 @@ static Value selectKernel(OpBuilder &builder, ConvOp op) {
   return buildReshape(builder, loc, buildTranspose(builder, loc, result, permutation), shape);
 }
 
+/// The tensor whose heads `repeated` repeats by a broadcast and a reshape, and the batch between
+/// the two.
+static std::optional<std::pair<Value, Shape>> findRepeatedHeads(Value repeated) {
+  auto reshape = repeated.getDefiningOp<ReshapeOp>();
+  auto broadcast = reshape ? reshape.getInput().getDefiningOp<BroadcastOp>() : nullptr;
+  if (!broadcast || getRank(broadcast) < 2)
+    return std::nullopt;
+  Shape shape = getShape(broadcast.getType());
+  for (Value other : {repeated, Value(broadcast.getInput())})
+    if (ArrayRef<Dim>(getShape(other)).take_back(2) != ArrayRef(shape).take_back(2))
+      return std::nullopt;
+  return std::pair(Value(broadcast.getInput()), Shape(ArrayRef(shape).drop_back(2)));
+}
+
+/// Gives the query heads that share a key an axis of their own, along which it is broadcast.
+static Value selectKernel(OpBuilder &builder, AttentionOp op) {
+  auto key = findRepeatedHeads(op.getKey()), value = findRepeatedHeads(op.getValue());
+  auto getBatch = [](Value matrices) { return Shape(ArrayRef<Dim>(getShape(matrices)).drop_back(2)); };
+  Shape batch = getBatch(op);
+  if (!key || !value || key->second != value->second || getBatch(op.getQuery()) != batch || getBatch(op.getKey()) != batch || getBatch(op.getValue()) != batch)
+    return {};
+  auto regroup = [&](Value tensor) -> std::optional<Shape> {
+    std::optional<Shape> shape = reshapeOperand(getBatch(tensor), batch, key->second);
+    if (shape)
+      llvm::append_range(*shape, ArrayRef<Dim>(getShape(tensor)).take_back(2));
+    return shape;
+  };
+  std::optional<Shape> query = regroup(op.getQuery()), result = regroup(op), bias = op.getBias() ? regroup(op.getBias()) : Shape();
+  if (!query || !result || !bias)
+    return {};
+  Location loc = op.getLoc();
+  Value queries = buildReshape(builder, loc, op.getQuery(), *query);
+  Value grouped = AttentionOp::create(
+      builder, loc, getTensorType(*result, op.getType().getElementType()), queries, key->first, value->first,
+      op.getBias() ? buildReshape(builder, loc, op.getBias(), *bias) : Value(), op.getScale(), op.getNanToZero());
+  return buildReshape(builder, loc, grouped, getShape(op.getType()));
+}
+
 namespace {
 
 struct SelectKernels : impl::SelectKernelsBase<SelectKernels> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
-      if (!isa<MatmulOp, ConvOp>(op) || !hasTunedElements(op))
+      if (!isa<MatmulOp, ConvOp, AttentionOp>(op) || !hasTunedElements(op))
         return;
       IRRewriter rewriter(op);
-      Value selected = isa<MatmulOp>(op) ? selectKernel(rewriter, cast<MatmulOp>(op))
-                                         : selectKernel(rewriter, cast<ConvOp>(op));
+      Value selected = TypeSwitch<Operation *, Value>(op).Case<MatmulOp, ConvOp, AttentionOp>([&](auto known) { return selectKernel(rewriter, known); });
       if (selected)
         rewriter.replaceOp(op, selected);
     });

@@ -20,16 +20,42 @@ static DenseI64ArrayAttr getRange(MLIRContext *context, ArrayRef<uint8_t> bytes)
   return DenseI64ArrayAttr::get(context, {least, most, asUnsigned.front(), asUnsigned.back()});
 }
 
+static bool isExactInF16(uint32_t bits) {
+  // f16 keeps ten bits of the fraction, and fewer below its least normal exponent.
+  int exponent = static_cast<int>(bits >> 23 & 0xff) - 127, lost = 13 + std::max(-14 - exponent, 0);
+  return bits << 1 == 0 || (exponent <= 15 && lost <= 23 && (bits & ((1U << lost) - 1)) == 0);
+}
+
+static Type findExactType(MLIRContext *context, ArrayRef<uint8_t> bytes) {
+  ArrayRef floats(reinterpret_cast<const uint32_t *>(bytes.data()), bytes.size() / 4);
+  if (llvm::all_of(floats, [](uint32_t bits) { return (bits & 0xffff) == 0; }))
+    return BFloat16Type::get(context);
+  return llvm::all_of(floats, isExactInF16) ? Float16Type::get(context) : Type();
+}
+
+static LogicalResult addFacts(WeightOp weight) {
+  // Narrowing a smaller matrix gains nothing.
+  constexpr int64_t fewestFloats = 1024;
+  RankedTensorType type = weight.getType();
+  bool isBytes = type.getElementType().isInteger(8) && type.getNumElements() > 0;
+  bool isMatrix = type.getElementType().isF32() && type.getRank() == 2 && type.getNumElements() >= fewestFloats;
+  if (weight.getUpdatable() || (!isBytes && !isMatrix))
+    return success();
+  FailureOr<Pages> pages = readTensor(weight);
+  if (failed(pages))
+    return failure();
+  if (isBytes)
+    weight->setAttr(rangeAttr, getRange(weight.getContext(), pages->getBytes()));
+  else if (Type exact = findExactType(weight.getContext(), pages->getBytes()))
+    weight->setAttr(exactTypeAttr, TypeAttr::get(exact));
+  return success();
+}
+
 LogicalResult addWeightFacts(ModuleOp module) {
   WalkResult walk = module.walk([](WeightOp weight) -> WalkResult {
     weight->removeAttr(rangeAttr);
-    RankedTensorType type = weight.getType();
-    if (weight.getUpdatable() || !type.getElementType().isInteger(8) || type.getNumElements() == 0)
-      return success();
-    FailureOr<Pages> pages = readTensor(weight);
-    if (succeeded(pages))
-      weight->setAttr(rangeAttr, getRange(weight.getContext(), pages->getBytes()));
-    return LogicalResult(pages);
+    weight->removeAttr(exactTypeAttr);
+    return addFacts(weight);
   });
   return failure(walk.wasInterrupted());
 }

@@ -5,7 +5,7 @@
 
 namespace inlay {
 
-/// Marks each frozen weight of bytes with its range.
+/// Marks each frozen weight of bytes with its range, and each matrix of f32 that 16 bits hold.
 mlir::LogicalResult addWeightFacts(mlir::ModuleOp module);
 
 } // namespace inlay

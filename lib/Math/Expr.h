@@ -22,7 +22,6 @@ struct Site {
   bool isX86() const { return target.triple.starts_with("x86_64"); }
   bool hasRounding() const { return target.cpu != "x86-64"; }
   /// x86-64-v3 brings F16C together with FMA.
-  bool hasF16Conversion() const { return target.hasFma; }
 };
 
 /// A scalar or vector of floats, signed integers or conditions.

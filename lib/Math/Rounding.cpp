@@ -31,7 +31,7 @@ Expr shiftRounded(Expr bits, int shift) {
 }
 
 Expr extendF16(Expr x) {
-  if (x.site->hasF16Conversion())
+  if (x.site->target.hasF16Conversion())
     return x.convert<arith::ExtFOp>(x.site->builder.getF32Type());
   Expr bits = widenedBits(x);
   Expr magnitude = bits & 0x7fff;
@@ -46,7 +46,7 @@ Expr extendF16(Expr x) {
 
 Expr truncateToF16(Expr x) {
   Type f16 = x.site->builder.getF16Type();
-  if (x.site->hasF16Conversion())
+  if (x.site->target.hasF16Conversion())
     return x.convert<arith::TruncFOp>(f16);
   Expr a = atMost(abs(x), 0x1p16);
   Expr normal = shiftRounded(a.toBits() - f16Rebias, f16Shift);

@@ -4,6 +4,7 @@ inlay_add_compiler_library(InlayTransforms
   FuseMaps.cpp
   MapViews.cpp
   Matching.cpp
+  NarrowWeights.cpp
   Pipelines.cpp
   Quantization/Integers.cpp
   Quantization/LowerQuantization.cpp
@@ -11,7 +12,8 @@ inlay_add_compiler_library(InlayTransforms
   RaiseAttention.cpp
   RaiseGelu.cpp
   RaiseNorm.cpp
+  RaiseRotary.cpp
   SinkWeights.cpp
   SplitPrepare.cpp
   WeightOnly.cpp
-  LINK InlayDialect)
+  LINK InlayDialect InlayTarget)

@@ -14,10 +14,10 @@ static void addCleanup(mlir::OpPassManager &passes) {
   passes.addPass(mlir::createCSEPass());
 }
 
-void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots) {
+void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage) {
   passes.addPass(createSinkWeightsPass());
   addCleanup(passes);
-  passes.addPass(createLowerQuantizationPass({byteDots}));
+  passes.addPass(createLowerQuantizationPass({target.byteDots}));
   // Twice, since CSE makes equal operands that a map then lists once.
   addCleanup(passes);
   addCleanup(passes);
@@ -26,6 +26,7 @@ void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots) {
   passes.addPass(createChooseLayoutPass());
   addCleanup(passes);
   passes.addPass(createFoldScalesPass());
+  passes.addPass(createNarrowWeightsPass({storage, target.hasF16Conversion()}));
 }
 
 void addPrepareSplitting(mlir::OpPassManager &passes) {
@@ -39,7 +40,7 @@ void registerGraphPasses() {
   registerGeneratedGraphPasses();
   mlir::PassPipelineRegistration<>(
       "inlay-optimize-graph", "All passes before kernel selection",
-      [](mlir::OpPassManager &passes) { addGraphOptimization(passes, ByteDots::Saturating); });
+      [](mlir::OpPassManager &passes) { addGraphOptimization(passes, llvm::cantFail(Target::find("x86-64-v3")), WeightStorage::F32); });
   mlir::PassPipelineRegistration<>("inlay-split-and-fuse",
                                    "All graph passes after kernel selection", addPrepareSplitting);
 }

@@ -63,7 +63,7 @@ struct Raise : impl::RaisePassBase<Raise> {
           absorbPadding(conv);
         else if (auto matmul = dyn_cast<MatmulOp>(op))
           raiseAttention(matmul);
-        else if (auto map = dyn_cast<MapOp>(op); map && !raiseGelu(map))
+        else if (auto map = dyn_cast<MapOp>(op); map && !raiseGelu(map) && !raiseRotary(map))
           raiseNorm(map);
       }
   }

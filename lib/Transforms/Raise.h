@@ -8,6 +8,7 @@ namespace inlay {
 
 bool raiseGelu(MapOp root);
 bool raiseNorm(MapOp root);
+bool raiseRotary(MapOp root);
 bool raiseAttention(MatmulOp root);
 
 } // namespace inlay

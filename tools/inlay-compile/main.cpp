@@ -26,10 +26,13 @@ constexpr const char *examples = R"(Examples:
 
 The status is 0 for success, 1 for a refused model, and 2 for a wrong call.)";
 
+/// In the order of WeightStorage.
+constexpr std::array<const char *, 4> storageNames = {"f32", "f16", "bf16", "int8"};
+
 struct Flags {
   CompileOptions compile;
   std::vector<std::string> dims, shapes;
-  std::string strategy = "tuned", stopAfter;
+  std::string weights = "f32", strategy = "tuned", stopAfter;
   bool listMatches = false, timings = false, quiet = false;
 };
 
@@ -61,6 +64,8 @@ void declareFlags(CLI::App &app, Flags &flags) {
                   ->check(CLI::Range(1, maxLoraRank))
                   ->needs(lora));
   app.add_flag("--list-matches", flags.listMatches, "Print all that each GLOB matches");
+  app.add_option("--weights", flags.weights, "How matmul and embedding weights are stored; f32 (default) rounds none")
+      ->check(CLI::IsMember(std::vector<std::string>(storageNames.begin(), storageNames.end())));
   app.add_option("--target", flags.compile.target,
                  "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, x86-64-v4-vnni or aarch64")
       ->type_name("LEVEL");
@@ -76,6 +81,7 @@ void declareFlags(CLI::App &app, Flags &flags) {
 /// Completes `flags.compile` from the flags that are still text.
 llvm::Error interpretFlags(Flags &flags) {
   CompileOptions &options = flags.compile;
+  options.weights = static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
   options.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
   if (!flags.stopAfter.empty())
     options.lastPhase =

@@ -3,6 +3,7 @@
 
 #include "inlay/Codegen/Pipeline.h"
 #include "inlay/Import/Import.h"
+#include "inlay/Transforms/Passes.h"
 
 #include <array>
 #include <functional>
@@ -60,6 +61,7 @@ struct CompileOptions {
   ImportOptions import;
   UpdateOptions updates;
   std::string target = "native";
+  WeightStorage weights = WeightStorage::F32;
   Strategy strategy = Strategy::Tuned;
   /// With any phase but the last, the output is the IR as that phase leaves it.
   Phase lastPhase = Phase::Write;

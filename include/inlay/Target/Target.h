@@ -32,6 +32,8 @@ struct Target {
   /// The least that is usual for one core at this level.
   int64_t l1Bytes, l2Bytes;
 
+  bool hasF16Conversion() const { return hasFma; }
+
   /// A level by name; "native" is the highest that this machine runs. The error lists the names.
   static llvm::Expected<const Target &> find(llvm::StringRef name);
   /// The level that every machine of the host's architecture runs: that of prepare functions.

@@ -16,13 +16,17 @@ constexpr llvm::StringLiteral slotAttr = "inlay.slot";
 constexpr llvm::StringLiteral calibrationAttr = "inlay.calibration";
 /// On a frozen inlay.weight of bytes: the least and the greatest, as signed and then as unsigned.
 constexpr llvm::StringLiteral rangeAttr = "inlay.range";
+/// On a frozen inlay.weight of f32: a type of 16 bits that holds all its values.
+constexpr llvm::StringLiteral exactTypeAttr = "inlay.exact_in";
+
+enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
 
 #define GEN_PASS_DECL
 #include "inlay/Transforms/Passes.h.inc"
 
-/// Lowers quantization, raises decomposed layers, chooses the layout, and folds scales into
+/// Lowers quantization, raises decomposed layers, chooses the layout, narrows weights, and folds scales into
 /// filters.
-void addGraphOptimization(mlir::OpPassManager &passes, ByteDots byteDots);
+void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage);
 
 /// Moves what depends only on weights into the nested module `@prepare`, and then fuses maps. That
 /// module exists only if something was moved. It runs after kernel selection.

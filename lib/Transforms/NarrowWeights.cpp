@@ -1,0 +1,114 @@
+// Stores the weights of matrix products and embeddings in fewer bits. Maps on the weights do the
+// rounding, so it is part of their prepare functions and serves sections too.
+#include "Matching.h"
+#include "WeightOnly.h"
+#include "inlay/Dialect/ControlFlow.h"
+#include "inlay/Dialect/Emitter.h"
+#include "inlay/Transforms/Passes.h"
+
+namespace inlay {
+
+#define GEN_PASS_DEF_NARROWWEIGHTSPASS
+#include "inlay/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The weight behind views and a widening from 16 bits, or null.
+WeightOp findWeight(Value tensor) {
+  while (Operation *op = tensor.getDefiningOp()) {
+    bool isWidening = op->getNumOperands() == 1 && matchUnary<arith::ExtFOp>(tensor) == op->getOperand(0);
+    if (!isWidening && !isa<ReshapeOp, TransposeOp, SliceOp>(op))
+      return dyn_cast<WeightOp>(op);
+    tensor = op->getOperand(0);
+  }
+  return {};
+}
+
+/// A type of 16 bits that holds all of the tensor's values, or null.
+Type findExactType(Value tensor) {
+  WeightOp weight = findWeight(tensor);
+  if (!weight)
+    return {};
+  if (Type element = weight.getType().getElementType(); element.isF16() || element.isBF16())
+    return element;
+  auto exact = weight->getAttrOfType<TypeAttr>(exactTypeAttr);
+  return exact ? exact.getValue() : Type();
+}
+
+/// Bytes, and the scale that each run of them along `axes` shares.
+std::pair<Value, Value> quantize(Emitter &e, Value weights, ArrayRef<int64_t> axes) {
+  Value sizes = e.map(weights, [](const MapScope &x) { return absolute(x[0]); });
+  Value scale = e.map(e.reduce(sizes, Combiner::Max, axes), [](const MapScope &x) { return x[0] / 127; });
+  Value bytes = e.map({weights, scale}, [&](const MapScope &x) {
+    return convert((x[0] / x[1]).apply<math::RoundEvenOp>(), e.builder.getI8Type());
+  });
+  return {bytes, scale};
+}
+
+void narrow(MatmulOp op, Type type) {
+  OpBuilder builder(op);
+  Emitter e(builder, op.getLoc());
+  Value stored, scale;
+  if (type.isInteger())
+    std::tie(stored, scale) = quantize(e, op.getRhs(), getRank(op.getRhs()) - 2);
+  else
+    stored = e.convert(op.getRhs(), type);
+  op.getRhsMutable().assign(e.convert(stored, builder.getF32Type()));
+  if (!scale)
+    return;
+  builder.setInsertionPointAfter(op);
+  Value scaled = e.multiply(op, scale);
+  op.getResult().replaceAllUsesExcept(scaled, scaled.getDefiningOp());
+}
+
+void narrow(GatherOp op, Type type) {
+  IRRewriter rewriter(op);
+  Emitter e(rewriter, op.getLoc());
+  auto gather = [&](Value table) {
+    return e.convert(buildGather(rewriter, e.loc, table, op.getIndices(), 0), rewriter.getF32Type());
+  };
+  if (!type.isInteger())
+    return rewriter.replaceOp(op, gather(e.convert(op.getInput(), type)));
+  auto [bytes, scale] = quantize(e, op.getInput(), 1);
+  Value rows = gather(bytes);
+  rewriter.replaceOp(op, e.multiply(rows, gather(scale)));
+}
+
+struct NarrowWeights : impl::NarrowWeightsPassBase<NarrowWeights> {
+  using Base::Base;
+
+  /// Null to leave the weights as they are.
+  Type chooseType(Value weights, const DenseSet<Value> &weightOnly, Operation *user) {
+    WeightOp source = findWeight(weights);
+    if (!weightOnly.contains(weights) || weightOnly.contains(user->getResult(0)) ||
+        !getElementTypeOrSelf(weights).isF32() || product(getShape(weights)) == 0 ||
+        (source && source->hasAttr(slotAttr)))
+      return {};
+    Builder builder(user->getContext());
+    if (storage == WeightStorage::Int8)
+      return builder.getI8Type();
+    if (Type exact = findExactType(weights); exact && (exact.isBF16() || widensF16))
+      return exact;
+    return storage == WeightStorage::F16    ? builder.getF16Type()
+           : storage == WeightStorage::BF16 ? builder.getBF16Type()
+                                            : Type();
+  }
+
+  void runOnOperation() override {
+    for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
+      DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
+      for (Operation &op : getGraphOps(graph)) {
+        if (auto matmul = dyn_cast<MatmulOp>(op)) {
+          if (Type type = chooseType(matmul.getRhs(), weightOnly, &op))
+            narrow(matmul, type);
+        } else if (auto gather = dyn_cast<GatherOp>(op); gather && gather.getAxis() == 0 && getRank(gather.getInput()) == 2 && findWeight(gather.getInput())) {
+          if (Type type = chooseType(gather.getInput(), weightOnly, &op))
+            narrow(gather, type);
+        }
+      }
+    }
+  }
+};
+
+} // namespace
+} // namespace inlay
