@@ -21,6 +21,8 @@ def SelectKernels : Pass<"inlay-select-kernels", "mlir::func::FuncOp"> {
     %y = inlay.contract %x, %p window <[1] ...>
     ```
   }];
+  let options = [targetOption, Option<"winograd", "winograd", "bool", "true",
+                                      "Whether 3x3 convolutions may use Winograd's method, where it pays">];
 }
 
 def ExpandOps : Pass<"inlay-expand-ops", "mlir::func::FuncOp"> {

@@ -55,6 +55,14 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract",
   }];
 }
 
+def Kernel_WinogradOp : Kernel_ComputeOp<"winograd", (ins Inlay_WindowAttr:$window, I64Attr:$outputs)> {
+  let summary = "`inlay.contract` by Winograd's method, on tiles of `outputs` x `outputs`";
+  let description = [{
+    The sources are the input [N, H, W, C], with its channels next to each other, and the panels.
+    The domain is [tiles, columns].
+  }];
+}
+
 def Kernel_DepthwiseOp : Kernel_ComputeOp<"depthwise", (ins Inlay_WindowAttr:$window)> {
   let summary = "A 2-D convolution of each channel with its own filter";
   let description = [{

@@ -4,6 +4,7 @@ inlay_add_compiler_library(InlayCodegen
   Pipeline.cpp
   Scalars.cpp
   SelectKernels.cpp
+  Winograd.cpp
   Expand/Contractions.cpp
   Expand/ExpandOps.cpp
   Expand/Movement.cpp
@@ -34,4 +35,5 @@ inlay_add_compiler_library(InlayCodegen
   Vector/Region.cpp
   Vector/Rows.cpp
   Vector/Vectorize.cpp
+  Vector/Winograd.cpp
   LINK InlayDialect InlayKernel InlayMath InlayTarget InlayTransforms)

@@ -15,9 +15,16 @@
 
 namespace inlay {
 
-void addKernelSelection(OpPassManager &passes, Strategy strategy) {
-  if (strategy == Strategy::Tuned)
-    passes.addNestedPass<func::FuncOp>(createSelectKernels());
+FailureOr<const Target *> findTarget(Operation *op, StringRef name) {
+  llvm::Expected<const Target &> target = Target::find(name);
+  if (!target)
+    return op->emitError(llvm::toString(target.takeError()));
+  return &*target;
+}
+
+void addKernelSelection(OpPassManager &passes, const CodegenOptions &options, bool winograd) {
+  if (options.strategy == Strategy::Tuned)
+    passes.addNestedPass<func::FuncOp>(createSelectKernels({options.target.name.str(), winograd}));
 }
 
 void addKernelFormation(OpPassManager &passes, const CodegenOptions &options) {

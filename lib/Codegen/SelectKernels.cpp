@@ -1,5 +1,6 @@
 // Brings matrix products and convolutions into the forms that the tuned kernels take.
 #include "Expand/Expand.h"
+#include "Winograd.h"
 #include "inlay/Codegen/Passes.h"
 #include "inlay/Dialect/Rewriting.h"
 
@@ -44,7 +45,8 @@ static WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t co
 }
 
 /// Pads an axis with zeros until whole groups of a dot product fill it.
-static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis, int64_t group) {
+static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis,
+                        int64_t group) {
   Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
   high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
   return high[axis] == 0 ? tensor : buildZeroPad(builder, loc, tensor, low, high);
@@ -53,7 +55,7 @@ static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t 
 /// `weights` are [batch..., taps, C, N], and `shape` is the result's.
 template <typename Op>
 static Value buildContract(OpBuilder &builder, Op op, Value input, Value weights, WindowAttr window,
-                           ArrayRef<Dim> shape) {
+                           ArrayRef<Dim> shape, int64_t winograd = 0) {
   Location loc = op.getLoc();
   int64_t group = getDotGroup(getElementTypeOrSelf(input));
   input = fillGroups(builder, loc, input, getRank(input) - 1, group);
@@ -63,20 +65,24 @@ static Value buildContract(OpBuilder &builder, Op op, Value input, Value weights
   matrix.erase(matrix.end() - 2);
   // A shift and a mask take a pair of bf16 apart, which is cheaper than widening each.
   bool isPaired = getElementTypeOrSelf(weights).isBF16() && getShape(input).back().exactDiv(2);
-  Value panels = buildPack(builder, loc, buildReshape(builder, loc, weights, matrix),
-                           isPaired ? 2 : group);
+  Value panels =
+      buildPack(builder, loc, buildReshape(builder, loc, weights, matrix), isPaired ? 2 : group);
   return ContractOp::create(builder, loc, getTensorType(shape, op.getType().getElementType()),
-                            input, panels, window, op.getSevenBitAttr(), IntegerAttr());
+                            input, panels, window, op.getSevenBitAttr(),
+                            winograd == 0 ? IntegerAttr() : builder.getI64IntegerAttr(winograd));
 }
 
 /// What a map widens to make `tensor`, if the kernel can do that in its registers; else `tensor`.
 static Value skipWidening(Value tensor) {
   auto map = tensor.getDefiningOp<MapOp>();
-  if (!map || map.getInputs().size() != 1 || !map.getType().getElementType().isF32() || map.getBody()->getOperations().size() != 2)
+  if (!map || map.getInputs().size() != 1 || !map.getType().getElementType().isF32() ||
+      map.getBody()->getOperations().size() != 2)
     return tensor;
   Value source = map.getInputs().front();
   Operation *widening = map.getYielded().getDefiningOp();
-  bool fits = isa_and_present<arith::ExtFOp>(widening) || (isa_and_present<arith::SIToFPOp>(widening) && getElementTypeOrSelf(source).isInteger(8));
+  bool fits =
+      isa_and_present<arith::ExtFOp>(widening) ||
+      (isa_and_present<arith::SIToFPOp>(widening) && getElementTypeOrSelf(source).isInteger(8));
   return fits && getShape(source) == getShape(tensor) ? source : tensor;
 }
 
@@ -120,7 +126,8 @@ static Value groupsFirst(OpBuilder &builder, Location loc, Value tensor, int64_t
   return buildTranspose(builder, loc, buildReshape(builder, loc, tensor, shape), permutation);
 }
 
-static Value selectKernel(OpBuilder &builder, ConvOp op) {
+/// With no target, every convolution is direct.
+static Value selectKernel(OpBuilder &builder, ConvOp op, const Target *target) {
   if (hasOneChannelPerGroup(op))
     return isDepthwise(op) && op.getWindow().getRank() == 1 ? addHeight(builder, op) : Value();
   Location loc = op.getLoc();
@@ -128,6 +135,14 @@ static Value selectKernel(OpBuilder &builder, ConvOp op) {
   Value input = op.getInput();
   WindowAttr window = prependAxes(op.getContext(), op.getWindow(), 1);
   Dim channels = getShape(input).back().floorDiv(groups);
+  Shape shape = getShape(op.getResult());
+  Value weights =
+      buildReshape(builder, loc, op.getFilter(), {window.getTapCount(), channels, shape.back()});
+  if (target && groups == 1 && op.getType().getElementType().isF32())
+    if (int64_t tile = chooseWinogradTile(*target, window, channels, shape))
+      return buildContract(builder, op, input, buildWinogradFilter(builder, loc, weights, tile),
+                           window, shape, tile);
+
   if (window.isPadded() && channels.upperBound() < fewestChannelsForBorderTests) {
     Shape low(window.getLow()), high(window.getHigh());
     low.push_back(0);
@@ -135,10 +150,6 @@ static Value selectKernel(OpBuilder &builder, ConvOp op) {
     input = buildZeroPad(builder, loc, input, low, high);
     window = window.getUnpadded();
   }
-
-  Shape shape = getShape(op.getResult());
-  Value weights =
-      buildReshape(builder, loc, op.getFilter(), {window.getTapCount(), channels, shape.back()});
   if (groups == 1)
     return buildContract(builder, op, input, weights, window, shape);
 
@@ -171,9 +182,12 @@ static std::optional<std::pair<Value, Shape>> findRepeatedHeads(Value repeated) 
 /// Gives the query heads that share a key an axis of their own, along which it is broadcast.
 static Value selectKernel(OpBuilder &builder, AttentionOp op) {
   auto key = findRepeatedHeads(op.getKey()), value = findRepeatedHeads(op.getValue());
-  auto getBatch = [](Value matrices) { return Shape(ArrayRef<Dim>(getShape(matrices)).drop_back(2)); };
+  auto getBatch = [](Value matrices) {
+    return Shape(ArrayRef<Dim>(getShape(matrices)).drop_back(2));
+  };
   Shape batch = getBatch(op);
-  if (!key || !value || key->second != value->second || getBatch(op.getQuery()) != batch || getBatch(op.getKey()) != batch || getBatch(op.getValue()) != batch)
+  if (!key || !value || key->second != value->second || getBatch(op.getQuery()) != batch ||
+      getBatch(op.getKey()) != batch || getBatch(op.getValue()) != batch)
     return {};
   auto regroup = [&](Value tensor) -> std::optional<Shape> {
     std::optional<Shape> shape = reshapeOperand(getBatch(tensor), batch, key->second);
@@ -181,26 +195,38 @@ static Value selectKernel(OpBuilder &builder, AttentionOp op) {
       llvm::append_range(*shape, ArrayRef<Dim>(getShape(tensor)).take_back(2));
     return shape;
   };
-  std::optional<Shape> query = regroup(op.getQuery()), result = regroup(op), bias = op.getBias() ? regroup(op.getBias()) : Shape();
+  std::optional<Shape> query = regroup(op.getQuery()), result = regroup(op),
+                       bias = op.getBias() ? regroup(op.getBias()) : Shape();
   if (!query || !result || !bias)
     return {};
   Location loc = op.getLoc();
   Value queries = buildReshape(builder, loc, op.getQuery(), *query);
   Value grouped = AttentionOp::create(
-      builder, loc, getTensorType(*result, op.getType().getElementType()), queries, key->first, value->first,
-      op.getBias() ? buildReshape(builder, loc, op.getBias(), *bias) : Value(), op.getScale(), op.getNanToZero());
+      builder, loc, getTensorType(*result, op.getType().getElementType()), queries, key->first,
+      value->first, op.getBias() ? buildReshape(builder, loc, op.getBias(), *bias) : Value(),
+      op.getScale(), op.getNanToZero());
   return buildReshape(builder, loc, grouped, getShape(op.getType()));
 }
 
 namespace {
 
 struct SelectKernels : impl::SelectKernelsBase<SelectKernels> {
+  using Base::Base;
+
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
+    FailureOr<const Target *> target = findTarget(getOperation(), targetName);
+    if (failed(target))
+      return signalPassFailure();
+    getOperation().walk([&](Operation *op) {
       if (!isa<MatmulOp, ConvOp, AttentionOp>(op) || !hasTunedElements(op))
         return;
       IRRewriter rewriter(op);
-      Value selected = TypeSwitch<Operation *, Value>(op).Case<MatmulOp, ConvOp, AttentionOp>([&](auto known) { return selectKernel(rewriter, known); });
+      Value selected = TypeSwitch<Operation *, Value>(op)
+                           .Case([&](ConvOp conv) {
+                             return selectKernel(rewriter, conv, winograd ? *target : nullptr);
+                           })
+                           .Case<MatmulOp, AttentionOp>(
+                               [&](auto known) { return selectKernel(rewriter, known); });
       if (selected)
         rewriter.replaceOp(op, selected);
     });

@@ -112,7 +112,7 @@ private:
 
   LogicalResult splitOffPrepare() {
     return runPipeline(*models.module, options, [&](OpPassManager &passes) {
-      addKernelSelection(passes, options.strategy);
+      addKernelSelection(passes, {target, options.strategy}, options.winograd);
       addPrepareSplitting(passes);
     });
   }

@@ -38,7 +38,8 @@ static LogicalResult addFacts(WeightOp weight) {
   constexpr int64_t fewestFloats = 1024;
   RankedTensorType type = weight.getType();
   bool isBytes = type.getElementType().isInteger(8) && type.getNumElements() > 0;
-  bool isMatrix = type.getElementType().isF32() && type.getRank() == 2 && type.getNumElements() >= fewestFloats;
+  bool isMatrix =
+      type.getElementType().isF32() && type.getRank() == 2 && type.getNumElements() >= fewestFloats;
   if (weight.getUpdatable() || (!isBytes && !isMatrix))
     return success();
   FailureOr<Pages> pages = readTensor(weight);

@@ -143,19 +143,22 @@ LogicalResult ContractOp::verify() {
     return emitOpError() << "input must have the window's " << getWindow().getRank()
                          << " axes and one more, but has rank " << getRank(getInput());
   Type input = getElementTypeOrSelf(getInput()), panels = getElementTypeOrSelf(getPanels());
-  bool isWidened = input.isF32() && getType().getElementType().isF32() && (panels.isF16() || panels.isBF16() || panels.isInteger(8));
+  bool isWidened = input.isF32() && getType().getElementType().isF32() &&
+                   (panels.isF16() || panels.isBF16() || panels.isInteger(8));
   if ((!isWidened && failed(verifyProductElements(*this))) ||
       failed(verifyRank(*this, "panels", getPanels(), batchRank + 3)) ||
       failed(verifyRank(*this, "result", getResult(), getRank(getInput()))))
     return failure();
   Shape shape = slideWindow(getShape(getInput()), getWindow(), batchRank);
-  int64_t group = panels.isBF16() && getShape(getPanels()).back() == 2 * panelWidth ? 2 : getDotGroup(input);
+  int64_t group =
+      panels.isBF16() && getShape(getPanels()).back() == 2 * panelWidth ? 2 : getDotGroup(input);
   auto tile = static_cast<int64_t>(getWinograd());
   if (tile != 0 && ((tile != 2 && tile != 4) || !panels.isF32() || !getWindow().isDense3x3()))
     return emitOpError() << "winograd must be 2 or 4, on f32 under a dense 1x3x3 window";
   if (!shape.back().exactDiv(group))
     return emitOpError() << "a group of " << group << " must divide the channels";
-  Dim depth = shape.back().floorDiv(group) * (tile == 0 ? getWindow().getTapCount() : (tile + 2) * (tile + 2));
+  Dim depth = shape.back().floorDiv(group) *
+              (tile == 0 ? getWindow().getTapCount() : (tile + 2) * (tile + 2));
   shape.back() = getShape(getResult()).back();
   if (failed(verifyTail(*this, "panels", getPanels(),
                         {shape.back().ceilDiv(panelWidth), depth, panelWidth * group})))

@@ -98,6 +98,14 @@ LogicalResult ContractOp::verifyRegions() {
   return verifyKernel(*this, ArrayRef(ranks).take_front(getSources().size() > 2 ? 4 : 2), rows + 1);
 }
 
+Shape WinogradOp::getDomain() {
+  ArrayRef<Dim> sizes = getOutputSizes(*this);
+  int64_t side = getOutputsAttr().getInt();
+  return {sizes[0] * sizes[1].ceilDiv(side) * sizes[2].ceilDiv(side), sizes[3]};
+}
+
+LogicalResult WinogradOp::verifyRegions() { return verifyKernel(*this, {0, -1}, 4); }
+
 Shape DepthwiseOp::getDomain() { return Shape(getOutputSizes(*this)); }
 LogicalResult DepthwiseOp::verifyRegions() { return verifyKernel(*this, {0, 0}, 4); }
 

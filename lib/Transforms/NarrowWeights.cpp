@@ -16,7 +16,8 @@ namespace {
 /// The weight behind views and a widening from 16 bits, or null.
 WeightOp findWeight(Value tensor) {
   while (Operation *op = tensor.getDefiningOp()) {
-    bool isWidening = op->getNumOperands() == 1 && matchUnary<arith::ExtFOp>(tensor) == op->getOperand(0);
+    bool isWidening =
+        op->getNumOperands() == 1 && matchUnary<arith::ExtFOp>(tensor) == op->getOperand(0);
     if (!isWidening && !isa<ReshapeOp, TransposeOp, SliceOp>(op))
       return dyn_cast<WeightOp>(op);
     tensor = op->getOperand(0);
@@ -38,7 +39,8 @@ Type findExactType(Value tensor) {
 /// Bytes, and the scale that each run of them along `axes` shares.
 std::pair<Value, Value> quantize(Emitter &e, Value weights, ArrayRef<int64_t> axes) {
   Value sizes = e.map(weights, [](const MapScope &x) { return absolute(x[0]); });
-  Value scale = e.map(e.reduce(sizes, Combiner::Max, axes), [](const MapScope &x) { return x[0] / 127; });
+  Value scale =
+      e.map(e.reduce(sizes, Combiner::Max, axes), [](const MapScope &x) { return x[0] / 127; });
   Value bytes = e.map({weights, scale}, [&](const MapScope &x) {
     return convert((x[0] / x[1]).apply<math::RoundEvenOp>(), e.builder.getI8Type());
   });
@@ -65,7 +67,8 @@ void narrow(GatherOp op, Type type) {
   IRRewriter rewriter(op);
   Emitter e(rewriter, op.getLoc());
   auto gather = [&](Value table) {
-    return e.convert(buildGather(rewriter, e.loc, table, op.getIndices(), 0), rewriter.getF32Type());
+    return e.convert(buildGather(rewriter, e.loc, table, op.getIndices(), 0),
+                     rewriter.getF32Type());
   };
   if (!type.isInteger())
     return rewriter.replaceOp(op, gather(e.convert(op.getInput(), type)));
@@ -101,7 +104,9 @@ struct NarrowWeights : impl::NarrowWeightsPassBase<NarrowWeights> {
         if (auto matmul = dyn_cast<MatmulOp>(op)) {
           if (Type type = chooseType(matmul.getRhs(), weightOnly, &op))
             narrow(matmul, type);
-        } else if (auto gather = dyn_cast<GatherOp>(op); gather && gather.getAxis() == 0 && getRank(gather.getInput()) == 2 && findWeight(gather.getInput())) {
+        } else if (auto gather = dyn_cast<GatherOp>(op); gather && gather.getAxis() == 0 &&
+                                                         getRank(gather.getInput()) == 2 &&
+                                                         findWeight(gather.getInput())) {
           if (Type type = chooseType(gather.getInput(), weightOnly, &op))
             narrow(gather, type);
         }

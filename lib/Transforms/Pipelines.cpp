@@ -14,7 +14,8 @@ static void addCleanup(mlir::OpPassManager &passes) {
   passes.addPass(mlir::createCSEPass());
 }
 
-void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage) {
+void addGraphOptimization(mlir::OpPassManager &passes, const Target &target,
+                          WeightStorage storage) {
   passes.addPass(createSinkWeightsPass());
   addCleanup(passes);
   passes.addPass(createLowerQuantizationPass({target.byteDots}));
@@ -40,7 +41,9 @@ void registerGraphPasses() {
   registerGeneratedGraphPasses();
   mlir::PassPipelineRegistration<>(
       "inlay-optimize-graph", "All passes before kernel selection",
-      [](mlir::OpPassManager &passes) { addGraphOptimization(passes, llvm::cantFail(Target::find("x86-64-v3")), WeightStorage::F32); });
+      [](mlir::OpPassManager &passes) {
+        addGraphOptimization(passes, llvm::cantFail(Target::find("x86-64-v3")), WeightStorage::F32);
+      });
   mlir::PassPipelineRegistration<>("inlay-split-and-fuse",
                                    "All graph passes after kernel selection", addPrepareSplitting);
 }

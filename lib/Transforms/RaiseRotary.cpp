@@ -21,17 +21,22 @@ static Value matchHalf(Value half, bool isUpper) {
 
 static Value matchRotated(Value rotated) {
   auto concat = rotated.getDefiningOp<ConcatOp>();
-  if (!concat || concat.getNumOperands() != 2 || concat.getAxisAttr().getInt() != getRank(rotated) - 1)
+  if (!concat || concat.getNumOperands() != 2 ||
+      concat.getAxisAttr().getInt() != getRank(rotated) - 1)
     return {};
   Value x = matchHalf(concat.getOperand(1), false);
-  return x && x.getType() == rotated.getType() && x == matchHalf(matchUnary<arith::NegFOp>(concat.getOperand(0)), true) ? x : Value();
+  return x && x.getType() == rotated.getType() &&
+                 x == matchHalf(matchUnary<arith::NegFOp>(concat.getOperand(0)), true)
+             ? x
+             : Value();
 }
 
 static Value buildRotary(Emitter &e, Value x, Value cos, Value sin) {
   int64_t axis = getRank(x) - 1;
   auto split = [&](Value tensor) {
     Dim size = getShape(tensor).back();
-    return e.replaceAxes(tensor, axis, axis + 1, size == 1 ? Shape{1, 1} : Shape{2, size.floorDiv(2)});
+    return e.replaceAxes(tensor, axis, axis + 1,
+                         size == 1 ? Shape{1, 1} : Shape{2, size.floorDiv(2)});
   };
   Value halves = split(x), exchanged = e.slice(halves, axis, 1, 2, -1);
   Value result = e.map({halves, split(cos), exchanged, split(sin)}, [&](const MapScope &v) {
@@ -44,7 +49,8 @@ bool raiseRotary(MapOp root) {
   for (auto [plain, turned] : matchBinary<arith::AddFOp>(root))
     for (auto [rotated, sin] : matchBinary<arith::MulFOp>(turned))
       for (auto [x, cos] : matchBinary<arith::MulFOp>(plain)) {
-        if (x.getType() != root.getType() || matchRotated(rotated) != x || !isTensor(cos) || !isTensor(sin))
+        if (x.getType() != root.getType() || matchRotated(rotated) != x || !isTensor(cos) ||
+            !isTensor(sin))
           continue;
         std::optional<Layer> layer = Layer::between({x, cos, sin}, root);
         if (!layer)

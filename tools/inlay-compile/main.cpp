@@ -64,11 +64,15 @@ void declareFlags(CLI::App &app, Flags &flags) {
                   ->check(CLI::Range(1, maxLoraRank))
                   ->needs(lora));
   app.add_flag("--list-matches", flags.listMatches, "Print all that each GLOB matches");
-  app.add_option("--weights", flags.weights, "How matmul and embedding weights are stored; f32 (default) rounds none")
+  app.add_option("--weights", flags.weights,
+                 "How matmul and embedding weights are stored; f32 (default) rounds none")
       ->check(CLI::IsMember(std::vector<std::string>(storageNames.begin(), storageNames.end())));
   app.add_option("--target", flags.compile.target,
-                 "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, x86-64-v4-vnni or aarch64")
+                 "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, "
+                 "x86-64-v4-vnni or aarch64")
       ->type_name("LEVEL");
+  app.add_flag("!--no-winograd", flags.compile.winograd,
+               "Compute all 3x3 convolutions directly: smaller weights, finer rounding");
   app.add_option("--strategy", flags.strategy, "tuned (default), or the slow reference loops")
       ->check(CLI::IsMember({"tuned", "loops"}));
   app.add_option("--stop-after", flags.stopAfter, "Print the IR after a phase, or write it to -o")
@@ -81,7 +85,8 @@ void declareFlags(CLI::App &app, Flags &flags) {
 /// Completes `flags.compile` from the flags that are still text.
 llvm::Error interpretFlags(Flags &flags) {
   CompileOptions &options = flags.compile;
-  options.weights = static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
+  options.weights =
+      static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
   options.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
   if (!flags.stopAfter.empty())
     options.lastPhase =

@@ -10,6 +10,9 @@
 
 namespace inlay {
 
+/// The level that a pass's option names; a failure is reported at `op`.
+FailureOr<const Target *> findTarget(Operation *op, StringRef name);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "inlay/Codegen/Passes.h.inc"

@@ -25,7 +25,7 @@ struct CodegenOptions {
 };
 
 /// Chooses kernels, and packs their weights. It runs before prepare functions are split off.
-void addKernelSelection(mlir::OpPassManager &passes, Strategy strategy);
+void addKernelSelection(mlir::OpPassManager &passes, const CodegenOptions &options, bool winograd);
 
 // The rest run in this order, on a module of graphs or on one of prepare functions, once each
 // inlay.prepare has become inlay.stored.

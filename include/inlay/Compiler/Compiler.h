@@ -62,6 +62,7 @@ struct CompileOptions {
   UpdateOptions updates;
   std::string target = "native";
   WeightStorage weights = WeightStorage::F32;
+  bool winograd = true;
   Strategy strategy = Strategy::Tuned;
   /// With any phase but the last, the output is the IR as that phase leaves it.
   Phase lastPhase = Phase::Write;

@@ -24,8 +24,8 @@ enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
 #define GEN_PASS_DECL
 #include "inlay/Transforms/Passes.h.inc"
 
-/// Lowers quantization, raises decomposed layers, chooses the layout, narrows weights, and folds scales into
-/// filters.
+/// Lowers quantization, raises decomposed layers, chooses the layout, narrows weights, and folds
+/// scales into filters.
 void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage);
 
 /// Moves what depends only on weights into the nested module `@prepare`, and then fuses maps. That

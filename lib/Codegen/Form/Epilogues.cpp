@@ -29,7 +29,7 @@ static std::optional<Producer> findProducer(MapOp map, unsigned input) {
 /// of `main`: it has no window, and is the shallower.
 static bool canShareSums(MapOp map, const Producer &main, const Producer &addend) {
   auto first = dyn_cast<ContractOp>(main.anchor), second = dyn_cast<ContractOp>(addend.anchor);
-  if (!first || !second || first.getType() != second.getType() ||
+  if (!first || !second || first.getWinograd() != 0 || first.getType() != second.getType() ||
       first.getWindow().getRank() != second.getWindow().getRank() ||
       !llvm::all_of(llvm::concat<Operation *const>(main.views, addend.views),
                     llvm::IsaPred<ReshapeOp>))

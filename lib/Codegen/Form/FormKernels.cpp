@@ -266,7 +266,8 @@ private:
     plan.anchor = anchor;
     size_t batchRank = 0;
     if (auto op = dyn_cast<ContractOp>(anchor)) {
-      bool asItIs = !op.getWindow().isPadded() && op.getType().getElementType().isF32() &&
+      bool asItIs = !op.getWindow().isPadded() && op.getWinograd() == 0 &&
+                    op.getType().getElementType().isF32() &&
                     getShape(op.getInput()).back().upperBound() <= mostScatteredChannels;
       plan.sources.insert(plan.sources.begin(),
                           {asItIs ? views[op.getInput()] : withAdjacentColumns(op.getInput()),

@@ -33,6 +33,8 @@ struct KernelFactory {
       return create<kernel::MapOp>();
     return TypeSwitch<Operation *, kernel::KernelOp>(anchor)
         .Case([&](ContractOp op) {
+          if (op.getWinograd() != 0)
+            return create<kernel::WinogradOp>(op.getWindow(), op.getWinogradAttr());
           return create<kernel::ContractOp>(op.getWindow(), op.getSevenBitAttr(), UnitAttr());
         })
         .Case([&](ConvOp op) { return create<kernel::DepthwiseOp>(op.getWindow()); })

@@ -143,6 +143,35 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
   return {block, registers, {0, 3, 2, 1}, /*streamsWeights=*/true};
 }
 
+static int64_t getChannels(kernel::WinogradOp op) {
+  return kernel::getViewType(op.getSources()[0]).getSizes().back().upperBound();
+}
+
+RegisterTile getWinogradRegisters(kernel::WinogradOp op, const Target &target) {
+  int64_t columns = target.vectorBytes / 2;
+  RegisterTile tile =
+      chooseRegisterTile(target, getMultiplier(target, Float32Type::get(op.getContext())),
+                         getExtents(op.getDomain())[0], columns, getChannels(op), getMostRows(1));
+  return {std::min(tile.rows, (target.vectorRegisters - 4) / 2), columns};
+}
+
+Schedule scheduleWinograd(kernel::WinogradOp op, const Target &target) {
+  // A block's transformed input should stay in L2. But each block reads all weights, and each
+  // block of columns transforms the input again.
+  constexpr int64_t fewestTiles = 18, mostTiles = 48, fewestColumns = 128;
+  SmallVector<int64_t> extents = getExtents(op.getDomain());
+  int64_t side = op.getOutputsAttr().getInt() + 2, rows = getWinogradRegisters(op, target).rows;
+  int64_t fitting = std::clamp(getFloatsInL2(target, inputShare) / (side * side * getChannels(op)),
+                               fewestTiles, mostTiles);
+  int64_t blocks = ceilDiv(extents[0], fitting);
+  if (blocks > 1 && blocks % 2 != 0)
+    --blocks;
+  int64_t tiles = rows * ceilDiv(ceilDiv(extents[0], rows), blocks);
+  int64_t columns =
+      blocks >= fewestTasks ? extents[1] : divideEvenly(extents[1], 2 * panelWidth, fewestColumns);
+  return {{tiles, columns}, {tiles, columns}, {}};
+}
+
 std::optional<Schedule> scheduleMatrixVector(kernel::ContractOp op, const Target &target) {
   // Each panel is a stream from memory, and a core reads fastest from this many at once.
   constexpr int64_t streams = 4;

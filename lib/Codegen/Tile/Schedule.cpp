@@ -196,6 +196,7 @@ Schedule schedule(kernel::KernelOp op, const Target &target) {
   return TypeSwitch<Operation *, Schedule>(op)
       .Case([&](kernel::MapOp map) { return scheduleMap(map, target); })
       .Case([&](kernel::ContractOp contract) { return scheduleContraction(contract, target); })
+      .Case([&](kernel::WinogradOp winograd) { return scheduleWinograd(winograd, target); })
       .Case([&](kernel::DepthwiseOp depthwise) { return scheduleDepthwise(depthwise, target); })
       .Case([&](kernel::AttentionOp attention) { return scheduleAttention(attention, target); })
       .Default([&](Operation *) { return scheduleRows(op, target); });

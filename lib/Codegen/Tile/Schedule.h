@@ -28,6 +28,9 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target);
 std::optional<Schedule> scheduleFewRows(kernel::KernelOp op, const Target &target);
 std::optional<Schedule> scheduleMatrixVector(kernel::ContractOp op, const Target &target);
 
+Schedule scheduleWinograd(kernel::WinogradOp op, const Target &target);
+RegisterTile getWinogradRegisters(kernel::WinogradOp op, const Target &target);
+
 /// The register tile of both products of attention.
 RegisterTile getAttentionTile(kernel::AttentionOp op, const Target &target);
 

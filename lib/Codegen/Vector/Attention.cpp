@@ -65,13 +65,7 @@ private:
   void forEachRows(TileEmitter::Unrolled body) {
     if (queries == 1)
       return body(0, 1);
-    Index count = e.getSize(1), whole = count / registers.rows * registers.rows;
-    e.loop(0, whole, registers.rows, [&](const Index &row) { body(row, registers.rows); });
-    std::optional<int64_t> all = op.getDomain()[1].getConstant();
-    if (!all)
-      e.forEachPiece(whole, count - whole, registers.rows - 1, body);
-    else if (*all % registers.rows != 0)
-      e.when(e.less(whole, count), [&] { body(whole, *all % registers.rows); });
+    e.forEachRun(1, registers.rows, body);
   }
 
   /// Covers `length` columns with strips of registers, and each strip with tiles of rows.

@@ -13,13 +13,6 @@ namespace {
 
 enum Axis : uint8_t { Batch, Height, Width, Channels };
 
-Index getOffset(Value view, ArrayRef<Index> position) {
-  Index offset;
-  for (auto [index, stride] : llvm::zip(position, kernel::getViewType(view).getStrides()))
-    offset += index * stride;
-  return offset;
-}
-
 /// Whether the input column `shift` after the start of a tile's first window can be padding.
 bool mayBePadding(kernel::DepthwiseOp op, const Index &firstPixel, int64_t pixels, int64_t shift) {
   int64_t stride = op.getWindow().getStrides()[1], low = op.getWindow().getLow()[1];
@@ -59,12 +52,10 @@ void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel,
   Values sums = e.loop(firstRow, endRow, 1, zeros, [&](const Index &row, ValueRange carried) {
     Values weights, next = carried;
     for (int64_t tap = 0; tap < window.getSizes()[1]; ++tap)
-      weights.push_back(load(
-          e.advance(e.getAddress(filter), element, getOffset(filter, {row, tap, 0, channel}))));
+      weights.push_back(load(e.locate(filter, {row, tap, 0, channel})));
     Index y = top + row * window.getDilations()[0];
     for (const auto &[shift, pairs] : readers) {
-      Value address = e.advance(e.getAddress(input), element,
-                                getOffset(input, {batch, y, left + shift, channel}));
+      Value address = e.locate(input, {batch, y, left + shift, channel});
       if (mayBePadding(op, firstPixel, pixels, shift))
         address = e.createOrFold<arith::SelectOp>(e.within(left + shift, sizes[Width]), address,
                                                   e.getZeros(lanes.width * 4));
@@ -80,7 +71,7 @@ void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel,
     emitEpilogue(
         e, sums[pixel],
         [&](Value view) {
-          return getOffset(view, {batch, e.getOffset(Height), firstPixel + pixel});
+          return getViewOffset(view, {batch, e.getOffset(Height), firstPixel + pixel});
         },
         channel, lanes);
 }

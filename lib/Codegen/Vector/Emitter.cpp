@@ -32,6 +32,16 @@ void TileEmitter::forEachPiece(const Index &first, const Index &count, int64_t m
   }
 }
 
+void TileEmitter::forEachRun(size_t axis, int64_t length, Unrolled body) {
+  Index count = getSize(axis), whole = count / length * length;
+  loop(0, whole, length, [&](const Index &first) { body(first, length); });
+  std::optional<int64_t> all = op.getDomain()[axis].getConstant();
+  if (!all)
+    forEachPiece(whole, count - whole, length - 1, body);
+  else if (*all % length != 0)
+    when(less(whole, count), [&] { body(whole, *all % length); });
+}
+
 void TileEmitter::forEachUnrolled(size_t axis, Unrolled body) {
   forEachSize(axis, [&](const Index &size) {
     std::optional<int64_t> known = size.getConstant();

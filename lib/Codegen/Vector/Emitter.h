@@ -15,6 +15,9 @@ struct Lanes {
   bool isFull() const { return count.getConstant() == width; }
 };
 
+/// The offset of a position along the leading axes of a view.
+Index getViewOffset(Value view, ArrayRef<Index> position);
+
 class TileEmitter : public IndexBuilder {
 public:
   TileEmitter(kernel::KernelOp op, const Target &target);
@@ -36,6 +39,8 @@ public:
   using Unrolled = function_ref<void(const Index &offset, int64_t size)>;
   /// The same for an axis that `body` unrolls: an unknown rest is taken in pieces.
   void forEachUnrolled(size_t axis, Unrolled body);
+  /// Covers the tile along an axis with runs whose length divides it, counted from its start.
+  void forEachRun(size_t axis, int64_t length, Unrolled body);
   /// Covers `count` positions, `most` at most, with pieces whose sizes are powers of two.
   void forEachPiece(const Index &first, const Index &count, int64_t most, Unrolled body);
   /// Calls `body` for whole vectors of `width` and then for the rest, carrying values through.
@@ -45,6 +50,8 @@ public:
   SmallVector<Lanes> splitIntoRegisters(const Index &count, int64_t most);
 
   Value getAddress(Value view);
+  /// The address of a position along the leading axes of a view.
+  Value locate(Value view, ArrayRef<Index> position);
   Value getScratch(int64_t bytes);
   Value getZeros(int64_t bytes);
   Value advance(Value address, Type element, const Index &offset);

@@ -7,6 +7,7 @@ namespace inlay {
 
 void emitTile(TileEmitter &e, kernel::MapOp op);
 void emitTile(TileEmitter &e, kernel::ContractOp op);
+void emitTile(TileEmitter &e, kernel::WinogradOp op);
 void emitTile(TileEmitter &e, kernel::DepthwiseOp op);
 void emitTile(TileEmitter &e, kernel::AttentionOp op);
 void emitTile(TileEmitter &e, kernel::SoftmaxOp op);

@@ -4,14 +4,6 @@
 
 namespace inlay {
 
-static Value locate(TileEmitter &e, Value view, ArrayRef<Index> position) {
-  kernel::ViewType type = kernel::getViewType(view);
-  Index offset;
-  for (auto [index, stride] : llvm::zip_equal(position, type.getStrides()))
-    offset += index * stride;
-  return e.advance(e.getAddress(view), type.getElementType(), offset);
-}
-
 /// Loads an input column by column, and returns its rows.
 static Values loadTransposed(TileEmitter &e, Value input, SmallVector<Index> position, int64_t rows,
                              int64_t columns) {
@@ -19,7 +11,7 @@ static Values loadTransposed(TileEmitter &e, Value input, SmallVector<Index> pos
   int64_t side = e.op.getTile().back();
   Values vectors(side, e.constant(element, 0, side));
   for (Value &column : MutableArrayRef(vectors).take_front(columns)) {
-    column = e.load(locate(e, input, position), element, {side, rows});
+    column = e.load(e.locate(input, position), element, {side, rows});
     position.back() += 1;
   }
   e.transpose(vectors);
@@ -41,9 +33,9 @@ static void emitRows(TileEmitter &e, kernel::MapOp op, SmallVector<Index> positi
     Values arguments;
     for (auto [input, vectors] : llvm::zip(op.getInputs(), transposed))
       arguments.push_back(!vectors.empty() ? vectors[row]
-                                           : e.loadInput(input, locate(e, input, position), lanes));
+                                           : e.loadInput(input, e.locate(input, position), lanes));
     Value result = emitRegion(e, arguments, position, lanes);
-    e.store(result, locate(e, op.getOutput(), position), lanes,
+    e.store(result, e.locate(op.getOutput(), position), lanes,
             op.getOutput().getType().getStrides().back());
   }
 }

@@ -36,6 +36,18 @@ Value TileEmitter::getAddress(Value view) {
   return kernel::AddressOp::create(*this, getType<LLVM::LLVMPointerType>(), view);
 }
 
+Index getViewOffset(Value view, ArrayRef<Index> position) {
+  Index offset;
+  for (auto [index, stride] : llvm::zip(position, kernel::getViewType(view).getStrides()))
+    offset += index * stride;
+  return offset;
+}
+
+Value TileEmitter::locate(Value view, ArrayRef<Index> position) {
+  Value start = getAddress(view);
+  return advance(start, kernel::getViewType(view).getElementType(), getViewOffset(view, position));
+}
+
 Value TileEmitter::getScratch(int64_t bytes) {
   return kernel::ScratchOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
 }

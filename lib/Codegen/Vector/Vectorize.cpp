@@ -22,15 +22,15 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
   }
 
   LogicalResult vectorize(kernel::KernelOp op) {
-    llvm::Expected<const Target &> target = Target::find(targetName);
-    if (!target)
-      return op.emitError(llvm::toString(target.takeError()));
+    FailureOr<const Target *> target = findTarget(op, targetName);
+    if (failed(target))
+      return failure();
     if (op.getTile().empty() || op.getOffsets().empty())
       return op.emitOpError() << "must be tiled before it is vectorized";
-    TileEmitter emitter(op, *target);
+    TileEmitter emitter(op, **target);
     TypeSwitch<Operation *>(op)
-        .Case<kernel::MapOp, kernel::ContractOp, kernel::DepthwiseOp, kernel::AttentionOp,
-              kernel::SoftmaxOp, kernel::NormOp, kernel::ReduceOp>(
+        .Case<kernel::MapOp, kernel::ContractOp, kernel::WinogradOp, kernel::DepthwiseOp,
+              kernel::AttentionOp, kernel::SoftmaxOp, kernel::NormOp, kernel::ReduceOp>(
             [&](auto known) { emitTile(emitter, known); });
     op.erase();
     return success();

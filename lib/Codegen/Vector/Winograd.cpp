@@ -1,0 +1,247 @@
+// The task of a Winograd convolution: a block of tiles is transformed into scratch memory, and then
+// each chunk of output channels is multiplied at every point and transformed back.
+#include "../Winograd.h"
+
+#include "../Tile/Schedule.h"
+#include "Kernels.h"
+#include "Product.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace inlay {
+
+namespace {
+
+enum Axis : uint8_t { Tiles, Columns };
+
+class WinogradBlock {
+public:
+  WinogradBlock(TileEmitter &e, kernel::WinogradOp op)
+      : e(e), op(op), input(op.getSources()[0]), panels(op.getSources()[1]),
+        inputSizes(kernel::getViewType(input).getSizes()),
+        outputSizes(op.getOutput().getType().getSizes()), channels(inputSizes.back().upperBound()),
+        size(op.getOutputsAttr().getInt()), side(size + 2),
+        registers(getWinogradRegisters(op, e.target)) {
+    // Odd numbers of cache lines spread rows and points over the cache's sets.
+    auto spread = [](int64_t floats) {
+      return (llvm::divideCeilSigned(floats, panelWidth) | 1) * panelWidth;
+    };
+    rowStride = channels % 128 == 0 ? spread(channels)
+                                    : static_cast<int64_t>(llvm::alignTo(channels, e.floatLanes));
+    inputStride = spread(op.getTile()[Tiles] * rowStride);
+    sumStride = spread(op.getTile()[Tiles] * chunk);
+    scratch = e.getScratch(side * side * (inputStride + sumStride) * 4);
+  }
+
+  void emit() {
+    e.loop(0, e.getSize(Tiles), 1, [&](const Index &tile) { transformInput(tile); });
+    e.loop(0, e.getSize(Columns), chunk, [&](const Index &offset) {
+      Index column = e.getOffset(Columns) + offset,
+            count = e.min(e.getSize(Columns) - offset, chunk);
+      e.loop(0, side * side, 1, [&](const Index &point) {
+        e.loop(0, count, registers.columns,
+               [&](const Index &strip) { multiply(point, column, strip); });
+      });
+      e.loop(0, e.getSize(Tiles), 1,
+             [&](const Index &tile) { transformOutput(tile, column, count); });
+    });
+  }
+
+private:
+  Value locateInput(const Index &point, const Index &tile, const Index &channel) {
+    return e.advance(scratch, f32, point * inputStride + tile * rowStride + channel);
+  }
+  Value locateSum(const Index &point, const Index &tile, const Index &column) {
+    return e.advance(scratch, f32,
+                     (point * sumStride + side * side * inputStride) + tile * chunk + column);
+  }
+
+  /// The batch, row and column of a tile's first output.
+  SmallVector<Index> getCorner(const Index &tile) {
+    SmallVector<Index> corner =
+        e.delinearize(e.getOffset(Tiles) + tile,
+                      {outputSizes[0], outputSizes[1].ceilDiv(size), outputSizes[2].ceilDiv(size)});
+    return {corner[0], corner[1] * size, corner[2] * size};
+  }
+
+  Value add(Value a, Value b) { return arith::AddFOp::create(e, a, b); }
+  Value subtract(Value a, Value b) { return arith::SubFOp::create(e, a, b); }
+  Value addScaled(Value sum, double factor, Value term) {
+    if (std::abs(factor) == 1)
+      return factor > 0 ? add(sum, term) : subtract(sum, term);
+    return e.multiplyAdd(e.constant(f32, factor, e.floatLanes), term, sum);
+  }
+
+  /// At each point, the inputs times the coefficients of the polynomial whose roots are the others.
+  Values evaluate(ArrayRef<Value> d) {
+    SmallVector<double, 2> points = getWinogradPoints(size);
+    // Applies the factor x^2 - p^2 to the coefficients from `first` on.
+    auto without = [&](double p, size_t first) {
+      return addScaled(d[first + 2], -p * p, d[first]);
+    };
+    auto withoutAll = [&](size_t first) {
+      if (points.size() == 1)
+        return without(points[0], first);
+      double a = points[0] * points[0], b = points[1] * points[1];
+      return addScaled(addScaled(d[first + 4], -a - b, d[first + 2]), a * b, d[first]);
+    };
+    Values values = {withoutAll(0)};
+    for (auto [number, p] : llvm::enumerate(points)) {
+      Value even = points.size() == 1 ? d[2] : without(points[1 - number], 2);
+      Value odd = points.size() == 1 ? d[1] : without(points[1 - number], 1);
+      values.append({addScaled(even, p, odd), addScaled(even, -p, odd)});
+    }
+    values.push_back(withoutAll(1));
+    return values;
+  }
+
+  /// Output i is the sum of the products, each times its point to the power i.
+  Values interpolate(ArrayRef<Value> products) {
+    Values outputs(size);
+    outputs.front() = products.front();
+    outputs.back() = products.back();
+    for (auto [number, p] : llvm::enumerate(getWinogradPoints(size))) {
+      Value plus = products[2 * number + 1], minus = products[2 * number + 2];
+      std::array<Value, 2> parts = {add(plus, minus), subtract(plus, minus)};
+      for (auto [power, output] : llvm::enumerate(outputs)) {
+        double factor = std::pow(p, power);
+        output = output ? addScaled(output, factor, parts[power % 2])
+                        : arith::MulFOp::create(e, e.constant(f32, factor, e.floatLanes),
+                                                parts[power % 2]);
+      }
+    }
+    return outputs;
+  }
+
+  void transformInput(const Index &tile) {
+    SmallVector<Index> corner = getCorner(tile);
+    ArrayRef<int64_t> low = op.getWindow().getLow();
+    e.loop(0, side, 1, [&](const Index &row) {
+      Index y = corner[1] + row - low[1];
+      Values pixels;
+      for (int64_t column = 0; column < side; ++column) {
+        Index x = corner[2] + column - low[2];
+        Value inside = e.both(e.within(y, inputSizes[1]), e.within(x, inputSizes[2]));
+        pixels.push_back(arith::SelectOp::create(e, inside, e.locate(input, {corner[0], y, x}),
+                                                 e.getZeros(channels * 4)));
+      }
+      e.forEachVector(
+          channels, e.floatLanes, {}, [&](const Index &channel, const Lanes &lanes, ValueRange) {
+            Values values = llvm::map_to_vector(pixels, [&](Value pixel) {
+              return e.load(e.advance(pixel, f32, channel), f32, lanes);
+            });
+            for (auto [column, value] : llvm::enumerate(evaluate(values)))
+              e.store(value, locateInput(row * side + static_cast<int64_t>(column), tile, channel),
+                      e.wholeVector());
+            return Values();
+          });
+    });
+    e.loop(0, side, 1, [&](const Index &column) {
+      e.loop(0, channels, e.floatLanes, [&](const Index &channel) {
+        Values addresses, values;
+        for (int64_t row = 0; row < side; ++row) {
+          addresses.push_back(locateInput(column + row * side, tile, channel));
+          values.push_back(e.load(addresses.back(), f32, e.wholeVector()));
+        }
+        for (auto [value, address] : llvm::zip_equal(evaluate(values), addresses))
+          e.store(value, address, e.wholeVector());
+      });
+    });
+  }
+
+  void multiply(const Index &point, const Index &firstColumn, const Index &strip) {
+    Product weights(f32);
+    Value start = e.advance(e.getAddress(panels), f32, point * (channels * panelWidth));
+    Dim panelStride = kernel::getViewType(panels).getStrides().front();
+    int64_t padded = llvm::alignTo(outputSizes.back().upperBound(), panelWidth);
+    for (int64_t column = 0; column < registers.columns; column += e.floatLanes) {
+      // A register past the last panel repeats the first, and its sums are never read.
+      Index first = firstColumn + strip;
+      if (padded % registers.columns != 0)
+        first = e.select(e.less(first + column, padded), first, first - column);
+      weights.columns.push_back(
+          weights.locateColumn(e, start, panelStride, first,
+                               padded % registers.columns == 0 ? registers.columns : 1, column));
+      weights.lanes.push_back(e.wholeVector());
+    }
+    weights.depth = channels;
+
+    // The tiles of rows share the prefetch of the weights of the next point.
+    auto shares = static_cast<int64_t>(
+        llvm::bit_floor<uint64_t>(std::clamp<int64_t>(op.getTile()[Tiles] / registers.rows, 1, 4)));
+    weights.prefetchStep = panelWidth / shares;
+    e.forEachRun(Tiles, registers.rows, [&](const Index &firstRow, int64_t rows) {
+      Product product = weights;
+      Index ahead = firstRow / registers.rows % shares * (channels * weights.prefetchStep) +
+                    channels * panelWidth;
+      for (int64_t column = 0; column < registers.columns; column += panelWidth)
+        product.prefetches.push_back(e.advance(weights.columns[column / e.floatLanes], f32, ahead));
+      for (int64_t row = 0; row < rows; ++row)
+        product.rows.push_back(locateInput(point, firstRow + row, 0));
+      int64_t vectors = std::ssize(product.columns);
+      for (auto [number, sum] : llvm::enumerate(product.accumulate(e, product.getZeros(e)))) {
+        auto at = static_cast<int64_t>(number);
+        e.store(sum, locateSum(point, firstRow + at / vectors, strip + at % vectors * e.floatLanes),
+                e.wholeVector());
+      }
+    });
+  }
+
+  /// Reads `side` sums, `step` points apart.
+  Values loadSums(const Index &point, int64_t step, const Index &tile, const Index &column) {
+    Values sums;
+    for (int64_t at = 0; at < side; ++at)
+      sums.push_back(e.load(locateSum(point + at * step, tile, column), f32, e.wholeVector()));
+    return sums;
+  }
+
+  void transformOutput(const Index &tile, const Index &firstColumn, const Index &count) {
+    e.loop(0, count, e.floatLanes, [&](const Index &column) {
+      for (int64_t x = 0; x < side; ++x)
+        for (auto [y, value] : llvm::enumerate(interpolate(loadSums(x, side, tile, column))))
+          e.store(value, locateSum(static_cast<int64_t>(y) * side + x, tile, column),
+                  e.wholeVector());
+    });
+    SmallVector<Index> corner = getCorner(tile);
+    auto finish = [&](const Index &y, const Index &column, const Lanes &lanes) {
+      for (auto [number, value] :
+           llvm::enumerate(interpolate(loadSums(y * side, 1, tile, column)))) {
+        Index x = corner[2] + static_cast<int64_t>(number);
+        bool isInside = number == 0 || outputSizes[2].exactDiv(size);
+        e.when(isInside ? Value() : e.less(x, outputSizes[2]), [&] {
+          emitEpilogue(
+              e, value,
+              [&](Value view) { return getViewOffset(view, {corner[0], corner[1] + y, x}); },
+              firstColumn + column, lanes);
+        });
+      }
+    };
+    int64_t rest = outputSizes.back().upperBound() % e.floatLanes;
+    Index whole = rest == 0 ? count : count / e.floatLanes * e.floatLanes;
+    e.loop(0, e.min(Index(outputSizes[1]) - corner[1], size), 1, [&](const Index &y) {
+      e.loop(0, whole, e.floatLanes,
+             [&](const Index &column) { finish(y, column, e.wholeVector()); });
+      if (rest != 0)
+        e.when(e.less(whole, count), [&] { finish(y, whole, {e.floatLanes, rest}); });
+    });
+  }
+
+  TileEmitter &e;
+  kernel::WinogradOp op;
+  Type f32 = e.getF32Type();
+  Value input, panels;
+  Shape inputSizes, outputSizes;
+  /// `size` outputs along each axis of a tile take `side` inputs and points.
+  int64_t channels, size, side;
+  RegisterTile registers;
+  /// The output channels whose sums are in scratch memory at once.
+  int64_t chunk = std::max<int64_t>(registers.columns, 2 * panelWidth);
+  int64_t rowStride, inputStride, sumStride;
+  Value scratch;
+};
+
+} // namespace
+
+void emitTile(TileEmitter &e, kernel::WinogradOp op) { WinogradBlock(e, op).emit(); }
+
+} // namespace inlay
