@@ -81,7 +81,7 @@ struct NarrowWeights : impl::NarrowWeightsPassBase<NarrowWeights> {
   using Base::Base;
 
   /// Null to leave the weights as they are.
-  Type chooseType(Value weights, const DenseSet<Value> &weightOnly, Operation *user) {
+  Type chooseType(Value weights, const WeightOnlyValues &weightOnly, Operation *user) {
     WeightOp source = findWeight(weights);
     if (!weightOnly.contains(weights) || weightOnly.contains(user->getResult(0)) ||
         !getElementTypeOrSelf(weights).isF32() || product(getShape(weights)) == 0 ||
@@ -99,7 +99,7 @@ struct NarrowWeights : impl::NarrowWeightsPassBase<NarrowWeights> {
 
   void runOnOperation() override {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
-      DenseSet<Value> weightOnly = findWeightOnlyValues(graph);
+      WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
       for (Operation &op : getGraphOps(graph)) {
         if (auto matmul = dyn_cast<MatmulOp>(op)) {
           if (Type type = chooseType(matmul.getRhs(), weightOnly, &op))
