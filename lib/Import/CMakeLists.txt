@@ -24,6 +24,7 @@ inlay_add_compiler_library(InlayImport
   Onnx/Quantization.cpp
   Onnx/QuantizedLayers.cpp
   Onnx/Reductions.cpp
+  Onnx/Resampling.cpp
   Onnx/Resize.cpp
   Onnx/Shapes.cpp
   Onnx/Tensors.cpp

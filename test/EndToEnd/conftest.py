@@ -44,9 +44,9 @@ def loops_outputs():
 
 @pytest.fixture
 def check(level, loops_outputs, tmp_path):
-    """Holds a graph's tuned code against ONNX Runtime, the plain loops and its own threads."""
+    """Holds a graph's tuned code against the oracle, the plain loops and its own threads."""
 
-    def check(graph, tolerance=KERNEL_TOLERANCE):
+    def check(graph, tolerance=KERNEL_TOLERANCE, reference=oracle.evaluate):
         model, symbols = graph.save(tmp_path / "model.onnx"), graph.symbols()
         flags = ["--verify-each", *(f"--dim={name}={SIZES[0]}:{SIZES[-1]}" for name in symbols)]
         # Each symbol takes every size, and no two symbols the same one at once.
@@ -55,7 +55,7 @@ def check(level, loops_outputs, tmp_path):
             for step in range(len(SIZES) if symbols else 1)
         ]
         runs = [graph.feeds(sizes) for sizes in bindings]
-        wanted = [oracle.evaluate(model, feeds) for feeds in runs]
+        wanted = [reference(model, feeds) for feeds in runs]
 
         key = hashlib.sha256(model.read_bytes()).digest()
         if key not in loops_outputs:
@@ -69,8 +69,8 @@ def check(level, loops_outputs, tmp_path):
         ):
             alone, threaded = (tools.run(tuned, feeds, "--threads", count) for count in (1, 3))
             for title, actual, expected in (
-                ("loops against ONNX Runtime", plain, right),
-                ("tuned against ONNX Runtime", alone, right),
+                ("loops against the oracle", plain, right),
+                ("tuned against the oracle", alone, right),
                 ("tuned against loops", alone, plain),
             ):
                 found = differences(actual, expected, tolerance, labels)

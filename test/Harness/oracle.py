@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
+from onnx.reference import ReferenceEvaluator
 
 from Harness.tensors import Array, Feeds
 
@@ -14,3 +16,8 @@ def evaluate(model: Path, feeds: Feeds) -> list[Array]:
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     return list(session.run(None, feeds))
+
+
+def evaluate_in_python(model: Path, feeds: Feeds) -> list[Array]:
+    """ONNX's own reference implementation, for what ONNX Runtime lacks or gets wrong."""
+    return [np.asarray(result) for result in ReferenceEvaluator(str(model)).run(None, feeds)]

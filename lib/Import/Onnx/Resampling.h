@@ -1,0 +1,31 @@
+// Resizes one axis of a tensor, whose sizes may vary.
+#pragma once
+
+#include "Node.h"
+
+namespace inlay::onnx_import {
+
+/// Resize's attributes. The defaults are how it worked before opset 11.
+struct ResizeMethod {
+  StringRef mode, coordinates = "asymmetric", rounding = "floor";
+  double cubicCoefficient = -0.75;
+  bool excludesOutside = false, antialiases = false;
+  double extrapolation = 0;
+
+  bool crops() const { return coordinates == "tf_crop_and_resize"; }
+};
+
+struct ResizedAxis {
+  int64_t axis;
+  Dim from, to;
+  /// The scale is `factor * numerator / denominator`, where either the factor or the fraction is 1.
+  /// It stays a fraction, so that a position halfway between two is exact.
+  double factor = 1;
+  Dim numerator = 1, denominator = 1;
+};
+
+/// `region` holds where a crop starts and ends, as parts of the axis. It is null without a crop.
+Value resample(Node &node, Value input, const ResizeMethod &method, const ResizedAxis &resized,
+               Value region);
+
+} // namespace inlay::onnx_import
