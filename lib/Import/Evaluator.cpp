@@ -77,8 +77,10 @@ Attribute getReduced(ReduceOp op, const Operand &input, Axes position) {
   for (int64_t axis : op.getAxes())
     sizes.push_back(input.shape[axis]);
   std::optional<Dim> total;
+  if (combiner == Combiner::Sum || combiner == Combiner::Product)
+    total = combiner == Combiner::Sum ? 0 : 1;
   int symbolic = 0;
-  for (int64_t flat : llvm::seq(computeProduct(sizes))) {
+  for (int64_t flat : llvm::seq(llvm::product_of(sizes))) {
     for (auto [axis, index] : llvm::zip(op.getAxes(), delinearize(flat, computeStrides(sizes))))
       position[axis] = index;
     Dim next = getDim(input.at(position));

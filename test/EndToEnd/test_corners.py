@@ -48,7 +48,14 @@ def scatter_filter(x, taps, stride, dilation, upper):
 @pytest.mark.parametrize("side", ["SAME_UPPER", "SAME_LOWER"])
 def test_transposed_convolution_pads_itself(g, check, n, answers, side):
     x = g.input(1, 1, n)
-    for count, stride, dilation in [(3, 2, 1), (4, 2, 1), (4, 1, 1), (3, 3, 2), (2, 3, 1), (7, 2, 1)]:
+    for count, stride, dilation in [
+        (3, 2, 1),
+        (4, 2, 1),
+        (4, 1, 1),
+        (3, 3, 2),
+        (2, 3, 1),
+        (7, 2, 1),
+    ]:
         taps = g.random.standard_normal(count).astype(np.float32)
         weight = g.constant(taps[None, None])
         g.emit("ConvTranspose", x, weight, strides=[stride], dilations=[dilation], auto_pad=side)

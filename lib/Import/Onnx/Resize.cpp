@@ -105,7 +105,7 @@ LogicalResult importResize(Node &node) {
       node.getFloat("cubic_coeff_a", -0.75F),
       node.getFlag("exclude_outside"),
       node.getFlag("antialias"),
- node.getFloat("extrapolation_value", 0)};
+      node.getFloat("extrapolation_value", 0)};
   StringRef policy =
       node.getChoice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   int64_t rank = node[0].rank();
