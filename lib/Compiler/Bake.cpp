@@ -4,9 +4,12 @@
 #include "TensorBytes.h"
 #include "inlay/Dialect/Ops.h"
 
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/xxhash.h"
 
 #include <cfenv>
+#include <cstring>
 
 using llvm::sys::Memory;
 
@@ -83,29 +86,6 @@ struct Layout {
   uint64_t size = 0;
 };
 
-LogicalResult runPrepare(PrepareOp op, const PrepareFunction &function, const Layout &frozenLayout,
-                         const Pages &frozen) {
-  // Inputs, and results that no graph uses, last for this call alone.
-  Layout layout;
-  for (Value tensor : llvm::concat<Value>(op.getInputs(), op.getResults()))
-    if (!frozenLayout.positions.contains(tensor) && failed(layout.add(tensor)))
-      return failure();
-  FailureOr<Pages> temporary = Pages::allocate(op.getLoc(), layout.size);
-  if (failed(temporary))
-    return failure();
-  for (auto [tensor, position] : layout.positions)
-    if (tensor.getDefiningOp() != op && failed(readTensor(tensor, temporary->data() + position)))
-      return failure();
-
-  auto locate = [&](Value tensor) -> void * {
-    return layout.positions.contains(tensor)
-               ? temporary->data() + layout.positions.lookup(tensor)
-               : frozen.data() + frozenLayout.positions.lookup(tensor);
-  };
-  SmallVector<const void *> inputs(llvm::map_range(op.getInputs(), locate));
-  return callPrepare(op.getLoc(), function, inputs, llvm::map_to_vector(op.getResults(), locate));
-}
-
 /// Execution then reads the frozen data from its start to its end.
 FailureOr<Layout> layOutByFirstUse(ModuleOp module) {
   Layout layout;
@@ -121,6 +101,77 @@ FailureOr<Layout> layOutByFirstUse(ModuleOp module) {
     return failure();
   return layout;
 }
+
+/// Makes one tensor after another at the end of the frozen data, and takes back any whose bytes are
+/// there already. What is compared is thus what kernels read, however each model had laid it out.
+class Baker {
+public:
+  /// `frozen` has room for all of `wanted`. The pages that are not needed are never touched.
+  Baker(const llvm::StringMap<PrepareFunction> &functions, const Layout &wanted, Pages &frozen)
+      : functions(functions), wanted(wanted), frozen(frozen) {}
+
+  LogicalResult add(Value tensor) {
+    uint8_t *end = frozen.data() + stored.size;
+    FailureOr<uint64_t> size = getCheckedBytes(tensor);
+    if (failed(size) || failed(make(tensor, end)))
+      return failure();
+    StringRef bytes(reinterpret_cast<const char *>(end), *size);
+    auto [first, isNew] = positionOfBytes.try_emplace(
+        llvm::CachedHashStringRef(bytes, llvm::xxh3_64bits(bytes)), stored.size);
+    if (isNew)
+      return stored.add(tensor);
+    stored.positions[tensor] = first->second;
+    std::memset(end, 0, *size);
+    return success();
+  }
+
+  Layout stored;
+
+private:
+  LogicalResult make(Value tensor, uint8_t *destination) {
+    if (auto ready = waiting.find(tensor); ready != waiting.end()) {
+      llvm::copy(ready->second.getBytes(), destination);
+      waiting.erase(ready);
+      return success();
+    }
+    auto op = tensor.getDefiningOp<PrepareOp>();
+    return op ? prepare(op, tensor, destination) : readTensor(tensor, destination);
+  }
+
+  LogicalResult prepare(PrepareOp op, Value result, uint8_t *destination) {
+    auto function = functions.find(op.getCallee().getLeafReference());
+    if (function == functions.end())
+      return op.emitOpError() << "calls " << op.getCallee() << ", which was not compiled";
+    // Inputs, and results that no graph uses, last for this call alone.
+    std::vector<Pages> temporary;
+    SmallVector<void *> places;
+    for (Value tensor : llvm::concat<Value>(op.getInputs(), op.getResults())) {
+      if (tensor == result || stored.positions.contains(tensor)) {
+        places.push_back(tensor == result ? destination : frozen.data() + stored.positions[tensor]);
+        continue;
+      }
+      bool isResult = tensor.getDefiningOp() == op;
+      FailureOr<Pages> pages = isResult ? allocateTensor(tensor) : readTensor(tensor);
+      if (failed(pages))
+        return failure();
+      places.push_back(pages->data());
+      if (isResult && wanted.positions.contains(tensor))
+        waiting[tensor] = std::move(*pages);
+      else
+        temporary.push_back(std::move(*pages));
+    }
+    ArrayRef<void *> all = places;
+    return callPrepare(op.getLoc(), function->second, all.drop_back(op.getNumResults()),
+                       all.take_back(op.getNumResults()));
+  }
+
+  const llvm::StringMap<PrepareFunction> &functions;
+  const Layout &wanted;
+  Pages &frozen;
+  /// Results that were made along with one that is used earlier.
+  DenseMap<Value, Pages> waiting;
+  DenseMap<llvm::CachedHashStringRef, uint64_t> positionOfBytes;
+};
 
 void replaceByStored(ModuleOp module, const Layout &layout) {
   for (auto [tensor, position] : layout.positions) {
@@ -144,19 +195,12 @@ FailureOr<Pages> bakeWeights(ModuleOp module, const llvm::StringMap<PrepareFunct
   FailureOr<Pages> frozen = Pages::allocate(UnknownLoc::get(module.getContext()), layout->size);
   if (failed(frozen))
     return failure();
-  for (auto [tensor, position] : layout->positions)
-    if (tensor.getDefiningOp<WeightOp>() && failed(readTensor(tensor, frozen->data() + position)))
+  Baker baker(functions, *layout, *frozen);
+  for (Value tensor : llvm::make_first_range(layout->positions))
+    if (failed(baker.add(tensor)))
       return failure();
-
-  WalkResult walk = module.walk([&](PrepareOp op) -> WalkResult {
-    auto function = functions.find(op.getCallee().getLeafReference());
-    if (function == functions.end())
-      return op.emitOpError() << "calls " << op.getCallee() << ", which was not compiled";
-    return runPrepare(op, function->second, *layout, *frozen);
-  });
-  if (walk.wasInterrupted())
-    return failure();
-  replaceByStored(module, *layout);
+  frozen->shrinkTo(baker.stored.size);
+  replaceByStored(module, baker.stored);
   return frozen;
 }
 

@@ -75,6 +75,13 @@ protected:
     return {first, first + count};
   }
 
+  std::vector<uint64_t> getReturnedPositions() {
+    std::vector<uint64_t> positions;
+    for (Value result : module->lookupSymbol<func::FuncOp>("graph").front().back().getOperands())
+      positions.push_back(result.getDefiningOp<StoredOp>().getPosition());
+    return positions;
+  }
+
   MLIRContext context;
   SmallString<128> path;
   llvm::FileRemover remover;
@@ -97,10 +104,22 @@ TEST_F(BakeTest, StoresResultsInOrderOfFirstUse) {
 
   Block &body = module->lookupSymbol<func::FuncOp>("graph").front();
   ASSERT_EQ(body.getOperations().size(), 3U);
-  std::vector<uint64_t> positions;
-  for (Value result : body.getTerminator()->getOperands())
-    positions.push_back(result.getDefiningOp<StoredOp>().getPosition());
-  EXPECT_EQ(positions, (std::vector<uint64_t>{0, 64, 0}));
+  EXPECT_EQ(getReturnedPositions(), (std::vector<uint64_t>{0, 64, 0}));
+}
+
+TEST_F(BakeTest, StoresEqualBytesOnce) {
+  ASSERT_TRUE(bake(R"(
+    %w = inlay.weight "w" from FILE at 3 : tensor<2xf32>
+    %p:2 = inlay.prepare @prepare::@negate(%w) : (tensor<2xf32>) -> (tensor<2xf32>, tensor<2xi32>)
+    %same = inlay.weight "same" = (dense<[[-1.5, 4.0]]> : tensor<1x2xf32>) : tensor<1x2xf32>
+    %start = inlay.weight "start" = (dense<-1.5> : tensor<1xf32>) : tensor<1xf32>)",
+                   "%w, %p#0, %same, %start",
+                   "tensor<2xf32>, tensor<2xf32>, tensor<1x2xf32>, tensor<1xf32>"))
+      << message;
+  ASSERT_EQ(frozen.getBytes().size(), 192U);
+  EXPECT_EQ(getReturnedPositions(), (std::vector<uint64_t>{0, 64, 64, 128}));
+  EXPECT_EQ(at<float>(64, 2), (std::vector{-1.5F, 4.0F}));
+  EXPECT_EQ(at<float>(128, 2), (std::vector{-1.5F, 0.0F}));
 }
 
 TEST_F(BakeTest, ExpandsSplatsAndDropsUnusedResults) {

@@ -16,6 +16,7 @@ public:
 
   uint8_t *data() const { return static_cast<uint8_t *>(block.base()); }
   llvm::ArrayRef<uint8_t> getBytes() const { return {data(), size}; }
+  void shrinkTo(uint64_t bytes) { size = std::min(size, bytes); }
 
 private:
   llvm::sys::OwningMemoryBlock block;
@@ -37,8 +38,9 @@ mlir::LogicalResult callPrepare(mlir::Location loc, const PrepareFunction &funct
 mlir::OwningOpRef<mlir::ModuleOp> detachPrepareModule(mlir::ModuleOp module);
 
 /// Returns the frozen data: each result of an inlay.prepare, and each inlay.weight that a graph
-/// uses as it is, in the order of first use. An inlay.stored takes the place of each.
-/// `functions` are found by their names. Expects that no updatable weight is in use any more.
+/// uses as it is, in the order of first use. An inlay.stored takes the place of each, and those
+/// with equal bytes share a position. `functions` are found by their names. Expects that no
+/// updatable weight is in use any more.
 mlir::FailureOr<Pages> bakeWeights(mlir::ModuleOp module,
                                    const llvm::StringMap<PrepareFunction> &functions);
 
