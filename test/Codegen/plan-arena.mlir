@@ -42,11 +42,19 @@ func.func @not_in_place(%x: !t) -> !t {
   return %y : !t
 }
 
-// CHECK-LABEL: @upper_bound()
-// CHECK-SAME: kernel.arena_bytes = #inlay.dim<3200>
-!rows = tensor<?x8xf32, #inlay.dims<n[1 to 100]>>
-func.func @upper_bound(%x: !rows) -> !rows {
+// Positions are those at the upper bounds, and the region's scale shrinks them.
+// CHECK-LABEL: @bounded()
+// CHECK-SAME: kernel.arena_bytes = #inlay.dim<128 * n[1 to 64] + 128>
+// CHECK-SAME: kernel.arena_regions = #inlay.dims<128, 1024 * n[1 to 64]>
+// CHECK: kernel.buffer arena part 0 at 0 bytes <64 * n[1 to 64]>
+// CHECK: kernel.buffer arena part 0 at 4096 bytes <64 * n[1 to 64]>
+// CHECK: kernel.buffer arena at 0 bytes <128>
+!rows = tensor<?x16xf32, #inlay.dims<n[1 to 64]>>
+func.func @bounded(%x: !rows, %y: !t) -> (!rows, !t) {
   %a = inlay.softmax %x axis 1 : !rows
   %b = inlay.softmax %a axis 1 : !rows
-  return %b : !rows
+  %c = inlay.softmax %b axis 1 : !rows
+  %d = inlay.softmax %y axis 1 : !t
+  %e = inlay.softmax %d axis 1 : !t
+  return %c, %e : !rows, !t
 }

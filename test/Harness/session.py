@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from Harness import sections, tools
+from Harness.ledger import Ledger
 from Harness.tensors import Array
 
 # In the order of InlayElementType, from 1.
@@ -30,18 +31,46 @@ class _ExecuteOptions(ctypes.Structure):
     )
 
 
+class _ExecutionOptions(ctypes.Structure):
+    _fields_ = (("size", c_size_t), ("upper_bounds", ctypes.POINTER(c_int64)))
+
+
+class _ProfileEvent(ctypes.Structure):
+    _fields_ = (
+        *(("size", c_size_t), ("kind", ctypes.c_int32), ("step", c_size_t)),
+        *((name, c_int64) for name in ("count", "nanoseconds", "flops", "bytes")),
+    )
+
+
+class _StepInfo(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("operators", c_char_p),
+        ("kernel", c_char_p),
+        ("node_count", c_size_t),
+    )
+
+
 class CallError(Exception):
     """A call of the C API failed. The message is the library's."""
 
 
 class Session:
-    def __init__(self, binary: Path) -> None:
+    def __init__(
+        self, binary: Path, ledger: Ledger | None = None, upper_bounds: dict[str, int] | None = None
+    ) -> None:
         self.library = ctypes.CDLL(str(tools.BIN.parent / "lib/libinlay.so"))
         self.library.inlayGetLastError.restype = c_char_p
         self.graph = sections.inspect(binary)["graphs"][0]
-        self.context = self.create("ContextCreateFromPath", bytes(binary), None)
-        graph = self.create("ContextFindGraph", self.context, None)
-        self.execution = self.create("ExecutionCreate", graph, None)
+        given = byref(ledger.context_options) if ledger else None
+        self.context = self.create("ContextCreateFromPath", bytes(binary), given)
+        self.handle = self.create("ContextFindGraph", self.context, None)
+        options = _ExecutionOptions(ctypes.sizeof(_ExecutionOptions))
+        if upper_bounds:
+            bounds = [upper_bounds[symbol["name"]] for symbol in self.graph["symbols"]]
+            options.upper_bounds = (c_int64 * len(bounds))(*bounds)
+        self.execution = self.create("ExecutionCreate", self.handle, byref(options))
+        self.profile = self.create("ProfileCreate", None)
         # A tensor stays bound until it is set again, so no other may get its memory.
         self.bound: list[list[Array]] = []
 
@@ -87,9 +116,20 @@ class Session:
                 *(self.execution, c_size_t(index)),
                 *(c_void_p(outputs[-1].ctypes.data), c_size_t(outputs[-1].nbytes)),
             )
-        options = _ExecuteOptions(ctypes.sizeof(_ExecuteOptions), None, signal, section)
+        options = _ExecuteOptions(ctypes.sizeof(_ExecuteOptions), self.profile, signal, section)
         self.call("Execute", self.execution, byref(options))
         return outputs
+
+    def traffic(self) -> list[tuple[str, int]]:
+        """Each step's kernel, and the bytes that it read and wrote in the last run."""
+        count, steps = c_size_t(), []
+        self.call("ProfileGetEventCount", self.profile, byref(count))
+        for index in map(c_size_t, range(count.value)):
+            event, step = (kind(ctypes.sizeof(kind)) for kind in (_ProfileEvent, _StepInfo))
+            self.call("ProfileGetEvent", self.profile, index, byref(event))
+            self.call("GraphGetStep", self.handle, index, byref(step))
+            steps.append((step.kernel.decode(), event.bytes))
+        return steps
 
     def reset(self) -> None:
         self.call("ExecutionResetState", self.execution)

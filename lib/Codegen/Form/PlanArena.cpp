@@ -1,4 +1,5 @@
 // Gives each intermediate buffer an offset, in one pass over the steps.
+#include "ArenaRegions.h"
 #include "inlay/Codegen/Passes.h"
 #include "inlay/abi.h"
 
@@ -74,6 +75,96 @@ int64_t getBytes(kernel::BufferOp buffer) {
   return static_cast<int64_t>(llvm::alignTo(bytes, INLAY_ABI_ALIGNMENT));
 }
 
+/// Buffers whose sizes follow the same symbols share a region.
+class Regions {
+public:
+  explicit Regions(func::FuncOp function) : symbols(kernel::getSymbols(function)) {}
+
+  bool areInOne(kernel::BufferOp first, kernel::BufferOp second) const {
+    return getKey(first) == getKey(second);
+  }
+
+  /// Gives the buffer new room, or else that of `former`.
+  void place(kernel::BufferOp buffer, kernel::BufferOp former = {}) {
+    Key key = getKey(buffer);
+    auto number = static_cast<int64_t>(regions.size()) - 1;
+    Region &region = regions.try_emplace(key, Region{number}).first->second;
+    buffer.setPosition(former ? former.getPositionAttr().getInt()
+                              : region.arena.allocate(getBytes(buffer)));
+    if (key.empty())
+      return;
+    buffer.setPart(region.number);
+    region.sizes.try_emplace(buffer.getBytes().getValue().str(), buffer);
+  }
+
+  void release(kernel::BufferOp buffer) {
+    regions.at(getKey(buffer)).arena.release(buffer.getPositionAttr().getInt(), getBytes(buffer));
+  }
+
+  int64_t getLargestSize() const {
+    int64_t size = 0;
+    for (const Region &region : llvm::make_second_range(regions))
+      size += region.arena.getSize();
+    return size;
+  }
+
+  void describe(func::FuncOp function) const {
+    Shape startsAndScales(2 * (regions.size() - 1));
+    Dim end = regions.at({}).arena.getSize();
+    for (const Region &region : llvm::drop_begin(llvm::make_second_range(regions))) {
+      Dim scale = getScale(region);
+      startsAndScales[2 * region.number] = end;
+      startsAndScales[2 * region.number + 1] = scale;
+      end += (scale * (region.arena.getSize() / alignment)).floorDiv(fullScale) * alignment;
+    }
+    MLIRContext *context = function.getContext();
+    function->setAttr(kernel::arenaBytesAttr, DimAttr::get(context, end));
+    if (!startsAndScales.empty())
+      function->setAttr(arenaRegionsAttr, DimsAttr::get(context, startsAndScales));
+  }
+
+private:
+  static constexpr int64_t alignment = INLAY_ABI_ALIGNMENT, fullScale = 1 << arenaScaleBits;
+  /// Past this many, the formula for a scale would be too deep for the runtime.
+  static constexpr size_t mostSizes = 128;
+
+  using Key = std::set<std::string>;
+  struct Region {
+    int64_t number;
+    Arena arena = {};
+    /// A buffer of each size.
+    std::map<std::string, kernel::BufferOp> sizes = {};
+  };
+
+  /// Empty also for a size that is not known when the execution starts.
+  Key getKey(kernel::BufferOp buffer) const {
+    Key key;
+    for (const DimToken &token : buffer.getBytes().getValue().postfix()) {
+      if (token.kind != DimToken::Kind::Symbol)
+        continue;
+      if (llvm::none_of(symbols, [&](const DimToken &known) { return known.name == token.name; }))
+        return {};
+      key.insert(token.name);
+    }
+    return key;
+  }
+
+  /// The least at which each buffer's room, rounded down, still holds the buffer.
+  static Dim getScale(const Region &region) {
+    if (region.sizes.size() > mostSizes)
+      return fullScale;
+    Dim scale = 0;
+    for (kernel::BufferOp buffer : llvm::make_second_range(region.sizes)) {
+      Dim needed = buffer.getBytes().getValue().ceilDiv(alignment);
+      scale = Dim::max(scale, (needed * fullScale).ceilDiv(getBytes(buffer) / alignment));
+    }
+    return scale;
+  }
+
+  SmallVector<DimToken> symbols;
+  std::map<Key, Region> regions = {{Key(), Region{-1}}};
+};
+
 /// A buffer that the step reads for the last time, each element just before it writes the same
 /// element of its output. Writing there spares the cache a second tensor.
 kernel::BufferOp findOverwritable(kernel::DispatchOp step, kernel::KernelOp op,
@@ -104,7 +195,7 @@ SetVector<Operation *> getBuffersOf(Block &block, Operation &step) {
   return buffers;
 }
 
-LogicalResult plan(Block &block, Arena &arena, const SymbolTable &symbols) {
+LogicalResult plan(Block &block, Regions &arena, const SymbolTable &symbols) {
   DenseMap<Operation *, Operation *> lastUse;
   for (Operation &step : block)
     for (Operation *buffer : getBuffersOf(block, step))
@@ -115,8 +206,9 @@ LogicalResult plan(Block &block, Arena &arena, const SymbolTable &symbols) {
       kernel::KernelOp op = kernel::findKernelOp(symbols.lookup(call.getCallee()));
       auto output = getArenaBuffer(call.getViews().back());
       if (op && output && !output.getPosition())
-        if (auto input = findOverwritable(call, op, lastUse); input && input.getPosition()) {
-          output.setPosition(input.getPosition());
+        if (auto input = findOverwritable(call, op, lastUse);
+            input && input.getPosition() && arena.areInOne(input, output)) {
+          arena.place(output, input);
           lastUse.erase(input);
         }
     }
@@ -124,8 +216,8 @@ LogicalResult plan(Block &block, Arena &arena, const SymbolTable &symbols) {
                                        [](Operation *op) { return cast<kernel::BufferOp>(op); });
     for (kernel::BufferOp buffer : buffers)
       if (!buffer.getPosition())
-        buffer.setPosition(arena.allocate(getBytes(buffer)));
-    if (arena.getSize() > largestArena)
+        arena.place(buffer);
+    if (arena.getLargestSize() > largestArena)
       return emitError(step.getLoc()) << "the intermediate tensors need more than "
                                       << (largestArena >> 40) << " TiB of memory";
     for (Region &body : step.getRegions())
@@ -133,16 +225,16 @@ LogicalResult plan(Block &block, Arena &arena, const SymbolTable &symbols) {
         return failure();
     for (kernel::BufferOp buffer : buffers)
       if (lastUse.lookup(buffer) == &step)
-        arena.release(buffer.getPositionAttr().getInt(), getBytes(buffer));
+        arena.release(buffer);
   }
   return success();
 }
 
 LogicalResult plan(func::FuncOp function, const SymbolTable &symbols) {
-  Arena arena;
+  Regions arena(function);
   if (failed(plan(function.front(), arena, symbols)))
     return failure();
-  function->setAttr(kernel::arenaBytesAttr, DimAttr::get(function.getContext(), arena.getSize()));
+  arena.describe(function);
   return success();
 }
 

@@ -1,4 +1,5 @@
 // Turns steps, and the loops and branches around them, into the function that the runtime calls.
+#include "../Form/ArenaRegions.h"
 #include "Abi.h"
 #include "inlay/Dialect/ControlFlow.h"
 #include "inlay/abi.h"
@@ -136,6 +137,9 @@ public:
     arguments = allocateSlots(slots);
     LLVM::StoreOp::create(b, b.environment, arguments);
     function.walk([&](kernel::LoopOp loop) { counters[loop] = allocateSlots(1); });
+    if (auto regions = function->getAttrOfType<DimsAttr>(arenaRegionsAttr))
+      for (const Dim &dim : regions.getDims())
+        arenaRegions.push_back(valueOf(dim));
     lower(function.front());
     LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
   }
@@ -167,9 +171,22 @@ private:
         b.i64, evaluate(b, dim, [&](StringRef symbol) { return getSymbol(symbol); }));
   }
 
+  Value getStart(kernel::BufferOp buffer) {
+    std::optional<uint64_t> region = buffer.getPart();
+    if (buffer.getSpace() != kernel::Space::Arena || !region)
+      return locate(b, buffer);
+    Value planned = b.integer(b.i64, buffer.getPositionAttr().getInt() / INLAY_ABI_ALIGNMENT);
+    Value scaled = LLVM::MulOp::create(b, planned, arenaRegions[2 * *region + 1]);
+    scaled = LLVM::LShrOp::create(b, scaled, b.integer(b.i64, arenaScaleBits));
+    scaled = LLVM::MulOp::create(b, scaled, b.integer(b.i64, INLAY_ABI_ALIGNMENT));
+    Value offset = LLVM::AddOp::create(b, arenaRegions[2 * *region], scaled);
+    return LLVM::GEPOp::create(b, b.pointer, b.getI8Type(),
+                               b.field(b.pointer, offsetof(Environment, arena)), offset);
+  }
+
   Value getAddress(Value operand) {
     auto view = operand.getDefiningOp<kernel::ViewOp>();
-    Value start = locate(b, view.getBuffer().getDefiningOp<kernel::BufferOp>());
+    Value start = getStart(view.getBuffer().getDefiningOp<kernel::BufferOp>());
     Dim bytes = view.getOffset().getValue() * getElementBytes(view.getType().getElementType());
     return bytes == 0 ? start
                       : LLVM::GEPOp::create(b, b.pointer, b.getI8Type(), start, valueOf(bytes));
@@ -251,6 +268,7 @@ private:
   FunctionBuilder b;
   SmallVector<DimToken> symbols;
   Value arguments;
+  Values arenaRegions;
   int64_t stepCount = 0;
   /// Where each loop counts its finished iterations: by loop, and by the names of its two symbols.
   DenseMap<Operation *, Value> counters;
