@@ -41,6 +41,9 @@ public:
 
   /// A `--shape` also binds the names in that input, for all other inputs.
   void bindNames(const onnx::ValueInfo &input) {
+    for (const onnx::Dimension &dimension : input.shape.value_or(std::vector<onnx::Dimension>()))
+      if (isNamed(dimension))
+        declaredNames.emplace(dimension.name);
     const std::vector<SizeRange> *given = findShape(input);
     if (!given || !input.shape)
       return;
@@ -73,6 +76,8 @@ public:
       std::string name(dimension.name);
       if (isFixed(dimension)) {
         shape.push_back(dimension.size.value_or(0));
+      } else if (isNamed(dimension) && options.sums.contains(name)) {
+        shape.push_back(addUp(name));
       } else if (isNamed(dimension) && dims.contains(name)) {
         shape.push_back(Dim::symbol(name, dims[name].lower, dims[name].upper));
       } else if (isNamed(dimension)) {
@@ -99,6 +104,26 @@ public:
   SmallVector<std::string> problems;
 
 private:
+  Dim addUp(const std::string &name) {
+    if (dims.contains(name) && reported.insert(name).second)
+      problems.push_back(
+          llvm::formatv("--dim makes '{0}' a sum, so --shape cannot give it a size", name));
+    Dim sum;
+    for (const std::string &term : options.sums.at(name)) {
+      if (int64_t number = 0;
+          llvm::to_integer(term, number, 10) && number >= 0 && number <= maxSize)
+        sum += number;
+      else if (dims.contains(term) && declaredNames.contains(term))
+        sum += Dim::symbol(term, dims[term].lower, dims[term].upper);
+      else if (reported.insert(name).second)
+        problems.push_back(
+            llvm::formatv("--dim makes '{0}' a sum with '{1}', which must be a size, "
+                          "or an input's dimension that has a size or a range",
+                          name, term));
+    }
+    return sum;
+  }
+
   const std::vector<SizeRange> *findShape(const onnx::ValueInfo &input) const {
     auto given = options.shapes.find(std::string(input.name));
     return given == options.shapes.end() ? nullptr : &given->second;
@@ -106,7 +131,7 @@ private:
 
   const ImportOptions &options;
   std::map<std::string, SizeRange> dims;
-  std::set<std::string> reported;
+  std::set<std::string> declaredNames, reported;
 };
 
 } // namespace

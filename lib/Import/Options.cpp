@@ -18,12 +18,20 @@ static std::optional<SizeRange> parseRange(StringRef text) {
 llvm::Error ImportOptions::addDim(StringRef text) {
   auto [name, size] = text.rsplit('=');
   std::optional<SizeRange> range = parseRange(size);
-  if (name.empty() || !range)
+  std::vector<std::string> terms;
+  for (StringRef term : llvm::split(size, '+'))
+    terms.push_back(term.trim().str());
+  if (name.empty() || (!range && (terms.size() < 2 || llvm::is_contained(terms, ""))))
     return llvm::createStringError("--dim " + text +
                                    ": expected NAME=SIZE or NAME=LEAST:MOST, as in seq=128 or "
-                                   "seq=1:512, with sizes from 0 to 2147483647");
-  if (!dims.emplace(name, *range).second)
+                                   "seq=1:512, with sizes from 0 to 2147483647; or a sum, as in "
+                                   "total=past+seq");
+  if (dims.contains(name.str()) || sums.contains(name.str()))
     return llvm::createStringError("--dim names '" + name + "' twice");
+  if (range)
+    dims.emplace(name, *range);
+  else
+    sums.emplace(name, std::move(terms));
   return llvm::Error::success();
 }
 
@@ -58,6 +66,7 @@ llvm::Error checkOptionsAreUsed(const ImportOptions &options, const ImportedName
             known.empty() ? "remove the flag" : "choose from '" + llvm::join(known, "', '") + "'"));
   };
   check(options.dims, names.dims, "--dim", "a dimension");
+  check(options.sums, names.dims, "--dim", "a dimension");
   check(options.shapes, names.inputs, "--shape", "an input");
   return problems.empty() ? llvm::Error::success()
                           : llvm::createStringError(llvm::join(problems, "\n"));

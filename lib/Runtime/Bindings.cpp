@@ -51,7 +51,16 @@ InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &sha
       appendToError("%s=", graph->getSymbolName(*symbol));
     appendRange(evaluateSize(*dims[i], ranges));
   }
-  appendToError("]; give that shape, or compile the model for this one");
+  appendToError("]");
+  const char *lead = ", since";
+  for (const fb::Expression *dim : dims)
+    for (const fb::Token *token : *dim->postfix())
+      if (token->operation() == fb::Operation::Symbol && !format::getSoleSymbol(*dim)) {
+        appendToError("%s '%s' is ", std::exchange(lead, " and"),
+                      graph->getSymbolName(token->value()));
+        appendRange(ranges[token->value()]);
+      }
+  appendToError("; give that shape, or compile the model for this one");
   return status;
 }
 

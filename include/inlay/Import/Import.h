@@ -22,8 +22,10 @@ struct SizeRange {
 struct ImportOptions {
   std::map<std::string, SizeRange> dims;                ///< By the dimension's name.
   std::map<std::string, std::vector<SizeRange>> shapes; ///< By the input's name.
+  /// The terms of each dimension that is a sum: other dimensions' names, and numbers.
+  std::map<std::string, std::vector<std::string>> sums;
 
-  /// Adds the value of a `--dim` flag: `seq=128` or `seq=1:512`.
+  /// Adds the value of a `--dim` flag: `seq=128`, `seq=1:512` or `total=past+seq`.
   llvm::Error addDim(llvm::StringRef text);
   /// Adds the value of a `--shape` flag: `input=1x3x224x224` or `ids=1x1:512`.
   llvm::Error addShape(llvm::StringRef text);
