@@ -14,6 +14,7 @@ inlay_add_compiler_library(InlayCompiler
   PrepareLibrary.cpp
   Recipes.cpp
   Slots.cpp
+  TieState.cpp
   UpdatePlan.cpp
   WeightFacts.cpp
   LINK InlayBackend InlayBake InlayCodegen InlayFormat InlayImport InlayRegistration)

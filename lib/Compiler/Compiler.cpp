@@ -69,7 +69,7 @@ private:
   }
 
   LogicalResult import() {
-    FailureOr<Models> imported = importModels(context, options.models, options.import);
+    FailureOr<Models> imported = importModels(context, options);
     if (failed(imported))
       return failure();
     models = std::move(*imported);

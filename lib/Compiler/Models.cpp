@@ -2,6 +2,7 @@
 #include "Models.h"
 
 #include "Diagnostics.h"
+#include "TieState.h"
 #include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Ops.h"
 #include "inlay/ModelReader/TfliteFile.h"
@@ -132,8 +133,8 @@ struct ExternalFiles {
 
 class Importer {
 public:
-  Importer(MLIRContext &context, const ImportOptions &options)
-      : context(context), options(options) {
+  Importer(MLIRContext &context, const CompileOptions &options)
+      : context(context), options(options.import), tier(options.states) {
     models.module = ModuleOp::create(UnknownLoc::get(&context));
   }
 
@@ -152,7 +153,7 @@ public:
 
   FailureOr<Models> finish() {
     if (failed(report(context, checkOptionsAreUsed(options, names))) ||
-        failed(verify(*models.module)))
+        failed(report(context, tier.checkAllAreUsed())) || failed(verify(*models.module)))
       return failure();
     models.module->walk([&](WeightOp weight) {
       if (std::optional<StringRef> file = weight.getFile())
@@ -177,6 +178,8 @@ private:
 
   LogicalResult addGraph(GraphSignature signature, GraphSource source) {
     func::FuncOp graph = source.function;
+    if (failed(report(context, tier.tie(graph))))
+      return failure();
     for (auto [index, type] : llvm::enumerate(graph.getArgumentTypes()))
       if (failed(addTensor(signature.inputs, "input", type, graph.getArgAttrDict(index),
                            graph.getLoc())))
@@ -261,6 +264,7 @@ private:
 
   MLIRContext &context;
   const ImportOptions &options;
+  StateTier tier;
   Models models;
   ImportedNames names;
   llvm::StringMap<std::string> fileOfGraph;
@@ -268,10 +272,9 @@ private:
 
 } // namespace
 
-FailureOr<Models> importModels(MLIRContext &context, ArrayRef<std::string> paths,
-                               const ImportOptions &options) {
+FailureOr<Models> importModels(MLIRContext &context, const CompileOptions &options) {
   Importer importer(context, options);
-  for (const std::string &path : paths)
+  for (const std::string &path : options.models)
     if (failed(importer.addFile(path)))
       return failure();
   return importer.finish();

@@ -9,6 +9,8 @@
 
 namespace inlay {
 
+struct CompileOptions;
+
 struct GraphTensor {
   std::string name;
   mlir::RankedTensorType type;
@@ -53,7 +55,6 @@ struct Models {
   std::set<std::string> files;
 };
 
-mlir::FailureOr<Models> importModels(mlir::MLIRContext &context, llvm::ArrayRef<std::string> paths,
-                                     const ImportOptions &options);
+mlir::FailureOr<Models> importModels(mlir::MLIRContext &context, const CompileOptions &options);
 
 } // namespace inlay

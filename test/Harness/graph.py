@@ -102,6 +102,11 @@ class Graph:
     def output(self, *values: str) -> None:
         self._proto.output.extend(onnx.ValueInfoProto(name=value) for value in values)
 
+    def named_output(self, value: str, name: str) -> None:
+        self._formulas[name] = self._formulas[value]
+        self._proto.node.append(helper.make_node("Identity", [value], [name]))
+        self.output(name)
+
     def emit(self, operator: str, *operands: str, **attributes: Any) -> None:
         """Adds a node whose result is an output."""
         self.output(self.op(operator, *operands, **attributes))

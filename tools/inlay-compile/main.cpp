@@ -18,7 +18,9 @@ constexpr int maxLoraRank = 4096;
 
 constexpr const char *examples = R"(Examples:
   inlay-compile resnet.onnx -o resnet.inlay
-  inlay-compile encoder.onnx --dim batch=1 --dim seq=128 -o encoder.inlay
+  inlay-compile encoder.onnx --dim batch=1 --dim seq=1:512 -o encoder.inlay
+  inlay-compile decoder.onnx --dim seq=1:128 --dim past=0:511 --dim total=past+seq \
+      --state 'past_key_values.*=present.*' -o decoder.inlay
   inlay-compile detector.onnx --shape input=1x3x240x320 --target x86-64-v3 -o detector.inlay
   inlay-compile resnet.onnx --updatable 'fc.*' -o resnet.inlay
   inlay-compile encoder.onnx --dim batch=1 --dim seq=128 --lora '*.query' --lora-rank 8 -o e.inlay
@@ -31,7 +33,7 @@ constexpr std::array<const char *, 4> storageNames = {"f32", "f16", "bf16", "int
 
 struct Flags {
   CompileOptions compile;
-  std::vector<std::string> dims, shapes;
+  std::vector<std::string> dims, shapes, states;
   std::string weights = "f32", strategy = "tuned", stopAfter;
   bool listMatches = false, timings = false, quiet = false;
 };
@@ -44,11 +46,17 @@ void declareFlags(CLI::App &app, Flags &flags) {
       ->required();
   app.add_option("-o,--output", flags.compile.output, "The context binary to write")
       ->type_name("FILE");
-  app.add_option("--dim", flags.dims, "Fix a symbolic dimension: seq=128")
+  app.add_option("--dim", flags.dims,
+                 "Fix or bound a symbolic dimension: seq=128, seq=1:512, total=past+seq")
       ->type_name("NAME=SIZE")
       ->allow_extra_args(false);
-  app.add_option("--shape", flags.shapes, "Fix an input's shape: input=1x3x224x224")
+  app.add_option("--shape", flags.shapes,
+                 "Fix or bound an input's shape: input=1x3x224x224, ids=1x1:512")
       ->type_name("NAME=SHAPE")
+      ->allow_extra_args(false);
+  app.add_option("--state", flags.states,
+                 "Feed an output back to an input, in place: 'past_key_values.*=present.*'")
+      ->type_name("INPUT=OUTPUT")
       ->allow_extra_args(false);
   UpdateOptions &updates = flags.compile.updates;
   app.add_option("--updatable", updates.updatable,
@@ -98,6 +106,9 @@ llvm::Error interpretFlags(Flags &flags) {
       return error;
   for (const std::string &shape : flags.shapes)
     if (llvm::Error error = options.import.addShape(shape))
+      return error;
+  for (const std::string &state : flags.states)
+    if (llvm::Error error = StatePattern::parse(state).moveInto(options.states.emplace_back()))
       return error;
   return Target::find(options.target).takeError();
 }

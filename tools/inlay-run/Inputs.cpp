@@ -31,7 +31,11 @@ public:
       inputs.push_back({query<InlayTensorInfo>(inlayGraphGetInput, graph, i)});
     for (size_t i = 0; i < info.symbolCount; ++i) {
       symbols.push_back(query<InlaySymbolInfo>(inlayGraphGetSymbol, graph, i));
-      values.push_back(symbols[i].upper);
+      // One that is no input's dimension is the length of state, which starts at its least.
+      bool isGiven = std::ranges::any_of(inputs, [&](const Input &input) {
+        return std::ranges::count(input.info.symbols, int32_t(i)) != 0;
+      });
+      values.push_back(isGiven ? symbols[i].upper : symbols[i].lower);
       isKnown.push_back(symbols[i].lower == symbols[i].upper);
     }
   }

@@ -54,11 +54,21 @@ struct PatternReport {
   std::vector<Match> taken = {}, leftOut = {};
 };
 
+/// Makes state of each input that `input` matches: it gets what `output` was in the last execution.
+/// Each `*` in `output` stands for what the same `*` of `input` has matched.
+struct StatePattern {
+  std::string input, output;
+
+  /// From the value of a `--state` flag: `past_key_values.*=present.*`.
+  static llvm::Expected<StatePattern> parse(llvm::StringRef text);
+};
+
 struct CompileOptions {
   std::vector<std::string> models;
   /// Where the context binary or the IR goes. The IR goes to standard output if this is empty.
   std::string output;
   ImportOptions import;
+  std::vector<StatePattern> states;
   UpdateOptions updates;
   std::string target = "native";
   WeightStorage weights = WeightStorage::F32;

@@ -85,8 +85,7 @@ static Dim countFlops(const KernelPlan &plan) {
 static Dim countBytes(const View &view) {
   Dim bytes = getElementBytes(view.element);
   for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides))
-    if (stride != 0)
-      bytes *= size;
+    bytes *= stride != 0 ? size : Dim::min(size, 1);
   return bytes;
 }
 
