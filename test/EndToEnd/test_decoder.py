@@ -80,6 +80,14 @@ def test_a_step_at_500_tokens_copies_no_cache(model, binary, untied):
     assert len(find_growing(with_inputs)) == decoder.LAYERS + len(decoder.CACHES)
 
 
+def test_attention_reads_the_cache_once(binary):
+    session = filled(binary, 500)
+    feed(session, [1])
+    caches = sum(cache.nbytes for cache in decoder.zero_caches(501).values())
+    read = sum(size for kernel, size in session.traffic() if kernel == "attention")
+    assert caches <= read < 1.1 * caches
+
+
 def test_a_full_cache_names_its_symbol(binary):
     session = filled(binary, 511)
     last = feed(session, [7])

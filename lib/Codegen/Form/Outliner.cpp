@@ -93,6 +93,10 @@ static Dim countBytes(const KernelPlan &plan) {
   Dim bytes = countBytes(plan.output);
   for (const View &view : llvm::concat<const View>(plan.sources, plan.inputs))
     bytes += countBytes(view);
+  // It reads keys and values either as rows or as panels.
+  if (isa_and_present<AttentionOp>(plan.anchor))
+    for (kernel::AttentionSource panels : {kernel::KeyPanels, kernel::ValuePanels})
+      bytes = bytes - countBytes(plan.sources[panels]);
   // With no loop, each element of the output reads one of a table, however large that is.
   bool hasLoop = !plan.region->getOps<scf::ForOp>().empty();
   for (const View &table : plan.tables)
