@@ -55,8 +55,8 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract",
   }];
 }
 
-def Kernel_WinogradOp : Kernel_ComputeOp<"winograd", (ins Inlay_WindowAttr:$window, I64Attr:$outputs)> {
-  let summary = "`inlay.contract` by Winograd's method, on tiles of `outputs` x `outputs`";
+def Kernel_WinogradOp : Kernel_ComputeOp<"winograd", (ins Inlay_WindowAttr:$window, I64Attr:$points)> {
+  let summary = "`inlay.contract` by Winograd's method, with so many `points` along each axis";
   let description = [{
     The sources are the input [N, H, W, C], with its channels next to each other, and the panels.
     The domain is [tiles, columns].

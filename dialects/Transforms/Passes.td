@@ -45,7 +45,7 @@ def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
 }
 
 def RaisePass : GraphPass<"inlay-raise"> {
-  let summary = "Finds norms, GELU, rotary embeddings and attention in the ops that exporters decompose them into";
+  let summary = "Finds norms, GELU, rotary embeddings, lookups and attention in their decomposed forms";
   let description = [{
     Expects canonical IR after CSE, with maps not yet fused. A layer is raised only if it is equal up
     to rounding, and nothing else uses its intermediate values. A mask that selects scores is not

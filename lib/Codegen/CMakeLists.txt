@@ -3,8 +3,6 @@ inlay_add_compiler_library(InlayCodegen
   IndexBuilder.cpp
   Pipeline.cpp
   Scalars.cpp
-  SelectKernels.cpp
-  Winograd.cpp
   Expand/Contractions.cpp
   Expand/ExpandOps.cpp
   Expand/Movement.cpp
@@ -21,6 +19,11 @@ inlay_add_compiler_library(InlayCodegen
   Lower/LowerEntry.cpp
   Lower/LowerKernel.cpp
   Lower/LowerToAbi.cpp
+  Select/Attention.cpp
+  Select/Convolutions.cpp
+  Select/Products.cpp
+  Select/SelectKernels.cpp
+  Select/Winograd.cpp
   Tile/ContractionSchedule.cpp
   Tile/Schedule.cpp
   Tile/Tile.cpp

@@ -107,12 +107,6 @@ WindowAttr WindowAttr::getUnpadded() const {
   return get(getContext(), getSizes(), getStrides(), getDilations(), none, none);
 }
 
-bool WindowAttr::isDense3x3() const {
-  const std::array<int64_t, 3> sizes = {1, 3, 3}, ones = {1, 1, 1};
-  return getSizes() == ArrayRef(sizes) && getStrides() == ArrayRef(ones) &&
-         getDilations() == ArrayRef(ones) && getLow()[0] == 0 && getHigh()[0] == 0;
-}
-
 bool WindowAttr::isPadded() const {
   auto positive = [](int64_t padding) { return padding > 0; };
   return llvm::any_of(getLow(), positive) || llvm::any_of(getHigh(), positive);

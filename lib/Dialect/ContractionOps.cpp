@@ -1,6 +1,7 @@
 // The shape rules of matrix products, convolution and attention.
 #include "Verify.h"
 #include "inlay/Dialect/Builders.h"
+#include "inlay/Dialect/Winograd.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -152,13 +153,13 @@ LogicalResult ContractOp::verify() {
   Shape shape = slideWindow(getShape(getInput()), getWindow(), batchRank);
   int64_t group =
       panels.isBF16() && getShape(getPanels()).back() == 2 * panelWidth ? 2 : getDotGroup(input);
-  auto tile = static_cast<int64_t>(getWinograd());
-  if (tile != 0 && ((tile != 2 && tile != 4) || !panels.isF32() || !getWindow().isDense3x3()))
-    return emitOpError() << "winograd must be 2 or 4, on f32 under a dense 1x3x3 window";
+  auto points = static_cast<int64_t>(getWinograd());
+  if (points != 0 && (!panels.isF32() || !fitsWinograd(getWindow(), points)))
+    return emitOpError() << "cannot take " << points << " points for these panels and this window";
   if (!shape.back().exactDiv(group))
     return emitOpError() << "a group of " << group << " must divide the channels";
   Dim depth = shape.back().floorDiv(group) *
-              (tile == 0 ? getWindow().getTapCount() : (tile + 2) * (tile + 2));
+              (points == 0 ? getWindow().getTapCount() : countWinogradPoints(getWindow(), points));
   shape.back() = getShape(getResult()).back();
   if (failed(verifyTail(*this, "panels", getPanels(),
                         {shape.back().ceilDiv(panelWidth), depth, panelWidth * group})))

@@ -1,6 +1,8 @@
 // The iteration domains and the rules of the kernel dialect's ops.
 #include "inlay/Kernel/Ops.h"
 
+#include "inlay/Dialect/Winograd.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace inlay::kernel {
@@ -100,8 +102,7 @@ LogicalResult ContractOp::verifyRegions() {
 
 Shape WinogradOp::getDomain() {
   ArrayRef<Dim> sizes = getOutputSizes(*this);
-  int64_t side = getOutputsAttr().getInt();
-  return {sizes[0] * sizes[1].ceilDiv(side) * sizes[2].ceilDiv(side), sizes[3]};
+  return {product(countWinogradTiles(getWindow(), getPointsAttr().getInt(), sizes)), sizes[3]};
 }
 
 LogicalResult WinogradOp::verifyRegions() { return verifyKernel(*this, {0, -1}, 4); }

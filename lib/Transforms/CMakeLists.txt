@@ -11,6 +11,7 @@ inlay_add_compiler_library(InlayTransforms
   Raise.cpp
   RaiseAttention.cpp
   RaiseGelu.cpp
+  RaiseLookup.cpp
   RaiseNorm.cpp
   RaiseRotary.cpp
   SinkWeights.cpp

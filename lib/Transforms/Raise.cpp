@@ -62,7 +62,7 @@ struct Raise : impl::RaisePassBase<Raise> {
         if (auto conv = dyn_cast<ConvOp>(op))
           absorbPadding(conv);
         else if (auto matmul = dyn_cast<MatmulOp>(op))
-          raiseAttention(matmul);
+          (void)(raiseLookup(matmul) || raiseAttention(matmul));
         else if (auto map = dyn_cast<MapOp>(op); map && !raiseGelu(map) && !raiseRotary(map))
           raiseNorm(map);
       }

@@ -9,6 +9,7 @@ namespace inlay {
 bool raiseGelu(MapOp root);
 bool raiseNorm(MapOp root);
 bool raiseRotary(MapOp root);
+bool raiseLookup(MatmulOp root);
 bool raiseAttention(MatmulOp root);
 
 } // namespace inlay

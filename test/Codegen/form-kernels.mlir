@@ -44,9 +44,9 @@ func.func @concat_in_place(%x: tensor<4x8xf32>) -> tensor<4x16xf32> {
 
 // -----
 
-// Heads are split and merged by strides. The only copy packs the keys.
+// Heads are split and merged by strides. The only copies pack the keys and the values.
 // CHECK-LABEL: func.func @heads()
-// CHECK: kernel.dispatch @map
+// CHECK-COUNT-2: kernel.dispatch @map
 // CHECK-NOT: kernel.dispatch
 // CHECK: kernel.dispatch @attention{{.*}}, !kernel.view<f32 [2, 16, 4] by [4, 8, 1]>{{$}}
 // CHECK-NOT: kernel.dispatch @map

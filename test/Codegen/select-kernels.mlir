@@ -1,4 +1,5 @@
 // RUN: inlay-opt %s --inlay-select-kernels | FileCheck %s
+// RUN: inlay-opt %s --inlay-select-kernels=winograd=false | FileCheck %s --check-prefix=DIRECT
 
 #same = #inlay.window<[3, 3] strides [1, 1] dilations [1, 1] low [1, 1] high [1, 1]>
 
@@ -67,4 +68,46 @@ func.func @depthwise_1d(%x: tensor<1x9x8xf32>, %w: tensor<3x1x8xf32>) -> tensor<
 func.func @bytes(%x: tensor<5x7xi8>, %w: tensor<7x20xi8>) -> tensor<5x20xi32> {
   %y = inlay.matmul %x, %w {seven_bit} : tensor<5x7xi8>, tensor<7x20xi8> -> tensor<5x20xi32>
   return %y : tensor<5x20xi32>
+}
+
+// Many channels on a large map pay for 36 points, in the place of 9 taps.
+// CHECK-LABEL: @winograd
+// CHECK: inlay.pack {{.*}} -> tensor<4x2304x16xf32>
+// CHECK: inlay.contract {{.*}} {winograd = 6 : i64}
+// DIRECT-LABEL: @winograd
+// DIRECT: inlay.pack {{.*}} -> tensor<4x576x16xf32>
+// DIRECT-NOT: winograd =
+func.func @winograd(%x: tensor<1x32x32x64xf32>, %w: tensor<3x3x64x64xf32>) -> tensor<1x32x32x64xf32> {
+  %y = inlay.conv %x, %w window #same groups 1 : tensor<1x32x32x64xf32>, tensor<3x3x64x64xf32> -> tensor<1x32x32x64xf32>
+  return %y : tensor<1x32x32x64xf32>
+}
+
+// A row of three pixels is five pairs, and the stride is three.
+// CHECK-LABEL: @three_channels_of_words
+// CHECK: inlay.contract {{.*}} window <[1, 3, 5] strides[1, 2, 3] {{.*}} : tensor<1x9x14x2xi16>
+func.func @three_channels_of_words(%x: tensor<1x9x9x3xi16>, %w: tensor<3x3x3x8xi16>) -> tensor<1x4x4x8xi32> {
+  %y = inlay.conv %x, %w window <[3, 3] strides [2, 2] dilations [1, 1] low [0, 0] high [0, 0]> groups 1
+      : tensor<1x9x9x3xi16>, tensor<3x3x3x8xi16> -> tensor<1x4x4x8xi32>
+  return %y : tensor<1x4x4x8xi32>
+}
+
+// CHECK-LABEL: @widened
+// CHECK: inlay.pack %{{.*}} {group = 2 : i64} : tensor<8x16xbf16> -> tensor<1x4x32xbf16>
+func.func @widened(%x: tensor<5x8xf32>, %w: tensor<8x16xbf16>) -> tensor<5x16xf32> {
+  %wide = inlay.map (%w : tensor<8x16xbf16>) -> tensor<8x16xf32> {
+  ^bb0(%a: bf16):
+    %r = arith.extf %a : bf16 to f32
+    inlay.yield %r : f32
+  }
+  %y = inlay.matmul %x, %wide : tensor<5x8xf32>, tensor<8x16xf32> -> tensor<5x16xf32>
+  return %y : tensor<5x16xf32>
+}
+
+// CHECK-LABEL: @grouped_queries
+// CHECK: inlay.attention %{{.*}}, %arg1, %arg1 {{.*}} (tensor<2x3x5x8xf32>, tensor<2x1x7x8xf32>,
+func.func @grouped_queries(%q: tensor<6x5x8xf32>, %k: tensor<2x1x7x8xf32>) -> tensor<6x5x8xf32> {
+  %b = inlay.broadcast %k : tensor<2x1x7x8xf32> -> tensor<2x3x7x8xf32>
+  %r = inlay.reshape %b : tensor<2x3x7x8xf32> -> tensor<6x7x8xf32>
+  %y = inlay.attention %q, %r, %r scale 0.5 : (tensor<6x5x8xf32>, tensor<6x7x8xf32>, tensor<6x7x8xf32>) -> tensor<6x5x8xf32>
+  return %y : tensor<6x5x8xf32>
 }

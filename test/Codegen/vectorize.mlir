@@ -12,7 +12,8 @@
 // CHECK: vector.fma
 // CHECK-NOT: llvm.store
 // CHECK: scf.yield
-// CHECK: %[[NEGATED:.*]] = arith.negf %[[SUMS]]#0 : vector<8xf32>
+// CHECK: %[[ROW:.*]] = vector.shuffle %[[SUMS]]#0, %[[SUMS]]#1
+// CHECK: %[[NEGATED:.*]] = arith.negf %[[ROW]] : vector<16xf32>
 // CHECK: llvm.store %[[NEGATED]]
 func.func @product(%x: tensor<12x64xf32>, %p: tensor<1x64x16xf32>) -> tensor<12x16xf32> {
   %c = inlay.contract %x, %p window <[1] strides [1] dilations [1] low [0] high [0]>

@@ -1,12 +1,13 @@
 // Each level multiplies bytes with the fastest instruction that is exact for the weights.
 // DEFINE: %{asm} = inlay-compile %s --verify-each --stop-after asm --target
 // RUN: %{asm} x86-64-v3 | FileCheck %s --check-prefix=AVX2
-// RUN: %{asm} x86-64-v3 --updatable w | FileCheck %s --check-prefix=UNKNOWN --implicit-check-not=vpmaddubsw
-// RUN: %{asm} x86-64-v3-vnni --updatable w | FileCheck %s --check-prefix=VNNI256 --implicit-check-not=vpmadd
+// RUN: sed s/-64/-65/ %s > %t.mlir
+// RUN: inlay-compile %t.mlir --stop-after asm --target x86-64-v3 | FileCheck %s --check-prefix=WIDE --implicit-check-not=vpmaddubsw
+// RUN: %{asm} x86-64-v3-vnni | FileCheck %s --check-prefix=VNNI256 --implicit-check-not=vpmadd
 // RUN: %{asm} x86-64-v4-vnni | FileCheck %s --check-prefix=VNNI512 --implicit-check-not=vpmadd
 
 // AVX2: vpmaddubsw {{.*}}%ymm
-// UNKNOWN: vpmaddwd {{.*}}%ymm
+// WIDE: vpmaddwd {{.*}}%ymm
 // VNNI256: {vex} vpdpbusd {{.*}}%ymm
 // VNNI512: vpdpbusd {{.*}}%zmm
 

@@ -1,5 +1,6 @@
 // Register tiles and cache blocks for matrix products and convolutions.
 #include "Schedule.h"
+#include "inlay/Dialect/Winograd.h"
 
 namespace inlay {
 
@@ -160,8 +161,9 @@ Schedule scheduleWinograd(kernel::WinogradOp op, const Target &target) {
   // block of columns transforms the input again.
   constexpr int64_t fewestTiles = 18, mostTiles = 48, fewestColumns = 128;
   SmallVector<int64_t> extents = getExtents(op.getDomain());
-  int64_t side = op.getOutputsAttr().getInt() + 2, rows = getWinogradRegisters(op, target).rows;
-  int64_t fitting = std::clamp(getFloatsInL2(target, inputShare) / (side * side * getChannels(op)),
+  int64_t points = countWinogradPoints(op.getWindow(), op.getPointsAttr().getInt()),
+          rows = getWinogradRegisters(op, target).rows;
+  int64_t fitting = std::clamp(getFloatsInL2(target, inputShare) / (points * getChannels(op)),
                                fewestTiles, mostTiles);
   int64_t blocks = ceilDiv(extents[0], fitting);
   if (blocks > 1 && blocks % 2 != 0)

@@ -36,7 +36,8 @@ public:
                       });
     else
       forEachTile(keys, [&](auto... tile) { score(tile...); });
-    forEachRows([&](const Index &first, int64_t rows) { exponentiate(first, rows); });
+    forEachRows([&](const Index &first, int64_t rows) { findLargest(first, rows); });
+    e.loop(0, queries == 1 ? 1 : e.getSize(1), 1, [&](const Index &row) { exponentiate(row); });
     forEachTile(getType(ValueRows).getSizes().back(), [&](auto... tile) { weigh(tile...); });
   }
 
@@ -149,53 +150,53 @@ private:
     }
   }
 
-  /// Folds each row of scores. All rows go through one loop, so that they hide each other's
-  /// latency.
-  Values foldRows(const Index &firstRow, int64_t rows, double identity,
-                  function_ref<Value(int64_t row, Value address)> read,
-                  function_ref<Value(Value, Value)> combine) {
-    Values totals(rows, e.constant(f32, identity, e.floatLanes));
-    totals = e.loop(0, paddedKeys, e.floatLanes, totals, [&](const Index &key, ValueRange carried) {
-      Values next;
-      for (int64_t row = 0; row < rows; ++row)
-        next.push_back(combine(read(row, locateScore(firstRow + row, key)), carried[row]));
-      return next;
-    });
-    for (Value &total : totals)
-      total = e.reduceLanes(total, combine);
-    return totals;
+  /// Leaves each row's largest score in the place of its factor. All rows go through one loop, so
+  /// that they hide each other's latency.
+  void findLargest(const Index &firstRow, int64_t rows) {
+    auto larger = [&](Value next, Value sofar) { return emitRunningMax(e, next, sofar); };
+    Values largest(rows, e.constant(f32, -std::numeric_limits<double>::infinity(), e.floatLanes));
+    largest =
+        e.loop(0, paddedKeys, e.floatLanes, largest, [&](const Index &key, ValueRange carried) {
+          Values next;
+          for (int64_t row = 0; row < rows; ++row)
+            next.push_back(larger(e.load(locateScore(firstRow + row, key), f32, e.wholeVector()),
+                                  carried[row]));
+          return next;
+        });
+    for (int64_t row = 0; row < rows; ++row)
+      e.store(e.reduceLanes(largest[row], larger), locateFactor(firstRow + row));
   }
 
-  /// Replaces the scores by exp(score - largest), and stores what makes each row sum to one.
-  void exponentiate(const Index &firstRow, int64_t rows) {
-    Values largest = foldRows(
-        firstRow, rows, -std::numeric_limits<double>::infinity(),
-        [&](int64_t, Value address) { return e.load(address, f32, e.wholeVector()); },
-        [&](Value next, Value sofar) { return emitRunningMax(e, next, sofar); });
-    Values totals = foldRows(
-        firstRow, rows, 0,
-        [&](int64_t row, Value address) {
-          Value score = e.load(address, f32, e.wholeVector());
-          Value shifted = arith::SubFOp::create(e, score, e.splat(largest[row], e.floatLanes));
-          Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
-          e.store(power, address, e.wholeVector());
-          return power;
-        },
-        [&](Value a, Value b) -> Value { return arith::AddFOp::create(e, a, b); });
+  /// Replaces a row's scores by exp(score - largest), and stores what makes them sum to one.
+  void exponentiate(const Index &row) {
+    Value largest = e.load(locateFactor(row), f32);
+    auto add = [&](Value a, Value b) -> Value { return arith::AddFOp::create(e, a, b); };
+    auto sumPowers = [&](const Dim &first, const Dim &end, int64_t width) {
+      Values sums = e.loop(
+          first, end, width, e.constant(f32, 0, width), [&](const Index &key, ValueRange in) {
+            Value address = locateScore(row, key), score = e.load(address, f32, {width, width});
+            Value shifted = arith::SubFOp::create(e, score, e.splat(largest, width));
+            Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
+            e.store(power, address, {width, width});
+            return Values{add(in[0], power)};
+          });
+      return e.reduceLanes(sums[0], add);
+    };
+    Dim pairs = paddedKeys.floorDiv(2 * e.floatLanes) * (2 * e.floatLanes);
+    Value total = sumPowers(0, pairs, 2 * e.floatLanes);
+    if (pairs != paddedKeys)
+      total = add(total, sumPowers(pairs, paddedKeys, e.floatLanes));
 
     // A sum is at least 1, unless it is NaN or there are no keys.
     Value one = e.constant(f32, 1);
-    for (int64_t row = 0; row < rows; ++row) {
-      Value total = totals[row];
-      if (op.getNanToZero())
-        e.when(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, total, total), [&] {
-          e.loop(0, paddedKeys, e.floatLanes, [&](const Index &key) {
-            e.store(e.constant(f32, 0), locateScore(firstRow + row, key), e.wholeVector());
-          });
+    if (op.getNanToZero())
+      e.when(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, total, total), [&] {
+        e.loop(0, paddedKeys, e.floatLanes, [&](const Index &key) {
+          e.store(e.constant(f32, 0), locateScore(row, key), e.wholeVector());
         });
-      total = op.getNanToZero() ? emitRunningMax(e, total, one) : emitRunningMax(e, one, total);
-      e.store(arith::DivFOp::create(e, one, total), locateFactor(firstRow + row));
-    }
+      });
+    total = op.getNanToZero() ? emitRunningMax(e, total, one) : emitRunningMax(e, one, total);
+    e.store(arith::DivFOp::create(e, one, total), locateFactor(row));
   }
 
   /// Finishes a tile of the output: the values, weighted by the rows in scratch memory.

@@ -16,6 +16,9 @@ Value Product::loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t 
   if (group == 1)
     return isa<FloatType>(right) ? Value(arith::ExtFOp::create(e, wide, loaded))
                                  : arith::SIToFPOp::create(e, wide, loaded);
+  // Each member is loaded anew, since a pair that waits for its second step takes a register.
+  if (auto load = loaded.getDefiningOp<LLVM::LoadOp>())
+    load.setVolatile_(true);
   Value bits = member == 0
                    ? Value(arith::ShLIOp::create(e, loaded, e.constant(entry, 16, e.floatLanes)))
                    : arith::AndIOp::create(e, loaded, e.constant(entry, -65536, e.floatLanes));

@@ -1,6 +1,6 @@
 // The task of a Winograd convolution: a block of tiles is transformed into scratch memory, and then
 // each chunk of output channels is multiplied at every point and transformed back.
-#include "../Winograd.h"
+#include "inlay/Dialect/Winograd.h"
 
 #include "../Tile/Schedule.h"
 #include "Kernels.h"
@@ -20,7 +20,8 @@ public:
       : e(e), op(op), input(op.getSources()[0]), panels(op.getSources()[1]),
         inputSizes(kernel::getViewType(input).getSizes()),
         outputSizes(op.getOutput().getType().getSizes()), channels(inputSizes.back().upperBound()),
-        size(op.getOutputsAttr().getInt()), side(size + 2),
+        height(op.getWindow(), 1, op.getPointsAttr().getInt()),
+        width(op.getWindow(), 2, op.getPointsAttr().getInt()),
         registers(getWinogradRegisters(op, e.target)) {
     // Odd numbers of cache lines spread rows and points over the cache's sets.
     auto spread = [](int64_t floats) {
@@ -30,7 +31,7 @@ public:
                                     : static_cast<int64_t>(llvm::alignTo(channels, e.floatLanes));
     inputStride = spread(op.getTile()[Tiles] * rowStride);
     sumStride = spread(op.getTile()[Tiles] * chunk);
-    scratch = e.getScratch(side * side * (inputStride + sumStride) * 4);
+    scratch = e.getScratch(points * (inputStride + sumStride) * 4);
   }
 
   void emit() {
@@ -38,7 +39,7 @@ public:
     e.loop(0, e.getSize(Columns), chunk, [&](const Index &offset) {
       Index column = e.getOffset(Columns) + offset,
             count = e.min(e.getSize(Columns) - offset, chunk);
-      e.loop(0, side * side, 1, [&](const Index &point) {
+      e.loop(0, points, 1, [&](const Index &point) {
         e.loop(0, count, registers.columns,
                [&](const Index &strip) { multiply(point, column, strip); });
       });
@@ -53,15 +54,15 @@ private:
   }
   Value locateSum(const Index &point, const Index &tile, const Index &column) {
     return e.advance(scratch, f32,
-                     (point * sumStride + side * side * inputStride) + tile * chunk + column);
+                     (point * sumStride + points * inputStride) + tile * chunk + column);
   }
 
   /// The batch, row and column of a tile's first output.
   SmallVector<Index> getCorner(const Index &tile) {
     SmallVector<Index> corner =
         e.delinearize(e.getOffset(Tiles) + tile,
-                      {outputSizes[0], outputSizes[1].ceilDiv(size), outputSizes[2].ceilDiv(size)});
-    return {corner[0], corner[1] * size, corner[2] * size};
+                      countWinogradTiles(op.getWindow(), op.getPointsAttr().getInt(), outputSizes));
+    return {corner[0], corner[1] * height.outputs, corner[2] * width.outputs};
   }
 
   Value add(Value a, Value b) { return arith::AddFOp::create(e, a, b); }
@@ -73,22 +74,24 @@ private:
   }
 
   /// At each point, the inputs times the coefficients of the polynomial whose roots are the others.
-  Values evaluate(ArrayRef<Value> d) {
-    SmallVector<double, 2> points = getWinogradPoints(size);
+  Values evaluate(const WinogradAxis &axis, ArrayRef<Value> d) {
+    if (axis.points == 1)
+      return Values(d);
+    SmallVector<double, 2> pairs = axis.getPairs();
     // Applies the factor x^2 - p^2 to the coefficients from `first` on.
     auto without = [&](double p, size_t first) {
       return addScaled(d[first + 2], -p * p, d[first]);
     };
     auto withoutAll = [&](size_t first) {
-      if (points.size() == 1)
-        return without(points[0], first);
-      double a = points[0] * points[0], b = points[1] * points[1];
+      if (pairs.size() == 1)
+        return without(pairs[0], first);
+      double a = pairs[0] * pairs[0], b = pairs[1] * pairs[1];
       return addScaled(addScaled(d[first + 4], -a - b, d[first + 2]), a * b, d[first]);
     };
     Values values = {withoutAll(0)};
-    for (auto [number, p] : llvm::enumerate(points)) {
-      Value even = points.size() == 1 ? d[2] : without(points[1 - number], 2);
-      Value odd = points.size() == 1 ? d[1] : without(points[1 - number], 1);
+    for (auto [number, p] : llvm::enumerate(pairs)) {
+      Value even = pairs.size() == 1 ? d[2] : without(pairs[1 - number], 2);
+      Value odd = pairs.size() == 1 ? d[1] : without(pairs[1 - number], 1);
       values.append({addScaled(even, p, odd), addScaled(even, -p, odd)});
     }
     values.push_back(withoutAll(1));
@@ -96,11 +99,13 @@ private:
   }
 
   /// Output i is the sum of the products, each times its point to the power i.
-  Values interpolate(ArrayRef<Value> products) {
-    Values outputs(size);
+  Values interpolate(const WinogradAxis &axis, ArrayRef<Value> products) {
+    if (axis.points == 1)
+      return Values(products);
+    Values outputs(axis.outputs);
     outputs.front() = products.front();
     outputs.back() = products.back();
-    for (auto [number, p] : llvm::enumerate(getWinogradPoints(size))) {
+    for (auto [number, p] : llvm::enumerate(axis.getPairs())) {
       Value plus = products[2 * number + 1], minus = products[2 * number + 2];
       std::array<Value, 2> parts = {add(plus, minus), subtract(plus, minus)};
       for (auto [power, output] : llvm::enumerate(outputs)) {
@@ -116,10 +121,10 @@ private:
   void transformInput(const Index &tile) {
     SmallVector<Index> corner = getCorner(tile);
     ArrayRef<int64_t> low = op.getWindow().getLow();
-    e.loop(0, side, 1, [&](const Index &row) {
+    e.loop(0, height.points, 1, [&](const Index &row) {
       Index y = corner[1] + row - low[1];
       Values pixels;
-      for (int64_t column = 0; column < side; ++column) {
+      for (int64_t column = 0; column < width.points; ++column) {
         Index x = corner[2] + column - low[2];
         Value inside = e.both(e.within(y, inputSizes[1]), e.within(x, inputSizes[2]));
         pixels.push_back(arith::SelectOp::create(e, inside, e.locate(input, {corner[0], y, x}),
@@ -130,20 +135,23 @@ private:
             Values values = llvm::map_to_vector(pixels, [&](Value pixel) {
               return e.load(e.advance(pixel, f32, channel), f32, lanes);
             });
-            for (auto [column, value] : llvm::enumerate(evaluate(values)))
-              e.store(value, locateInput(row * side + static_cast<int64_t>(column), tile, channel),
+            for (auto [column, value] : llvm::enumerate(evaluate(width, values)))
+              e.store(value,
+                      locateInput(row * width.points + static_cast<int64_t>(column), tile, channel),
                       e.wholeVector());
             return Values();
           });
     });
-    e.loop(0, side, 1, [&](const Index &column) {
+    if (height.points == 1)
+      return;
+    e.loop(0, width.points, 1, [&](const Index &column) {
       e.loop(0, channels, e.floatLanes, [&](const Index &channel) {
         Values addresses, values;
-        for (int64_t row = 0; row < side; ++row) {
-          addresses.push_back(locateInput(column + row * side, tile, channel));
+        for (int64_t row = 0; row < height.points; ++row) {
+          addresses.push_back(locateInput(column + row * width.points, tile, channel));
           values.push_back(e.load(addresses.back(), f32, e.wholeVector()));
         }
-        for (auto [value, address] : llvm::zip_equal(evaluate(values), addresses))
+        for (auto [value, address] : llvm::zip_equal(evaluate(height, values), addresses))
           e.store(value, address, e.wholeVector());
       });
     });
@@ -187,27 +195,28 @@ private:
     });
   }
 
-  /// Reads `side` sums, `step` points apart.
-  Values loadSums(const Index &point, int64_t step, const Index &tile, const Index &column) {
+  /// The outputs along an axis, from its sums, which lie `step` points apart.
+  Values interpolate(const WinogradAxis &axis, const Index &point, int64_t step, const Index &tile,
+                     const Index &column) {
     Values sums;
-    for (int64_t at = 0; at < side; ++at)
+    for (int64_t at = 0; at < axis.points; ++at)
       sums.push_back(e.load(locateSum(point + at * step, tile, column), f32, e.wholeVector()));
-    return sums;
+    return interpolate(axis, sums);
   }
 
   void transformOutput(const Index &tile, const Index &firstColumn, const Index &count) {
-    e.loop(0, count, e.floatLanes, [&](const Index &column) {
-      for (int64_t x = 0; x < side; ++x)
-        for (auto [y, value] : llvm::enumerate(interpolate(loadSums(x, side, tile, column))))
-          e.store(value, locateSum(static_cast<int64_t>(y) * side + x, tile, column),
+    e.loop(0, height.points == 1 ? 0 : count, e.floatLanes, [&](const Index &column) {
+      for (int64_t x = 0; x < width.points; ++x)
+        for (auto [y, value] : llvm::enumerate(interpolate(height, x, width.points, tile, column)))
+          e.store(value, locateSum(static_cast<int64_t>(y) * width.points + x, tile, column),
                   e.wholeVector());
     });
     SmallVector<Index> corner = getCorner(tile);
     auto finish = [&](const Index &y, const Index &column, const Lanes &lanes) {
       for (auto [number, value] :
-           llvm::enumerate(interpolate(loadSums(y * side, 1, tile, column)))) {
+           llvm::enumerate(interpolate(width, y * width.points, 1, tile, column))) {
         Index x = corner[2] + static_cast<int64_t>(number);
-        bool isInside = number == 0 || outputSizes[2].exactDiv(size);
+        bool isInside = number == 0 || outputSizes[2].exactDiv(width.outputs);
         e.when(isInside ? Value() : e.less(x, outputSizes[2]), [&] {
           emitEpilogue(
               e, value,
@@ -218,7 +227,7 @@ private:
     };
     int64_t rest = outputSizes.back().upperBound() % e.floatLanes;
     Index whole = rest == 0 ? count : count / e.floatLanes * e.floatLanes;
-    e.loop(0, e.min(Index(outputSizes[1]) - corner[1], size), 1, [&](const Index &y) {
+    e.loop(0, e.min(Index(outputSizes[1]) - corner[1], height.outputs), 1, [&](const Index &y) {
       e.loop(0, whole, e.floatLanes,
              [&](const Index &column) { finish(y, column, e.wholeVector()); });
       if (rest != 0)
@@ -231,8 +240,9 @@ private:
   Type f32 = e.getF32Type();
   Value input, panels;
   Shape inputSizes, outputSizes;
-  /// `size` outputs along each axis of a tile take `side` inputs and points.
-  int64_t channels, size, side;
+  int64_t channels;
+  WinogradAxis height, width;
+  int64_t points = height.points * width.points;
   RegisterTile registers;
   /// The output channels whose sums are in scratch memory at once.
   int64_t chunk = std::max<int64_t>(registers.columns, 2 * panelWidth);

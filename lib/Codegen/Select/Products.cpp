@@ -1,0 +1,75 @@
+// Matrix products as contractions, and the packing that convolutions share.
+#include "../Expand/Expand.h"
+#include "Select.h"
+
+namespace inlay {
+
+bool hasTunedElements(Operation *op) {
+  Type result = getElementTypeOrSelf(op->getResult(0));
+  return result.isF32() || result != getElementTypeOrSelf(op->getOperand(0));
+}
+
+WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t count) {
+  auto extend = [&](int64_t fill, ArrayRef<int64_t> (WindowAttr::*list)() const) {
+    SmallVector<int64_t> values(count, fill);
+    if (window)
+      llvm::append_range(values, (window.*list)());
+    return values;
+  };
+  return WindowAttr::get(context, extend(1, &WindowAttr::getSizes),
+                         extend(1, &WindowAttr::getStrides), extend(1, &WindowAttr::getDilations),
+                         extend(0, &WindowAttr::getLow), extend(0, &WindowAttr::getHigh));
+}
+
+/// Pads an axis with zeros until whole groups of a dot product fill it.
+static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis,
+                        int64_t group) {
+  Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
+  high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
+  return high[axis] == 0 ? tensor : buildZeroPad(builder, loc, tensor, low, high);
+}
+
+ContractOp buildContract(OpBuilder &builder, Location loc, Type result, Value input, Value weights,
+                         WindowAttr window, bool isSevenBit) {
+  int64_t group = getDotGroup(getElementTypeOrSelf(input));
+  input = fillGroups(builder, loc, input, getRank(input) - 1, group);
+  weights = fillGroups(builder, loc, weights, getRank(weights) - 2, group);
+  Shape matrix = getShape(weights);
+  matrix.rbegin()[2] *= matrix.rbegin()[1];
+  matrix.erase(matrix.end() - 2);
+  // A shift and a mask take a pair of bf16 apart, which is cheaper than widening each.
+  bool isPaired = getElementTypeOrSelf(weights).isBF16() && getShape(input).back().exactDiv(2);
+  Value panels =
+      buildPack(builder, loc, buildReshape(builder, loc, weights, matrix), isPaired ? 2 : group);
+  return ContractOp::create(builder, loc, result, input, panels, window,
+                            isSevenBit ? builder.getUnitAttr() : UnitAttr(), IntegerAttr());
+}
+
+/// What a map widens to make `tensor`, if the kernel can do that in its registers; else `tensor`.
+static Value skipWidening(Value tensor) {
+  auto map = tensor.getDefiningOp<MapOp>();
+  if (!map || map.getInputs().size() != 1 || !map.getType().getElementType().isF32() ||
+      map.getBody()->getOperations().size() != 2)
+    return tensor;
+  Value source = map.getInputs().front();
+  Operation *widening = map.getYielded().getDefiningOp();
+  bool fits =
+      isa_and_present<arith::ExtFOp>(widening) ||
+      (isa_and_present<arith::SIToFPOp>(widening) && getElementTypeOrSelf(source).isInteger(8));
+  return fits && getShape(source) == getShape(tensor) ? source : tensor;
+}
+
+Value selectKernel(OpBuilder &builder, MatmulOp op) {
+  Shape shape = getShape(op.getRhs());
+  // With one matrix on the right, all of the left's batch is rows.
+  bool shared = product(ArrayRef(shape).drop_back(2)) == 1;
+  WindowAttr window = prependAxes(op.getContext(), {}, shared ? shape.size() - 1 : 1);
+  if (shared)
+    shape.erase(shape.begin(), shape.end() - 2);
+  shape.insert(shape.end() - 2, 1);
+  return buildContract(builder, op.getLoc(), op.getType(), op.getLhs(),
+                       buildReshape(builder, op.getLoc(), skipWidening(op.getRhs()), shape), window,
+                       op.getSevenBit());
+}
+
+} // namespace inlay

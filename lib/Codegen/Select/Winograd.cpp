@@ -1,0 +1,85 @@
+// When Winograd's convolution pays, and the transform of its filter.
+#include "inlay/Dialect/Winograd.h"
+
+#include "Select.h"
+#include "inlay/Dialect/Emitter.h"
+
+namespace inlay {
+
+int64_t chooseWinogradPoints(const Target &target, WindowAttr window, const Dim &channels,
+                             ArrayRef<Dim> result) {
+  if (!fitsWinograd(window, 6) || !channels.isConstant() || !result.back().isConstant())
+    return 0;
+  auto lanes = static_cast<double>(target.vectorBytes) / 4;
+  auto count = [](const Dim &size) { return static_cast<double>(size.upperBound()); };
+  double inputs = count(channels), outputs = count(result.back());
+  double inputVectors = std::ceil(inputs / lanes), outputVectors = std::ceil(outputs / lanes);
+  auto estimate = [&](int64_t points) {
+    // Weights come from memory, and a transform moves each vector through the cache twice.
+    constexpr double bytesPerCycle = 4.5, cyclesPerTransform = 3, efficiency = 0.85;
+    double taps = count(points == 0 ? window.getTapCount() : countWinogradPoints(window, points));
+    double tiles = count(points == 0 ? product(result.drop_back())
+                                     : product(countWinogradTiles(window, points, result)));
+    double cycles = taps * tiles * inputs * outputVectors / 2;
+    if (points != 0)
+      cycles =
+          cycles / efficiency + taps * tiles * (inputVectors + outputVectors) * cyclesPerTransform;
+    return std::max(cycles, taps * inputs * outputs * 4 / bytesPerCycle);
+  };
+  // A small gain is not worth larger weights and coarser rounding.
+  constexpr double leastGain = 1.15;
+  int64_t best = 0;
+  for (int64_t points : {4, 6})
+    if (fitsWinograd(window, points) && estimate(points) * leastGain < estimate(best))
+      best = points;
+  return best;
+}
+
+/// For each point, what the taps are multiplied by: its powers, over its distances to the others.
+static SmallVector<float> getFilterFactors(const WinogradAxis &axis) {
+  SmallVector<double> points = {0};
+  for (double point : axis.getPairs())
+    points.append({point, -point});
+  SmallVector<float> factors;
+  for (double point : points) {
+    double factor = 1;
+    for (double other : points)
+      factor /= other == point ? 1 : point - other;
+    for (int64_t tap = 0; tap < axis.taps; ++tap, factor *= point)
+      factors.push_back(static_cast<float>(factor));
+  }
+  factors.append(axis.taps - 1, 0);
+  factors.push_back(1);
+  return factors;
+}
+
+/// Reads the filter as [outer, taps, the rest], and gives [outer, points, the rest].
+static Value transformAxis(Emitter &e, Value filter, const WinogradAxis &axis, int64_t outer) {
+  if (axis.taps == 1)
+    return filter;
+  auto type = RankedTensorType::get({axis.points, axis.taps}, e.builder.getF32Type());
+  Value factors = e.constant(DenseElementsAttr::get(type, ArrayRef<float>(getFilterFactors(axis))));
+  filter =
+      e.reshape(filter, {outer, axis.taps, product(getShape(filter)).floorDiv(outer * axis.taps)});
+  SmallVector<Value> inputs;
+  for (int64_t tap = 0; tap < axis.taps; ++tap)
+    inputs.append({e.slice(filter, 1, tap, 1), e.slice(factors, 1, tap, 1)});
+  return e.map(inputs, [&](const MapScope &x) {
+    Scalar sum = x[0] * x[1];
+    for (size_t at = 2; at < inputs.size(); at += 2)
+      sum = sum + x[at] * x[at + 1];
+    return sum;
+  });
+}
+
+Value buildWinogradFilter(OpBuilder &builder, Location loc, Value filter, WindowAttr window,
+                          int64_t points) {
+  Emitter e(builder, loc);
+  WinogradAxis height(window, 1, points), width(window, 2, points);
+  Shape shape = getShape(filter);
+  shape[0] = height.points * width.points;
+  return e.reshape(transformAxis(e, transformAxis(e, filter, height, 1), width, height.points),
+                   shape);
+}
+
+} // namespace inlay
