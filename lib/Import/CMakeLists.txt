@@ -2,6 +2,7 @@ inlay_add_compiler_library(InlayImport
   EvaluateRegion.cpp
   Evaluator.cpp
   Formulas.cpp
+  Fourier.cpp
   Function.cpp
   Idioms.cpp
   Inputs.cpp
@@ -9,11 +10,13 @@ inlay_add_compiler_library(InlayImport
   Onnx/Activations.cpp
   Onnx/Arithmetic.cpp
   Onnx/Attention.cpp
+  Onnx/Bits.cpp
   Onnx/Convolution.cpp
   Onnx/Einsum.cpp
   Onnx/Generators.cpp
   Onnx/Graph.cpp
   Onnx/Indexing.cpp
+  Onnx/Losses.cpp
   Onnx/Matrix.cpp
   Onnx/Model.cpp
   Onnx/Movement.cpp
@@ -24,14 +27,22 @@ inlay_add_compiler_library(InlayImport
   Onnx/Quantization.cpp
   Onnx/QuantizedLayers.cpp
   Onnx/Reductions.cpp
+  Onnx/Regions.cpp
   Onnx/Resampling.cpp
   Onnx/Resize.cpp
+  Onnx/Sampling.cpp
+  Onnx/Scatters.cpp
+  Onnx/SequenceLayers.cpp
   Onnx/Shapes.cpp
+  Onnx/Signal.cpp
   Onnx/Tensors.cpp
   Onnx/Unsupported.cpp
   Onnx/Window.cpp
   Options.cpp
+  Positions.cpp
   Recurrence.cpp
+  Scatter.cpp
+  Sorting.cpp
   Tflite/ControlFlow.cpp
   Tflite/Elementwise.cpp
   Tflite/Graph.cpp

@@ -131,17 +131,40 @@ FailureOr<Value> squeeze(NodeBase &node, Value input, ArrayRef<int64_t> axes) {
   return node.reshape(input, shape);
 }
 
+// Each element goes through its own block alone, and starts from the running result of the blocks'
+// totals. So the work is linear, and a long sum rounds far less than one made in order.
 Value accumulate(Emitter &node, Value input, int64_t axis, Scalar (*join)(Scalar, Scalar),
                  double identity, bool exclusive, bool reverse) {
-  return node.map(getShape(input), {}, input, [&](const MapScope &x) {
-    SmallVector<Scalar> position = x.indices(getRank(input));
+  constexpr int64_t block = 16;
+  Shape shape = getShape(input);
+  Dim size = shape[axis];
+  int64_t rank = getRank(input);
+  Type element = getElementTypeOrSelf(input);
+  auto joinRange = [&](const MapScope &x, Scalar begin, Scalar end, Scalar initial) {
+    SmallVector<Scalar> position = x.indices(rank);
+    end = minimum(end, x.dim(size));
+    return loop(begin, end, initial, [&](Scalar index, Scalar total) {
+      position[axis] = index;
+      return join(total, x.extract(0, position));
+    });
+  };
+  SmallVector<Value> tables = {input};
+  if (size.upperBound() > block) {
+    Shape blocks = shape;
+    blocks[axis] = size.ceilDiv(block);
+    Value totals = node.map(blocks, {}, input, [&](const MapScope &x) {
+      Scalar begin = x.index(axis) * block, end = begin + block;
+      return joinRange(x, begin, end, x.constant(element, identity));
+    });
+    tables.push_back(accumulate(node, totals, axis, join, identity, /*exclusive=*/true, reverse));
+  }
+  return node.map(shape, {}, tables, [&](const MapScope &x) {
+    SmallVector<Scalar> position = x.indices(rank);
     Scalar here = position[axis], edge = exclusive == reverse ? here + 1 : here;
-    Scalar begin = reverse ? edge : x.dim(0), end = reverse ? x.dim(getShape(input)[axis]) : edge;
-    return loop(begin, end, x.constant(getElementTypeOrSelf(input), identity),
-                [&](Scalar index, Scalar total) {
-                  position[axis] = index;
-                  return join(total, x.extract(0, position));
-                });
+    position[axis] = here.apply<arith::ShRUIOp>(x.dim(llvm::Log2_64(block)));
+    Scalar first = position[axis] * block;
+    Scalar initial = tables.size() > 1 ? x.extract(1, position) : x.constant(element, identity);
+    return joinRange(x, reverse ? edge : first, reverse ? first + block : edge, initial);
   });
 }
 

@@ -88,10 +88,8 @@ Value importPositionMask(Node &node, const Shape &scores) {
 }
 
 LogicalResult checkOperands(Node &node) {
-  // Softmax is never computed in less than f32, and the output that has modes is refused.
-  node.ignore({"softmax_precision", "qk_matmul_output_mode"});
-  if (node.getFloat("softcap", 0) != 0)
-    return node.refuse("'softcap' is not supported");
+  // Softmax is never computed in less than f32.
+  node.ignore({"softmax_precision"});
   int64_t rank = node[Query].rank();
   if (failed(node.checkRank(Query, 3, 4)) || failed(node.checkRank(Key, rank, rank)) ||
       failed(node.checkRank(Values, rank, rank)))
@@ -99,6 +97,24 @@ LogicalResult checkOperands(Node &node) {
   if (node.has(PastKey) != node.has(PastValues) || (node.has(PastKey) && node.has(ValidLengths)))
     return node.refuse("'past_key' must come with 'past_value', and without 'nonpad_kv_seqlen'");
   return node.has(ValidLengths) ? node.checkShape(ValidLengths, node[Query].size(0)) : success();
+}
+
+/// Attention in separate ops, for what inlay.attention cannot do. The operands are that op's.
+/// Gives the scores after each step, in the order of `qk_matmul_output_mode`, and then the result.
+std::array<Value, 5> attendInSteps(Node &node, ArrayRef<Value> operands, double scale, double cap) {
+  Value keys = buildMatrixTranspose(node.builder, node.loc, operands[1]);
+  Value scaled = node.scale(node.matmul(operands[0], keys), scale), capped = scaled;
+  if (cap > 0)
+    capped = node.map(scaled,
+                      [&](const MapScope &x) { return (x[0] / cap).apply<math::TanhOp>() * cap; });
+  Value biased = operands[3] ? node.add(capped, operands[3]) : capped;
+  Value shares = node.create<SoftmaxOp>(biased.getType(), biased, getRank(biased) - 1);
+  if (operands[3])
+    shares = node.map(shares, [](const MapScope &x) {
+      Scalar isHidden = isNaN(x[0]);
+      return choose(isHidden, x[0].constant(0), x[0]);
+    });
+  return {scaled, capped, biased, shares, node.matmul(shares, operands[2])};
 }
 
 LogicalResult importAttention(Node &node) {
@@ -133,13 +149,24 @@ LogicalResult importAttention(Node &node) {
   shape.back() = v[3];
   double scale = node.hasAttribute("scale") ? node.getFloat("scale", 1)
                                             : 1 / std::sqrt(static_cast<double>(q[3].lowerBound()));
-  Value result = node.create<AttentionOp>(getTensorType(shape, node[Query].element()), operands[0],
-                                          operands[1], operands[2], operands[3], APFloat(scale),
-                                          /*nan_to_zero=*/bias != nullptr);
+  double cap = node.getFloat("softcap", 0);
+  int64_t stage = node.getInt("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage > 3)
+    return node.refuse("'qk_matmul_output_mode' must lie between 0 and 3, but is {0}", stage);
+  Value result, shown;
+  if (cap > 0 || node.wants(3)) {
+    std::array<Value, 5> steps = attendInSteps(node, operands, scale, cap);
+    result = steps.back();
+    shown = node.reshape(steps[stage], scores);
+  } else {
+    result = node.create<AttentionOp>(getTensorType(shape, node[Query].element()), operands[0],
+                                      operands[1], operands[2], operands[3], APFloat(scale),
+                                      /*nan_to_zero=*/bias != nullptr);
+  }
   result = node.reshape(result, {q[0], q[1], q[2], v[3]});
   if (node[Query].rank() == 3)
     result = node.replaceAxes(node.moveAxis(result, 1, 2), 2, 4, q[1] * v[3]);
-  for (Value output : {result, *key, *values})
+  for (Value output : {result, *key, *values, shown})
     node.outputs.push_back({output, node[Query].type});
   return success();
 }

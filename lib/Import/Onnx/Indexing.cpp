@@ -1,4 +1,5 @@
 // Operators that pick elements by index, or by their position.
+#include "../Positions.h"
 #include "Operators.h"
 
 namespace inlay::onnx_import {
@@ -74,6 +75,12 @@ LogicalResult importTrilu(Node &node) {
   }));
 }
 
+LogicalResult importReverseSequence(Node &node) {
+  int64_t time = node.getInt("time_axis", 0), batch = node.getInt("batch_axis", 1);
+  FailureOr<Value> result = reverseSequences(node, node[0], node[1], time, batch);
+  return failed(result) ? failure() : node.yield(*result);
+}
+
 } // namespace
 
 void addIndexingOperators(OperatorTable &table) {
@@ -81,6 +88,7 @@ void addIndexingOperators(OperatorTable &table) {
   table.add("GatherElements", 11, "ti", importGatherElements);
   table.add("GatherND", 11, "ti", importGatherND);
   table.add("OneHot", 9, "nnt", importOneHot);
+  table.add("ReverseSequence", 10, "ti", importReverseSequence);
   table.add("Trilu", 14, "t?i", importTrilu);
 }
 

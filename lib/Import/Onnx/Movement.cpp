@@ -130,6 +130,24 @@ LogicalResult importPad(Node &node) {
   return node.yield(buildPad(node.builder, node.loc, input, value, low, high, mode));
 }
 
+LogicalResult importCenterCropPad(Node &node) {
+  int64_t rank = node[0].rank();
+  FailureOr<Axes> axes = node.checkAxes(node.getInts("axes", getAxisRange(0, rank)), rank);
+  FailureOr<Shape> sizes = node.knownDims(1, "shape");
+  if (failed(axes) || failed(sizes) || failed(node.checkShape(1, Dim(std::ssize(*axes)))) ||
+      failed(node.checkSizes(*sizes, "shape")))
+    return failure();
+  Value cropped = node[0];
+  Shape low(rank, 0), high = low;
+  for (auto [axis, size] : llvm::zip(*axes, *sizes)) {
+    Dim kept = Dim::min(size, node[0].size(axis));
+    cropped = node.slice(cropped, axis, (node[0].size(axis) - kept).floorDiv(2), kept);
+    low[axis] = (size - kept).floorDiv(2);
+    high[axis] = size - kept - low[axis];
+  }
+  return node.yield(node.padWithZeros(cropped, low, high));
+}
+
 LogicalResult moveBlocks(Node &node, bool toSpace) {
   int64_t block = node.getInt("blocksize", 0);
   bool depthFirst = node.getChoice("mode", {"DCR", "CRD"}) == "DCR";
@@ -163,6 +181,7 @@ void addMovementOperators(OperatorTable &table) {
   table.add("Slice", 10, "tii?ii", importSlice);
   table.add("Pad", 2, "F", importPad);
   table.add("Pad", 11, "Ti?Ti", importPad);
+  table.add("CenterCropPad", 18, "ti", importCenterCropPad);
   table.add("DepthToSpace", 1, "t", [](Node &node) { return moveBlocks(node, true); });
   table.add("SpaceToDepth", 1, "t", [](Node &node) { return moveBlocks(node, false); });
 }

@@ -135,6 +135,22 @@ LogicalResult importLRN(Node &node) {
   return node.yield(normalizeLocally(node, node[0], 1, size, bias, alpha, beta));
 }
 
+LogicalResult importMeanVariance(Node &node) {
+  Axes given = node.getInts("axes", {0, 2, 3});
+  int64_t rank = node[0].rank();
+  FailureOr<Axes> axes = node.checkAxes(given.empty() ? getAxisRange(0, rank) : given, rank);
+  if (failed(axes))
+    return failure();
+  llvm::sort(*axes);
+  double epsilon = node.getFloat("epsilon", 1e-9F);
+  Value centered = node.map({node[0], node.reduce(node[0], Combiner::Mean, *axes)},
+                            [](const MapScope &x) { return x[0] - x[1]; });
+  Value variance = node.reduce(node.multiply(centered, centered), Combiner::Mean, *axes);
+  return node.yield(node.map({centered, variance}, [&](const MapScope &x) {
+    return x[0] / (x[1].apply<math::SqrtOp>() + epsilon);
+  }));
+}
+
 } // namespace
 
 void addNormalizationOperators(OperatorTable &table) {
@@ -145,6 +161,7 @@ void addNormalizationOperators(OperatorTable &table) {
   table.add("InstanceNormalization", 6, "FFF", importInstanceNormalization);
   table.add("GroupNormalization", 18, "FFF", importGroupNormalization);
   table.add("LpNormalization", 1, "F", importLpNormalization);
+  table.add("MeanVarianceNormalization", 9, "F", importMeanVariance);
   table.add("LRN", 1, "F", importLRN);
 }
 

@@ -9,11 +9,14 @@ const OperatorTable &OperatorTable::get() {
   static const OperatorTable all = [] {
     OperatorTable table;
     for (auto addFamily :
-         {addActivationOperators, addArithmeticOperators, addAttentionOperators,
-          addConvolutionOperators, addEinsumOperator, addGeneratorOperators, addIndexingOperators,
-          addMatrixOperators, addMovementOperators, addNormalizationOperators, addPoolingOperators,
-          addQuantizationOperators, addQuantizedLayerOperators, addReductionOperators,
-          addResizeOperators, addShapeOperators})
+         {addActivationOperators,     addArithmeticOperators, addAttentionOperators,
+          addConvolutionOperators,    addEinsumOperator,      addGeneratorOperators,
+          addIndexingOperators,       addMatrixOperators,     addMovementOperators,
+          addNormalizationOperators,  addPoolingOperators,    addQuantizationOperators,
+          addQuantizedLayerOperators, addReductionOperators,  addResizeOperators,
+          addShapeOperators,          addBitOperators,        addLossOperators,
+          addRegionOperators,         addSamplingOperators,   addScatterOperators,
+          addSequenceLayerOperators,  addSignalOperators})
       addFamily(table);
     return table;
   }();

@@ -39,10 +39,12 @@ private:
 void addActivationOperators(OperatorTable &table);
 void addArithmeticOperators(OperatorTable &table);
 void addAttentionOperators(OperatorTable &table);
+void addBitOperators(OperatorTable &table);
 void addConvolutionOperators(OperatorTable &table);
 void addEinsumOperator(OperatorTable &table);
 void addGeneratorOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
+void addLossOperators(OperatorTable &table);
 void addMatrixOperators(OperatorTable &table);
 void addMovementOperators(OperatorTable &table);
 void addNormalizationOperators(OperatorTable &table);
@@ -50,7 +52,12 @@ void addPoolingOperators(OperatorTable &table);
 void addQuantizationOperators(OperatorTable &table);
 void addQuantizedLayerOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
+void addRegionOperators(OperatorTable &table);
 void addResizeOperators(OperatorTable &table);
+void addSamplingOperators(OperatorTable &table);
+void addScatterOperators(OperatorTable &table);
+void addSequenceLayerOperators(OperatorTable &table);
 void addShapeOperators(OperatorTable &table);
+void addSignalOperators(OperatorTable &table);
 
 } // namespace inlay::onnx_import

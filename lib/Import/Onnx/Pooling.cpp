@@ -40,15 +40,49 @@ FailureOr<Value> slide(Node &node, const Window &window, Value input, Combiner c
   return buildPool(node.builder, node.loc, input, combiner, *attribute);
 }
 
+/// Where in the flattened input each of the channels-first `maxima` first occurs in its window.
+Value locateMaxima(Node &node, const Window &window, Value maxima, bool isColumnMajor) {
+  Shape shape = node[0].shape();
+  ArrayRef<Dim> image = ArrayRef(shape).drop_front(2);
+  int64_t taps = llvm::product_of(window.sizes);
+  return node.map(getShape(maxima), maxima, node[0].value, [&](const MapScope &x) {
+    SmallVector<Scalar> here = x.indices(node[0].rank());
+    Scalar plane = (here[0] * x.dim(shape[1]) + here[1]) * x.dim(product(image));
+    Scalar begin = x.dim(0), end = x.dim(taps), none = x.constant(node.builder.getI64Type(), -1);
+    return loop(begin, end, none, [&](Scalar tap, Scalar found) {
+      SmallVector<Scalar> position = here;
+      Scalar flat = plane, isCandidate = found < 0;
+      for (int64_t axis : llvm::reverse(llvm::seq(window.rank()))) {
+        Scalar size = x.dim(window.sizes[axis]), &at = position[axis + 2];
+        at = at * x.dim(window.strides[axis]) - x.dim(window.low[axis]);
+        at = at + tap % size * x.dim(window.dilations[axis]);
+        tap = tap / size;
+        isCandidate = isCandidate & (at.withSign(true) < x.dim(image[axis]));
+        Dim stride = product(isColumnMajor ? image.take_front(axis) : image.drop_front(axis + 1));
+        flat = flat + at * x.dim(stride);
+      }
+      Scalar element = x.extract(1, position), matches = equal(element, x[0]);
+      if (element.isFloat())
+        matches = matches | isNaN(element);
+      return choose(isCandidate & matches, convert(flat, found.type()), found);
+    });
+  });
+}
+
 LogicalResult importMaxPool(Node &node) {
-  // It concerns only the indices, which are refused.
-  node.ignore({"storage_order"});
+  bool isColumnMajor = node.getFlag("storage_order");
   FailureOr<Pool> pool = readPool(node);
   if (failed(pool))
     return failure();
   FailureOr<Value> result = slide(node, pool->window, toChannelsLast(node, node[0]),
                                   isUnsigned(node[0].type) ? Combiner::UnsignedMax : Combiner::Max);
-  return failed(result) ? failure() : node.yield(toChannelsFirst(node, *result));
+  if (failed(result))
+    return failure();
+  Value maxima = toChannelsFirst(node, *result);
+  node.outputs.push_back({maxima, node[0].type});
+  if (!node.wants(1))
+    return success();
+  return node.yield(locateMaxima(node, pool->window, maxima, isColumnMajor), DataType::Int64);
 }
 
 LogicalResult importAveragePool(Node &node) {
@@ -105,6 +139,16 @@ LogicalResult importLpPool(Node &node) {
   return node.yield(toChannelsFirst(node, raiseMagnitude(node, *total, 1 / order)));
 }
 
+LogicalResult importGlobalLpPool(Node &node) {
+  int64_t given = node.getInt("p", 2);
+  if (failed(node.checkRank(0, 2)) || failed(node.checkSizes(Dim(given), "p", 1)))
+    return failure();
+  auto order = static_cast<double>(given);
+  Value total = node.reduce(raiseMagnitude(node, node[0], order), Combiner::Sum,
+                            getAxisRange(2, node[0].rank()));
+  return node.yield(raiseMagnitude(node, total, 1 / order));
+}
+
 auto globalPool(Combiner combiner) {
   return [=](Node &node) {
     if (failed(node.checkRank(0, 2)))
@@ -119,6 +163,7 @@ void addPoolingOperators(OperatorTable &table) {
   table.add("MaxPool", 1, "n", importMaxPool);
   table.add("AveragePool", 7, "f", importAveragePool);
   table.add("LpPool", 2, "f", importLpPool);
+  table.add("GlobalLpPool", 2, "f", importGlobalLpPool);
   table.add("GlobalAveragePool", 1, "f", globalPool(Combiner::Mean));
   table.add("GlobalMaxPool", 1, "f", globalPool(Combiner::Max));
 }

@@ -1,4 +1,5 @@
-// Operators that join the elements along some axes: reductions, softmax and running sums.
+// Operators that join the elements along some axes: reductions, softmax, running sums and top-k.
+#include "../Sorting.h"
 #include "Operators.h"
 
 namespace inlay::onnx_import {
@@ -148,6 +149,42 @@ auto cumulative(Scalar (*join)(Scalar, Scalar), double identity) {
   };
 }
 
+/// log(exp(a) + exp(b)).
+Scalar addLogarithms(Scalar a, Scalar b) {
+  Scalar high = maximum(a, b), gap = minimum(a, b) - high;
+  // Two equal infinities have no difference.
+  gap = choose(equal(a, b), a.constant(0), gap);
+  return high + gap.apply<math::ExpOp>().apply<math::Log1pOp>();
+}
+
+LogicalResult importLogCumSumExp(Node &node) {
+  FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
+  if (failed(axis))
+    return failure();
+  return node.yield(accumulate(node, node[0], *axis, addLogarithms, -INFINITY, /*exclusive=*/false,
+                               /*reverse=*/false));
+}
+
+LogicalResult importTopK(Node &node) {
+  // A sorted result serves both cases.
+  node.ignore({"sorted"});
+  FailureOr<int64_t> axis = node.getAxis(-1, node[0].rank());
+  FailureOr<Shape> k = node.has(1) ? node.knownDims(1, "K") : Shape{node.getInt("k", -1)};
+  if (failed(axis) || failed(k))
+    return failure();
+  if (k->size() != 1)
+    return node.checkShape(1, Dim(1));
+  int64_t last = node[0].rank() - 1;
+  SortOrder order = node.getFlag("largest", true) ? SortOrder::Descending : SortOrder::Ascending;
+  FailureOr<Selection> best = selectFirst(node, node.moveAxis(node[0], *axis, last),
+                                          isUnsigned(node[0].type), order, k->front());
+  if (failed(best))
+    return failure();
+  node.outputs.push_back({node.moveAxis(best->values, last, *axis), node[0].type});
+  Value positions = node.convert(best->positions, node.builder.getI64Type());
+  return node.yield(node.moveAxis(positions, last, *axis), DataType::Int64);
+}
+
 } // namespace
 
 void addReductionOperators(OperatorTable &table) {
@@ -168,6 +205,9 @@ void addReductionOperators(OperatorTable &table) {
   table.add("Hardmax", 1, "f", alongAxis(hardmax));
   table.add("CumSum", 11, "ni", cumulative(operator+, 0));
   table.add("CumProd", 26, "ni", cumulative(operator*, 1));
+  table.add("LogCumSumExp", 29, "f", importLogCumSumExp);
+  table.add("TopK", 1, "n", importTopK);
+  table.add("TopK", 10, "ni", importTopK);
 }
 
 } // namespace inlay::onnx_import

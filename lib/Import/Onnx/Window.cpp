@@ -37,6 +37,15 @@ FailureOr<Window> Window::read(Node &node, ArrayRef<int64_t> sizes) {
   return window;
 }
 
+Shape Window::countPlaces(ArrayRef<Dim> image) const {
+  Shape counts;
+  for (int64_t axis : llvm::seq(rank())) {
+    Dim room = image[axis] + low[axis] + high[axis] - span(axis);
+    counts.push_back(Dim::max(room.floorDiv(strides[axis]) + 1, 0));
+  }
+  return counts;
+}
+
 void Window::splitPadding(int64_t axis, int64_t total) {
   int64_t half = llvm::divideFloorSigned(total, 2);
   low[axis] = autoPad == "SAME_UPPER" ? half : total - half;

@@ -16,6 +16,8 @@ struct Window {
   int64_t rank() const { return std::ssize(sizes); }
   int64_t span(int64_t axis) const { return (sizes[axis] - 1) * dilations[axis] + 1; }
   bool padsToSame() const { return autoPad.starts_with("SAME"); }
+  /// How many places the window has along each axis of an image.
+  Shape countPlaces(ArrayRef<Dim> image) const;
   /// Shares `total` between the two ends, as `auto_pad` says.
   void splitPadding(int64_t axis, int64_t total);
   LogicalResult padAutomatically(Node &node);

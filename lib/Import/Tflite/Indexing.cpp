@@ -1,4 +1,6 @@
 // Operators that pick or place elements by index.
+#include "../Positions.h"
+#include "../Scatter.h"
 #include "Operators.h"
 
 namespace inlay::tflite_import {
@@ -89,47 +91,15 @@ LogicalResult importOneHot(Node &node) {
   }));
 }
 
-/// Each element joins the updates whose position is its own. `points` is [count, depth], and
-/// `updates` is [count, the rest of `shape`].
-Value scatter(Node &node, ArrayRef<Dim> shape, Value points, Value updates,
-              Scalar (*join)(Scalar, Scalar), double identity) {
-  int64_t depth = getShape(points).back().lowerBound();
-  return node.map(shape, {}, {points, updates}, [&](const MapScope &x) {
-    SmallVector<Scalar> here = x.indices(std::ssize(shape));
-    Scalar begin = x.dim(0), end = x.dim(getShape(points).front());
-    return loop(begin, end, x.constant(getElementTypeOrSelf(updates), identity),
-                [&](Scalar at, Scalar total) {
-                  Scalar isHere = x.constant(node.builder.getI1Type(), 1);
-                  for (int64_t part : llvm::seq(depth))
-                    isHere = isHere & equal(toIndex(x.extract(0, {at, x.dim(part)})), here[part]);
-                  SmallVector<Scalar> position = {at};
-                  llvm::append_range(position, llvm::drop_begin(here, depth));
-                  return choose(isHere, join(total, x.extract(1, position)), total);
-                });
-  });
-}
-
 LogicalResult importScatterND(Node &node) {
   FailureOr<Shape> shape = node.knownDims(2, "shape");
   if (failed(shape) || failed(node.checkSizes(*shape, "shape")) || failed(node.checkRank(0, 1)))
     return failure();
-  Shape expected = node[0].shape();
-  int64_t depth = expected.pop_back_val().getConstant().value_or(0), outer = std::ssize(expected);
-  if (depth < 1 || depth > std::ssize(*shape))
-    return node.refuse("indices of shape {0} do not fit the shape {1}", toString(node[0].shape()),
-                       toString(*shape));
-  Dim count = product(expected);
-  llvm::append_range(expected, llvm::drop_begin(*shape, depth));
-  if (failed(node.checkShape(1, expected)))
-    return failure();
-  SmallVector<Value> parts;
-  Value points = node.reshape(node[0], {count, depth});
-  for (int64_t part : llvm::seq(depth))
-    parts.push_back(node.map(node.slice(points, 1, part, 1), [&](const MapScope &x) {
-      return convert(x.checkIndex(x[0], (*shape)[part]), x[0].type());
-    }));
-  return node.yield(scatter(node, *shape, buildConcat(node.builder, node.loc, parts, 1),
-                            node.replaceAxes(node[1], 0, outer, count), operator+, 0));
+  Value zeros = node.broadcast(node.scalar(node[1].element(), 0), *shape);
+  return node.yield(
+      scatterPoints(node, zeros, node[0], node[1], [](Scalar old, const Updates &updates) {
+        return updates.fold(old, operator+);
+      }));
 }
 
 /// An infinite `identity` stands for the end of the type's range.
@@ -146,31 +116,21 @@ auto segments(Scalar (*join)(Scalar, Scalar), double identity) {
     if (failed(node.checkShape(1, ArrayRef(data).take_front(outer))))
       return failure();
     llvm::append_range(*shape, llvm::drop_begin(data, outer));
-    Dim count = product(node[1].shape());
     double start = identity;
     if (std::isinf(start))
       start = isFloat(node[0].type) ? std::copysign(std::numeric_limits<float>::max(), start)
                                     : std::clamp<double>(start, INT32_MIN, INT32_MAX);
-    return node.yield(scatter(node, *shape, node.reshape(node[1], {count, 1}),
-                              node.replaceAxes(node[0], 0, outer, count), join, start));
+    Value initial = node.broadcast(node.scalar(node[0].element(), start), *shape);
+    return node.yield(
+        scatter(node, initial, 1, node[1], node[0],
+                [&](Scalar old, const Updates &updates) { return updates.fold(old, join); }));
   };
 }
 
 LogicalResult importReverseSequence(Node &node) {
   const auto &options = node.options<schema::ReverseSequenceOptions>();
-  int64_t rank = node[0].rank();
-  FailureOr<Axes> axes = node.checkAxes({options.sequence_axis(), options.batch_axis()}, rank);
-  if (failed(axes) || failed(node.checkShape(1, node[0].size(axes->back()))))
-    return failure();
-  return node.yield(node.map(node[0].shape(), node.along(node[1], axes->back(), rank),
-                             node[0].value, [&](const MapScope &x) {
-                               SmallVector<Scalar> position = x.indices(rank);
-                               Scalar &here = position[axes->front()];
-                               Scalar length = x.checkIndex(x[0], node[0].size(axes->front()) + 1),
-                                      isReversed = here < length;
-                               here = choose(isReversed, length - here - 1, here);
-                               return x.extract(1, position);
-                             }));
+  return node.yield(
+      reverseSequences(node, node[0], node[1], options.sequence_axis(), options.batch_axis()));
 }
 
 /// `diagonal` has one axis less than `matrices`.

@@ -1,4 +1,5 @@
 // Operators that join or compare the elements along some axes.
+#include "../Sorting.h"
 #include "Operators.h"
 
 namespace inlay::tflite_import {
@@ -57,47 +58,16 @@ auto argument(Combiner combiner) {
   };
 }
 
-/// Ranks each element by counting those that go before it, so the work is the square of the size.
 LogicalResult importTopK(Node &node) {
   FailureOr<Shape> k = node.knownDims(1, "k", 1);
-  Type element = node.getOutputElement(1), i32 = node.builder.getI32Type();
-  if (failed(k) || !element || failed(node.checkRank(0, 1)) || failed(node.checkSizes(*k, "k")))
+  Type element = node.getOutputElement(1);
+  if (failed(k) || !element || failed(node.checkRank(0, 1)))
     return failure();
-  int64_t rank = node[0].rank();
-  Shape shape = node[0].shape();
-  Dim size = std::exchange(shape.back(), k->front());
-  if ((size - k->front()).lowerBound() < 0)
-    return node.refuse("'k' is {0}, but there are only {1} elements", k->front().str(), size.str());
-  auto scan = [&](const MapScope &x, function_ref<Scalar(ArrayRef<Scalar>, Scalar)> step) {
-    SmallVector<Scalar> position = x.indices(rank);
-    Scalar begin = x.dim(0), end = x.dim(size);
-    return loop(begin, end, x.constant(i32, 0), [&](Scalar at, Scalar carried) {
-      position.back() = at;
-      return step(position, carried);
-    });
-  };
-  Value places = node.map(node[0].shape(), node[0].value, node[0].value, [&](const MapScope &x) {
-    Scalar own = x[0].withSign(isUnsigned(node[0].type)), here = x.index(rank - 1);
-    return scan(x, [&](ArrayRef<Scalar> position, Scalar count) {
-      Scalar other = x.extract(1, position).withSign(own.isUnsigned),
-             winsTie = position.back() < here;
-      Scalar isTied = equal(other, own) & winsTie;
-      return count + convert((other > own) | isTied, i32);
-    });
-  });
-  Value indices = node.map(shape, {}, places, [&](const MapScope &x) {
-    Scalar wanted = convert(x.index(rank - 1), i32);
-    return scan(x, [&](ArrayRef<Scalar> position, Scalar found) {
-      Scalar isIt = equal(x.extract(0, position), wanted);
-      return choose(isIt, convert(position.back(), i32), found);
-    });
-  });
-  Value values = node.map(shape, indices, node[0].value, [&](const MapScope &x) {
-    SmallVector<Scalar> position = x.indices(rank - 1);
-    position.push_back(toIndex(x[0]));
-    return x.extract(1, position);
-  });
-  return failed(node.yield(values)) ? failure() : node.yield(node.convert(indices, element));
+  FailureOr<Selection> best =
+      selectFirst(node, node[0], isUnsigned(node[0].type), SortOrder::Descending, k->front());
+  if (failed(best) || failed(node.yield(best->values)))
+    return failure();
+  return node.yield(node.convert(best->positions, element));
 }
 
 LogicalResult importCumsum(Node &node) {

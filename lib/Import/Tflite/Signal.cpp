@@ -1,7 +1,6 @@
 // Operators that resample pictures, and the Fourier transform of audio front ends.
+#include "../Fourier.h"
 #include "Operators.h"
-
-#include <numbers>
 
 namespace inlay::tflite_import {
 namespace {
@@ -79,49 +78,20 @@ LogicalResult importBilinear(Node &node) {
   return node.yield(result);
 }
 
-/// The real and imaginary parts of the matrix that takes `samples` samples, of a signal of the
-/// length `length`, to its first `bins` frequencies.
-std::array<Value, 2> buildWaves(Node &node, const Dim &samples, const Dim &bins, int64_t length) {
-  auto build = [&](bool isSine) {
-    return node.map({samples, bins}, {}, {}, [&](const MapScope &x) {
-      SmallVector<Scalar> at = x.indices(2);
-      Scalar turns = at[0] * at[1];
-      Scalar angle = convert(turns % x.dim(length), node.builder.getF32Type()) *
-                     (-2 * std::numbers::pi / static_cast<double>(length));
-      return isSine ? angle.apply<math::SinOp>() : angle.apply<math::CosOp>();
-    });
-  };
-  return {build(false), build(true)};
-}
-
-/// As matrix products, which suit the few hundred samples of an audio frame.
 LogicalResult importFourier(Node &node) {
-  constexpr int64_t longest = 8192;
   FailureOr<Axes> lengths = node.knownInts(1, "fft_length");
   if (failed(lengths) || failed(node.checkShape(1, Dim(2))) || failed(node.checkRank(0, 2)))
     return failure();
+  if (node[0].type != TensorType::FLOAT32)
+    return node.refuse("the signal must be float32");
   int64_t rank = node[0].rank(), height = lengths->front(), width = lengths->back();
-  if (std::min(height, width) < 1 || std::max(height, width) > longest ||
-      node[0].type != TensorType::FLOAT32)
-    return node.refuse("it needs float32, and lengths between 1 and {0}", longest);
-  Dim rows = Dim::min(node[0].size(rank - 2), height),
-      columns = Dim::min(node[0].size(rank - 1), width);
-  Value signal = node.slice(node.slice(node[0], rank - 2, 0, rows), rank - 1, 0, columns);
-  auto multiply = [&](Value lhs, Value rhs) {
-    return node.matmul(node.withRank(lhs, rank), node.withRank(rhs, rank));
-  };
-  auto [cosines, sines] = buildWaves(node, columns, width / 2 + 1, width);
-  Value real = multiply(signal, cosines), imaginary = multiply(signal, sines);
-  if (height != 1 || rows != 1) {
-    auto [c, s] = buildWaves(node, height, rows, height);
-    Value mixed = node.map({multiply(c, real), multiply(s, imaginary)},
-                           [](const MapScope &x) { return x[0] - x[1]; });
-    imaginary = node.add(multiply(c, imaginary), multiply(s, real));
-    real = mixed;
-  }
-  if (failed(node.yield(real)))
+  FailureOr<Complex> result =
+      transformFourier(node, {node[0], {}}, rank - 1, width, width / 2 + 1, Turn::Forward);
+  if (succeeded(result) && (height != 1 || node[0].size(rank - 2) != 1))
+    result = transformFourier(node, *result, rank - 2, height, height, Turn::Forward);
+  if (failed(result) || failed(node.yield(result->real)))
     return failure();
-  node.outputs.back().imaginary = imaginary;
+  node.outputs.back().imaginary = result->imaginary;
   return success();
 }
 
