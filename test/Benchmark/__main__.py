@@ -7,10 +7,15 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from Benchmark import models, updates
-from Benchmark.engines import ENGINES, PEERS, Workload, median_ms
-from Harness import cpu, oracle, tools
-from Harness.tensors import MODEL_TOLERANCE, differences
+import numpy as np
+
+from Benchmark import chart, models, updates
+from Benchmark.engines import ENGINES, PEERS, Workload, engines_for, median_ms
+from Harness import cpu, oracle, tflite, tools
+from Harness.tensors import MODEL_TOLERANCE, Array, differences
+
+# Engines round each quantized layer a step apart, which adds up over a network.
+QUANTIZED_TOLERANCE = 0.15
 
 
 class WrongAnswerError(Exception):
@@ -28,10 +33,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         nargs="*",
         default=list(models.EXPORTERS),
         metavar="MODEL",
-        help=f"an .onnx file, or one of {', '.join(models.EXPORTERS)} (default: all of these)",
+        help=f"an .onnx or .tflite file, or one of {', '.join(models.EXPORTERS)} (default: all)",
     )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each engine (default: 3)")
     parser.add_argument("--threads", type=int, action="append", help="repeatable (default: 1, 2)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the results as SVG")
     parser.add_argument(
         "--sections",
         action="store_true",
@@ -51,22 +57,36 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     return options, words[end + 1 :]
 
 
+def far_outputs(actual: list[Array], expected: list[Array]) -> list[str]:
+    """A message for each output whose distance is large beside the spread of its right values."""
+    messages = []
+    for index, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
+        distance = np.linalg.norm(got.astype(np.float64) - wanted)
+        if not distance <= QUANTIZED_TOLERANCE * np.linalg.norm(wanted - wanted.mean()):
+            messages.append(f"output {index} is at a distance of {distance:.3g}")
+    return messages
+
+
 def prepare(model: str, given_flags: list[str], thread_counts: list[int], folder: Path) -> Workload:
     """Compiles a model, and checks its answer on each number of threads."""
     path, flags = models.locate(model), models.compile_flags(model, given_flags)
     binary = tools.compile_model(path, folder / "model.inlay", *flags)
     feeds, symbols = models.random_feeds(path, flags)
-    expected = oracle.evaluate(path, feeds)
+    expected = (tflite if path.suffix == ".tflite" else oracle).evaluate(path, feeds)
     for threads in thread_counts:
         actual = tools.run(binary, feeds, "--threads", threads)
-        if wrong := differences(actual, expected, MODEL_TOLERANCE):
+        if models.is_quantized(path):
+            wrong = far_outputs(actual, expected)
+        else:
+            wrong = differences(actual, expected, MODEL_TOLERANCE)
+        if wrong:
             raise WrongAnswerError("; ".join(wrong))
     return Workload(path, binary, feeds, symbols)
 
 
 def race(work: Workload, threads: int, rounds: int) -> dict[str, float]:
     """Each engine's median over the rounds, without the peers that cannot run the model."""
-    times: dict[str, list[float]] = {engine: [] for engine in ENGINES}
+    times: dict[str, list[float]] = {engine: [] for engine in engines_for(work.model)}
     for index in range(rounds):
         # The first place rotates, so that a drift in the machine's speed favours no engine.
         first = index % len(times)
@@ -86,9 +106,13 @@ def print_row(*cells: object) -> None:
 
 
 def print_result(model: str, threads: int, times: dict[str, float]) -> None:
-    cells = [f"{times[engine]:.2f}" if engine in times else "failed" for engine in ENGINES]
-    ratios = [f"{times[peer] / times['Inlay']:.2f}x" if peer in times else "" for peer in PEERS]
-    print_row(model, threads, *cells, *ratios)
+    cells = [f"{times[engine]:.2f}" if engine in times else "" for engine in ENGINES]
+    print_row(
+        model,
+        threads,
+        *cells,
+        f"{chart.best_peer(times) / times['Inlay']:.2f}x" if len(times) > 1 else "",
+    )
 
 
 def report_sections(rounds: int) -> int:
@@ -113,22 +137,28 @@ def main() -> int:
     inlay = tools.call("compile", "--version").stdout.split()[-1]
     print(
         f"{cpu.model_name()}; Inlay {inlay}, ONNX Runtime {version('onnxruntime')}, "
-        f"OpenVINO {version('openvino')}.\nMilliseconds in f32, the median of {options.rounds} "
-        "rounds. A ratio is the peer's time over Inlay's: above 1, Inlay is faster.\n"
+        f"OpenVINO {version('openvino')}, LiteRT {version('ai-edge-litert')}.\n"
+        f"Milliseconds, the median of {options.rounds} rounds. "
+        "The ratio is the fastest peer's time over Inlay's: above 1, Inlay is faster.\n"
     )
-    columns = ["Threads", *ENGINES, *(f"Ratio to {peer}" for peer in PEERS)]
+    columns = ["Threads", *ENGINES, "Ratio"]
     print_row("Model", *columns)
     print_row("---", *["---:"] * len(columns))
     status = 0
+    results: dict[int, dict[str, dict[str, float]]] = {}
     for model in options.models:
         try:
             with tempfile.TemporaryDirectory() as folder:
                 work = prepare(model, flags, options.threads, Path(folder))
                 for threads in options.threads:
-                    print_result(model, threads, race(work, threads, options.rounds))
+                    times = race(work, threads, options.rounds)
+                    results.setdefault(threads, {})[Path(model).name] = times
+                    print_result(Path(model).name, threads, times)
         except (tools.ToolError, WrongAnswerError) as error:
             print(f"error: {model}: {error}", file=sys.stderr)
             status = 1
+    if options.chart and results:
+        chart.draw(results, options.chart)
     return status
 
 

@@ -63,8 +63,33 @@ def _openvino(work: Workload, threads: int) -> Execution:
     return lambda: request.infer(work.feeds, share_inputs=True, share_outputs=True)
 
 
-PEERS = {"ONNX Runtime": _onnxruntime, "OpenVINO": _openvino}
+def _litert(work: Workload, threads: int) -> Execution:
+    from ai_edge_litert.interpreter import Interpreter
+
+    # Its default delegate is XNNPACK.
+    interpreter = Interpreter(str(work.model), num_threads=threads)
+    inputs = {
+        entry["index"]: work.feeds[entry["name"]] for entry in interpreter.get_input_details()
+    }
+    for index, array in inputs.items():
+        interpreter.resize_tensor_input(index, array.shape)
+    interpreter.allocate_tensors()
+
+    def execute() -> None:
+        for index, array in inputs.items():
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+
+    return execute
+
+
+PEERS = {"ONNX Runtime": _onnxruntime, "OpenVINO": _openvino, "LiteRT": _litert}
 ENGINES = ["Inlay", *PEERS]
+
+
+def engines_for(model: Path) -> list[str]:
+    """Those that read the model's format."""
+    return [e for e in ENGINES if e != ("ONNX Runtime" if model.suffix == ".tflite" else "LiteRT")]
 
 
 def _measure(engine: str, work: Workload, threads: int) -> float:

@@ -4,15 +4,18 @@ import argparse
 import contextlib
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import onnx
+from ai_edge_litert.interpreter import Interpreter
 
 from Harness.tensors import Feeds, random_array
 
@@ -42,11 +45,34 @@ def _seeded_classifier(name: str, path: Path) -> None:
     _export(module, IMAGE, path)
 
 
-def _minilm(path: Path) -> None:
+def _minilm(file: str, path: Path) -> None:
     import huggingface_hub
 
-    source = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    source = huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}")
     shutil.copyfile(source, path)
+
+
+def _quantized(model: str, path: Path) -> None:
+    """Weights of seven bits, with which the peers' sums are exact too."""
+    from onnxruntime import quantization
+
+    source = locate(model)
+    batches = iter([random_feeds(source, [])[0]])
+    reader = SimpleNamespace(get_next=lambda: next(batches, None))
+    quantization.quantize_static(
+        source,
+        path,
+        reader,
+        per_channel=True,
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+def _smollm2(path: Path) -> None:
+    script = Path(__file__).parents[2] / "examples/export_decoder.py"
+    command = [sys.executable, script, "HuggingFaceTB/SmolLM2-135M-Instruct", path]
+    subprocess.run(command, stdout=sys.stderr, check=True)
 
 
 def _vit(path: Path) -> None:
@@ -67,12 +93,20 @@ EXPORTERS: dict[str, Callable[[Path], None]] = {
     "resnet18": partial(_trained_classifier, "resnet18.a1_in1k"),
     "resnet50": partial(_trained_classifier, "resnet50.a1_in1k"),
     "mobilenet_v2": partial(_seeded_classifier, "mobilenetv2_100"),
-    "minilm": _minilm,
+    "minilm": partial(_minilm, "model.onnx"),
     "vit_base": _vit,
     "whisper_encoder": _whisper_encoder,
+    "smollm2_decode": _smollm2,
+    "resnet50_int8": partial(_quantized, "resnet50"),
+    "minilm_int8": partial(_minilm, "model_quantized.onnx"),
 }
 # Defaults for the models' symbolic dimensions.
-DIMENSIONS = {"minilm": {"batch_size": "1", "sequence_length": "128"}}
+SENTENCE = {"batch_size": "1", "sequence_length": "128"}
+DIMENSIONS = {
+    "minilm": SENTENCE,
+    "minilm_int8": SENTENCE,
+    "smollm2_decode": {"seq": "1", "past": "128", "total": "129"},
+}
 
 
 def locate(model: str) -> Path:
@@ -107,16 +141,42 @@ def compile_flags(model: str, given: Sequence[str]) -> list[str]:
     return [*(f"--dim={name}={size}" for name, size in defaults if name not in bound), *given]
 
 
+def is_quantized(path: Path) -> bool:
+    if path.suffix == ".tflite":
+        return any(t["quantization"][0] for t in Interpreter(str(path)).get_tensor_details())
+    nodes = onnx.load(path, load_external_data=False).graph.node
+    return any("QuantizeLinear" in node.op_type or "QLinear" in node.op_type for node in nodes)
+
+
+def _tflite_feeds(path: Path, flags: Sequence[str]) -> Feeds:
+    random, given, feeds = np.random.default_rng(0), _shapes(flags), {}
+    for entry in Interpreter(str(path)).get_input_details():
+        dtype, within = np.dtype(entry["dtype"]), None
+        if dtype.kind != "f":
+            within = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.itemsize == 1 else (0, 2)
+        shape = given.get(entry["name"], entry["shape"])
+        feeds[entry["name"]] = random_array(random, shape, dtype, within)
+    return feeds
+
+
+def _shapes(flags: Sequence[str]) -> dict[str, list[int]]:
+    return {
+        name: [int(size.split(":")[-1]) for size in text.split("x") if size]
+        for name, text in _bindings(flags, "--shape").items()
+    }
+
+
 def random_feeds(path: Path, flags: Sequence[str]) -> tuple[Feeds, dict[str, int]]:
     """Inputs of the largest shapes that the flags allow, and the symbols' values in them."""
+    if path.suffix == ".tflite":
+        return _tflite_feeds(path, flags), {}
     graph = onnx.load(path, load_external_data=False).graph
     weights = {tensor.name for tensor in graph.initializer}
     inputs = {v.name: v.type.tensor_type for v in graph.input if v.name not in weights}
     symbols = {name: int(size.split(":")[-1]) for name, size in _bindings(flags, "--dim").items()}
-    shapes = {}
-    for name, text in _bindings(flags, "--shape").items():
-        shapes[name] = [int(size.split(":")[-1]) for size in text.split("x") if size]
-        named = zip(inputs[name].shape.dim, shapes[name], strict=False)
+    shapes = _shapes(flags)
+    for name, shape in shapes.items():
+        named = zip(inputs[name].shape.dim, shape, strict=False)
         symbols |= {dim.dim_param: size for dim, size in named if dim.dim_param}
 
     random = np.random.default_rng(0)

@@ -139,6 +139,16 @@ def test_profile_names_the_nodes(perceptron):
         assert word in table
 
 
+def test_trace_and_limits(perceptron, tmp_path):
+    trace = tmp_path / "trace.json"
+    result = tools.call("run", perceptron, "--random-inputs", "--json", "--trace", trace)
+    steps, events = json.loads(result.stdout)["steps"], json.loads(trace.read_text())["traceEvents"]
+    assert [event["name"] for event in events] == [step["nodes"][0] for step in steps]
+    assert [event["dur"] for event in events] == [1000 * step["median_ms"] for step in steps]
+    assert events[1]["ts"] == events[0]["dur"]
+    assert all(step["limit_ms"] > 0 and step["bound_by"] in ("compute", "memory") for step in steps)
+
+
 def test_json_report(perceptron):
     result = tools.call("run", perceptron, "--random-inputs", "--repeat", 3, "--json")
     report = json.loads(result.stdout)

@@ -18,7 +18,9 @@ LAYERS = [
 def add_layer(g, inputs, outputs, sizes, window, pads):
     x = g.input(2, inputs, *sizes)
     fan_in = inputs * window[0] * window[-1]
-    y = g.op("Conv", x, g.weight(outputs, inputs, *window, fan_in=fan_in), g.weight(outputs), pads=pads)
+    y = g.op(
+        "Conv", x, g.weight(outputs, inputs, *window, fan_in=fan_in), g.weight(outputs), pads=pads
+    )
     g.emit("Relu", y)
 
 

@@ -1,6 +1,7 @@
 // What inlay-run prints.
 #include "Json.h"
 #include "Run.h"
+#include "inlay/Support/File.h"
 
 #include <cmath>
 
@@ -45,35 +46,39 @@ void printSummary(const std::string &name, const Tensor &tensor) {
 static double getRate(double amount, double ms) { return ms > 0 ? amount / ms / 1e6 : 0; }
 
 static void printProfile(const std::vector<StepTime> &steps) {
-  double totalMs = 0, totalFlops = 0, totalBytes = 0;
+  double totalMs = 0, totalFlops = 0, totalBytes = 0, totalLimitMs = 0;
   int operatorsWidth = 9, kernelWidth = 6;
   for (const StepTime &step : steps) {
     totalMs += step.medianMs;
+    totalLimitMs += step.limitMs;
     totalFlops += double(step.flops);
     totalBytes += double(step.bytes);
     operatorsWidth = std::max(operatorsWidth, std::min(int(step.operators.size()), 32));
     kernelWidth = std::max(kernelWidth, int(step.kernel.size()));
   }
-  auto printFigures = [&](const std::string &label, double ms, double flops, double bytes) {
-    std::printf("%5s %10.4f %6.1f%% %8.1f %7.1f", label.c_str(), ms,
-                totalMs > 0 ? 100 * ms / totalMs : 0, getRate(flops, ms), getRate(bytes, ms));
+  auto printFigures = [&](const std::string &label, double ms, double flops, double bytes,
+                          double limitMs) {
+    std::printf("%5s %10.4f %6.1f%% %8.1f %7.1f %4.0f%%", label.c_str(), ms,
+                totalMs > 0 ? 100 * ms / totalMs : 0, getRate(flops, ms), getRate(bytes, ms),
+                ms > 0 ? 100 * limitMs / ms : 0);
   };
 
-  std::printf("%5s %10s %7s %8s %7s  %-*s  %-*s  %s\n", "step", "ms", "share", "GFLOP/s", "GB/s",
-              kernelWidth, "kernel", operatorsWidth, "operators", "nodes");
+  std::printf("%5s %10s %7s %8s %7s %13s  %-*s  %-*s  %s\n", "step", "ms", "share", "GFLOP/s",
+              "GB/s", "of its limit", kernelWidth, "kernel", operatorsWidth, "operators", "nodes");
   constexpr size_t shownNodes = 2;
   for (size_t i = 0; i < steps.size(); ++i) {
     const StepTime &step = steps[i];
-    printFigures(std::to_string(i), step.medianMs, double(step.flops), double(step.bytes));
-    std::printf("  %-*s  %-*s ", kernelWidth, step.kernel.c_str(), operatorsWidth,
-                step.operators.c_str());
+    printFigures(std::to_string(i), step.medianMs, double(step.flops), double(step.bytes),
+                 step.limitMs);
+    std::printf(" %-7s  %-*s  %-*s ", step.isBoundByMemory ? "memory" : "compute", kernelWidth,
+                step.kernel.c_str(), operatorsWidth, step.operators.c_str());
     for (size_t node = 0; node < std::min(step.nodes.size(), shownNodes); ++node)
       std::printf("%s %s", node == 0 ? "" : ",", step.nodes[node].c_str());
     if (step.nodes.size() > shownNodes)
       std::printf(" and %zu more", step.nodes.size() - shownNodes);
     std::puts("");
   }
-  printFigures("all", totalMs, totalFlops, totalBytes);
+  printFigures("all", totalMs, totalFlops, totalBytes, totalLimitMs);
   std::puts("");
 }
 
@@ -86,12 +91,36 @@ void printTimings(const Timings &timings) {
               timings.cpuLevel.c_str());
 }
 
+void writeTrace(const Timings &timings, const std::string &path) {
+  Json events = Json::array();
+  double startMs = 0;
+  for (const StepTime &step : timings.steps) {
+    events.push_back({{"name", step.nodes.empty() ? step.kernel : step.nodes.front()},
+                      {"cat", step.kernel},
+                      {"ph", "X"},
+                      {"pid", 0},
+                      {"tid", 0},
+                      {"ts", 1000 * startMs},
+                      {"dur", 1000 * step.medianMs},
+                      {"args",
+                       {{"operators", step.operators},
+                        {"nodes", step.nodes},
+                        {"flops", step.flops},
+                        {"bytes", step.bytes},
+                        {"limit_ms", step.limitMs}}}});
+    startMs += step.medianMs;
+  }
+  valueOf(support::writeFile(path, support::asBytes(toText({{"traceEvents", events}}, -1))));
+}
+
 void printTimingsAsJson(const Timings &timings) {
   Json json = {{"load_ms", timings.loadMs},  {"median_ms", timings.medianMs},
                {"min_ms", timings.minMs},    {"runs", timings.runs},
                {"threads", timings.threads}, {"target", timings.cpuLevel}};
   for (const StepTime &step : timings.steps)
     json["steps"].push_back({{"median_ms", step.medianMs},
+                             {"limit_ms", step.limitMs},
+                             {"bound_by", step.isBoundByMemory ? "memory" : "compute"},
                              {"flops", step.flops},
                              {"bytes", step.bytes},
                              {"kernel", step.kernel},

@@ -140,6 +140,10 @@ void run(const RunOptions &options) {
     timings.runs = std::max(options.repeat, 1U);
     measure(graph, execution.get(), options.profile, timings);
   }
+  if (options.profile)
+    compareWithLimits(timings);
+  if (options.trace)
+    writeTrace(timings, *options.trace);
 
   if (options.outputFolder)
     writeOutputs(*options.outputFolder, outputs);

@@ -24,7 +24,7 @@ struct InputData {
 
 struct RunOptions {
   std::string binary;
-  std::optional<std::string> graph, section, outputFolder;
+  std::optional<std::string> graph, section, outputFolder, trace;
   /// Each is NAME=FILE.
   std::vector<std::string> inputs;
   bool randomInputs = false, profile = false, json = false, verify = false;
@@ -38,6 +38,9 @@ struct StepTime {
   std::string operators, kernel;
   int64_t flops = 0, bytes = 0;
   double medianMs = 0;
+  /// The least time that the machine's arithmetic or its reading allows.
+  double limitMs = 0;
+  bool isBoundByMemory = false;
 };
 
 struct Timings {
@@ -53,9 +56,14 @@ void run(const RunOptions &options);
 /// One for each input of the graph, in order.
 std::vector<InputData> gatherInputs(InlayGraph graph, const RunOptions &options);
 
+/// Sets the limit of each step, from short measurements of this machine.
+void compareWithLimits(Timings &timings);
+
 void printSummary(const std::string &name, const Tensor &tensor);
 void printTimings(const Timings &timings);
 void printTimingsAsJson(const Timings &timings);
+/// The steps at their median times, one after another, in the format of Chrome's trace viewer.
+void writeTrace(const Timings &timings, const std::string &path);
 
 inline void check(InlayStatus status) {
   if (status != INLAY_SUCCESS)

@@ -38,7 +38,10 @@ int main(int argc, char **argv) {
   app.add_option("--repeat", options.repeat, "Time N executions, after one to warm up")
       ->type_name("N")
       ->check(CLI::Range(1, 100'000'000).description(""));
-  app.add_flag("--profile", options.profile, "Give the median time of each layer");
+  app.add_flag("--profile", options.profile,
+               "Give each layer's median time, and how near it is to the machine's limit");
+  app.add_option("--trace", options.trace, "Write the profile as a Chrome trace; implies --profile")
+      ->type_name("FILE");
   app.add_flag("--json", options.json, "Print only the times, as JSON");
   app.add_flag("--verify", options.verify, "Verify the weights' checksums too while loading");
   app.footer(R"(Examples:
@@ -50,6 +53,7 @@ int main(int argc, char **argv) {
 Status: 0 success, 1 a refused input or a failed run, 2 a wrong call.)");
   return runTool(app, argc, argv, [&] {
     options.inputs.insert(options.inputs.end(), moreInputs.begin(), moreInputs.end());
+    options.profile |= options.trace.has_value();
     run(options);
   });
 }

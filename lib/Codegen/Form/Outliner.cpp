@@ -1,6 +1,8 @@
 // Builds a kernel op from its plan, with what profiles and errors say of it.
 #include "Outliner.h"
 
+#include "inlay/Dialect/Winograd.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -70,6 +72,10 @@ static Dim countFlops(const KernelPlan &plan) {
   ArrayRef<Dim> first = plan.sources[0].sizes;
   return TypeSwitch<Operation *, Dim>(plan.anchor)
       .Case([&](ContractOp op) {
+        if (auto points = static_cast<int64_t>(op.getWinograd()))
+          return product(countWinogradTiles(op.getWindow(), points, plan.output.sizes)) *
+                 countWinogradPoints(op.getWindow(), points) * first.back() *
+                 plan.output.sizes.back() * 2;
         Dim second = plan.sources.size() > 2 ? plan.sources[2].sizes.back() : 0;
         return elements * (first.back() * op.getWindow().getTapCount() + second) * 2;
       })
@@ -141,7 +147,11 @@ void Outliner::addStep(Block &entry, Location loc, KernelPlan plan) {
   func::ReturnOp::create(inner, loc);
 
   StringRef kind = op->getName().stripDialect();
-  function->setAttr(kernel::kindAttr, builder.getStringAttr(kind));
+  Type element =
+      isa_and_present<ContractOp, ConvOp>(plan.anchor) ? plan.sources[0].element : Type();
+  std::string suffix =
+      element && element.isInteger() ? ".i" + std::to_string(element.getIntOrFloatBitWidth()) : "";
+  function->setAttr(kernel::kindAttr, builder.getStringAttr(kind + suffix));
   function.setName((kind + "_" + Twine(count++)).str());
   kernel::DispatchOp::create(builder, loc, symbols.insert(function).getValue(), views);
 }

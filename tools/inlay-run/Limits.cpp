@@ -1,0 +1,133 @@
+// Measures what this machine can compute and read, and how near each step comes to that.
+#include "Run.h"
+
+#include <bit>
+#include <chrono>
+#include <map>
+#include <numeric>
+#include <thread>
+
+namespace inlay::tool {
+namespace {
+
+/// The loops below are inlined into one function for each size of register.
+template <size_t bytes>
+struct Loops {
+  using Floats __attribute__((vector_size(bytes), aligned(4))) = float;
+
+  /// Returns the number of operations.
+  [[gnu::always_inline]] static double compute(float *results) {
+    constexpr int rounds = 200'000, chains = 12;
+    Floats sums[chains], factor = Floats{} + results[0];
+    for (int chain = 0; chain < chains; ++chain)
+      sums[chain] = Floats{} + results[chain];
+    for (int round = 0; round < rounds; ++round)
+#pragma GCC unroll 12
+      for (Floats &sum : sums)
+        sum = sum * factor + factor;
+    for (int chain = 0; chain < chains; ++chain)
+      results[chain] = sums[chain][0];
+    return 2.0 * rounds * chains * bytes / sizeof(float);
+  }
+
+  /// Reads four streams, as a core must to reach its bandwidth. Returns the number of bytes.
+  [[gnu::always_inline]] static double read(float *data, size_t count) {
+    constexpr size_t streams = 8, lanes = bytes / sizeof(float), leastBytes = 16 << 20;
+    size_t length = count / 4, passes = std::max<size_t>(leastBytes / sizeof(float) / count, 1);
+    Floats sums[streams] = {};
+    for (size_t pass = 0; pass < passes; ++pass)
+      for (size_t at = 0; at < length; at += 2 * lanes)
+#pragma GCC unroll 8
+        for (size_t part = 0; part < streams; ++part)
+          sums[part] +=
+              *reinterpret_cast<Floats *>(data + part / 2 * length + at + part % 2 * lanes);
+    for (const Floats &sum : sums)
+      data[0] += sum[0];
+    return double(passes * count * sizeof(float));
+  }
+
+  [[gnu::always_inline]] static double run(std::span<float> data, bool reads) {
+    return reads ? read(data.data(), data.size()) : compute(data.data());
+  }
+};
+
+using Work = double (*)(std::span<float>, bool);
+
+double run128(std::span<float> data, bool reads) { return Loops<16>::run(data, reads); }
+
+#if defined(__x86_64__)
+[[gnu::target("avx2,fma")]] double run256(std::span<float> data, bool reads) {
+  return Loops<32>::run(data, reads);
+}
+[[gnu::target("avx512f")]] double run512(std::span<float> data, bool reads) {
+  return Loops<64>::run(data, reads);
+}
+
+Work getWork(std::string_view level) {
+  return level.starts_with("x86-64-v4") ? run512 : level.starts_with("x86-64-v3") ? run256 : run128;
+}
+#else
+Work getWork(std::string_view) { return run128; }
+#endif
+
+/// Operations or bytes in a millisecond, by all threads together, which share `bytes` of data.
+double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int trials = 3;
+  std::vector<double> rates(timings.threads);
+  std::vector<std::vector<float>> buffers(
+      rates.size(),
+      std::vector<float>(std::bit_ceil(std::max<uint64_t>(bytes / rates.size(), 4096)) /
+                         sizeof(float)));
+  {
+    std::vector<std::jthread> threads;
+    for (size_t thread = 0; thread < rates.size(); ++thread)
+      threads.emplace_back([&, thread] {
+        for (int trial = 0; trial < trials; ++trial) {
+          Clock::time_point start = Clock::now();
+          double amount = getWork(timings.cpuLevel)(buffers[thread], reads);
+          std::chrono::duration<double, std::milli> time = Clock::now() - start;
+          rates[thread] = std::max(rates[thread], amount / time.count());
+        }
+      });
+  }
+  return std::reduce(rates.begin(), rates.end());
+}
+
+/// How many integer operations take the time of one on floats.
+double getIntegerGain(const StepTime &step, std::string_view level) {
+  if (step.kernel.ends_with(".i8") && level.ends_with("vnni"))
+    return 4;
+  return step.kernel.starts_with("contract.i") && level.starts_with("x86") ? 2 : 1;
+}
+
+} // namespace
+
+void compareWithLimits(Timings &timings) {
+  // More than any cache holds.
+  constexpr uint64_t mostBytes = uint64_t(256) << 20;
+  auto readsWeights = [](const StepTime &step) {
+    return step.kernel.starts_with("contract") || step.kernel == "winograd";
+  };
+  uint64_t allWeights = 0;
+  for (const StepTime &step : timings.steps)
+    allWeights += readsWeights(step) ? step.bytes : 0;
+
+  double flopsPerMs = measureRate(timings, 0, false);
+  std::map<uint64_t, double> bytesPerMs;
+  for (StepTime &step : timings.steps) {
+    // A layer's weights were last read a whole execution ago; other operands, a moment ago. Past
+    // this many operations for each byte, it is those others that make up the bytes.
+    constexpr int64_t mostFlopsPerWeightByte = 16;
+    bool isCold = readsWeights(step) && step.flops < mostFlopsPerWeightByte * step.bytes;
+    uint64_t span = std::bit_ceil(std::min<uint64_t>(isCold ? allWeights : step.bytes, mostBytes));
+    if (!bytesPerMs.contains(span))
+      bytesPerMs[span] = measureRate(timings, span, true);
+    double computeMs = double(step.flops) / flopsPerMs / getIntegerGain(step, timings.cpuLevel);
+    double memoryMs = double(step.bytes) / bytesPerMs[span];
+    step.limitMs = std::max(computeMs, memoryMs);
+    step.isBoundByMemory = memoryMs > computeMs;
+  }
+}
+
+} // namespace inlay::tool
