@@ -1,4 +1,5 @@
 inlay_add_compiler_library(InlayCodegen
+  Binds.cpp
   Describe.cpp
   IndexBuilder.cpp
   Pipeline.cpp

@@ -1,4 +1,5 @@
 // Reads from the IR what the context binary's metadata says of each function and step.
+#include "Binds.h"
 #include "inlay/Codegen/Passes.h"
 #include "inlay/Dialect/Builders.h"
 
@@ -20,7 +21,7 @@ static StepInfo describe(kernel::DispatchOp step, Operation *callee) {
   return info;
 }
 
-/// The runtime knows the symbols of the inputs, and not a loop's iteration.
+/// The runtime knows the symbols of the inputs and outputs, and not a loop's iteration.
 static bool isKnownBeforehand(const Dim &cost, ArrayRef<DimToken> symbols) {
   return llvm::all_of(cost.postfix(), [&](const DimToken &token) {
     return token.kind != DimToken::Kind::Symbol ||
@@ -44,6 +45,7 @@ std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
     info.name = function.getName();
     info.arenaBytes = function->getAttrOfType<DimAttr>(kernel::arenaBytesAttr).getValue();
     llvm::append_range(info.symbols, kernel::getSymbols(function));
+    llvm::append_range(info.symbols, getOutputSymbols(function));
     function.walk([&](kernel::DispatchOp step) {
       Operation *callee = symbols.lookup(step.getCallee());
       info.scratchBytes = std::max(info.scratchBytes, scratchBytes.lookup(callee));

@@ -127,7 +127,9 @@ buildIf(OpBuilder &builder, Location loc, Value condition,
         function_ref<std::optional<BodyResults>(bool isThen)> body) {
   Draft draft(builder, loc, 2);
   std::optional<BodyResults> results = draft.build(0, {}, [&](ValueRange) { return body(true); });
-  if (!results || !draft.build(1, {}, [&](ValueRange) { return body(false); }))
+  if (results)
+    results = draft.build(1, {}, [&](ValueRange) { return body(false); });
+  if (!results)
     return std::nullopt;
   return draft.moveInto(
       IfOp::create(builder, loc, ValueRange(results->values).getTypes(), condition, ValueRange()));

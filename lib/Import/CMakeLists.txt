@@ -1,4 +1,5 @@
 inlay_add_compiler_library(InlayImport
+  DataSizes.cpp
   EvaluateRegion.cpp
   Evaluator.cpp
   Formulas.cpp
@@ -15,7 +16,9 @@ inlay_add_compiler_library(InlayImport
   Onnx/Einsum.cpp
   Onnx/Generators.cpp
   Onnx/Graph.cpp
+  Onnx/If.cpp
   Onnx/Indexing.cpp
+  Onnx/Loop.cpp
   Onnx/Losses.cpp
   Onnx/Matrix.cpp
   Onnx/Model.cpp
@@ -26,15 +29,20 @@ inlay_add_compiler_library(InlayImport
   Onnx/Pooling.cpp
   Onnx/Quantization.cpp
   Onnx/QuantizedLayers.cpp
+  Onnx/Recurrent.cpp
   Onnx/Reductions.cpp
   Onnx/Regions.cpp
   Onnx/Resampling.cpp
   Onnx/Resize.cpp
   Onnx/Sampling.cpp
+  Onnx/Scan.cpp
   Onnx/Scatters.cpp
+  Onnx/Selection.cpp
   Onnx/SequenceLayers.cpp
+  Onnx/Sequences.cpp
   Onnx/Shapes.cpp
   Onnx/Signal.cpp
+  Onnx/Subgraph.cpp
   Onnx/Tensors.cpp
   Onnx/Unsupported.cpp
   Onnx/Window.cpp
@@ -42,7 +50,9 @@ inlay_add_compiler_library(InlayImport
   Positions.cpp
   Recurrence.cpp
   Scatter.cpp
+  Selection.cpp
   Sorting.cpp
+  Suppression.cpp
   Tflite/ControlFlow.cpp
   Tflite/Elementwise.cpp
   Tflite/Graph.cpp

@@ -1,6 +1,8 @@
 // Describes, tidies and checks an imported function, and makes its weights.
 #include "Function.h"
 
+#include "inlay/Dialect/ControlFlow.h"
+
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -14,10 +16,29 @@ DictionaryAttr describe(Builder &builder, StringRef name, bool isUnsigned) {
   return attributes.getDictionary(builder.getContext());
 }
 
+/// Also drops the captured tensors that no body uses any more.
+static void removeDeadOpsInside(Operation *control) {
+  for (Region &body : control->getRegions())
+    removeDeadOps(body.front());
+  MutableOperandRange captured = getCaptured(control);
+  for (unsigned at = captured.size(); at-- > 0;) {
+    unsigned position = control->getRegion(0).getNumArguments() - captured.size() + at;
+    if (!llvm::all_of(control->getRegions(),
+                      [&](Region &body) { return body.getArgument(position).use_empty(); }))
+      continue;
+    for (Region &body : control->getRegions())
+      body.eraseArgument(position);
+    captured.erase(at);
+  }
+}
+
 void removeDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (op.use_empty() && !isa<func::ReturnOp>(op))
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (op.use_empty() && !isa<func::ReturnOp, EndOp, BindOp>(op))
       op.erase();
+    else if (isa<LoopOp, IfOp>(op))
+      removeDeadOpsInside(&op);
+  }
 }
 
 llvm::Error verifyGraph(func::FuncOp function) {

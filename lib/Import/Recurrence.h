@@ -34,10 +34,13 @@ struct Sequence {
   Value input, auxiliary = {};
   /// Runs from the last step to the first. The outputs stay in the input's order.
   bool isReversed = false;
+  /// A list of how many steps each row of the batch has. The others give zeros, and change no
+  /// state.
+  Value lengths = {};
 };
 
 struct Lstm {
-  /// With no `input.input`, the input gate is 1 - forget.
+  /// If the input gate or the forget gate has no matrices, it is 1 minus the other.
   Gate input, forget, candidate, output;
   /// Of the new cell: before it is kept, and before the output gate multiplies it.
   Function clipCell = identity, cellActivation = identity;
@@ -45,10 +48,19 @@ struct Lstm {
   Function project = identity;
 };
 
+struct Gru {
+  Gate update, reset, candidate;
+  /// Whether the reset gate scales the candidate's recurrent product, and not the state before it.
+  bool resetsProduct = false;
+  /// Added to that product before it is scaled.
+  Value productBias = {};
+};
+
 // Each moves its states on to their last values, and returns the hidden state of every step, as
 // `store` gives it.
 
 Value buildRnn(Emitter &e, const Sequence &sequence, const Gate &gate, Carried &hidden);
+Value buildGru(Emitter &e, const Sequence &sequence, const Gru &gru, Carried &hidden);
 Value buildLstm(Emitter &e, const Sequence &sequence, const Lstm &lstm, Carried &hidden,
                 Carried &cell);
 

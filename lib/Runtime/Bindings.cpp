@@ -5,6 +5,16 @@
 
 namespace inlay::runtime {
 
+/// One more than the index of the last symbol in the tensor's shape.
+static size_t countSymbols(const fb::Tensor &tensor) {
+  size_t count = 0;
+  for (const fb::Expression *dim : *tensor.dims())
+    for (const fb::Token *token : *dim->postfix())
+      if (token->operation() == fb::Operation::Symbol)
+        count = std::max(count, size_t(token->value()) + 1);
+  return count;
+}
+
 InlayStatus Bindings::create(const Graph &newGraph, const int64_t *upperBounds) {
   graph = &newGraph;
   const InlayAllocator &allocator = graph->allocator;
@@ -15,9 +25,15 @@ InlayStatus Bindings::create(const Graph &newGraph, const int64_t *upperBounds) 
   INLAY_TRY(inputData.reset(allocator, inputs.size()));
   INLAY_TRY(outputs.reset(allocator, graph->signature->outputs()->size()));
   INLAY_TRY(outputData.reset(allocator, outputs.size()));
+  for (const fb::Tensor *input : *graph->signature->inputs())
+    givenCount = std::max(givenCount, countSymbols(*input));
+  for (const fb::State *state : *graph->signature->states())
+    givenCount = std::max(givenCount, countSymbols(*state->tensor()));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outputs[i].dependsOnData = countSymbols(getOutput(i)) > givenCount;
   for (size_t i = 0; i < bounds.size(); ++i) {
     bounds[i] = graph->bounds[i];
-    if (upperBounds) {
+    if (upperBounds && i < givenCount) {
       INLAY_TRY(graph->checkSymbol(i, upperBounds[i]));
       bounds[i].upper = upperBounds[i];
     }
@@ -83,7 +99,7 @@ InlayStatus Bindings::checkApart(size_t input, const Region &read, size_t output
 
 InlayStatus Bindings::unsetInput(size_t index) {
   INLAY_TRY(checkIndex(index, inputs.size(), "input"));
-  inputs[index].isSet = shapesAreResolved = outputsAreChecked = false;
+  inputs[index].isSet = shapesAreResolved = outputsAreChecked = hasRun = false;
   inputs[index].region = {};
   return INLAY_SUCCESS;
 }
@@ -175,8 +191,10 @@ InlayStatus Bindings::resolveShapes() {
   for (size_t i = 0; i < inputs.size(); ++i)
     if (!inputs[i].isSet)
       return invalid("the input '%s' is not set", getInput(i).name()->c_str());
-  for (size_t i = 0; i < symbols.size(); ++i)
+  for (size_t i = 0; i < givenCount; ++i)
     INLAY_TRY(bindSymbol(i));
+  for (size_t i = givenCount; i < symbols.size(); ++i)
+    symbols[i] = bounds[i];
   // A dimension such as `past + seq` can only be checked now.
   for (size_t i = 0; i < inputs.size(); ++i)
     INLAY_TRY(checkShape(getInput(i), inputs[i].shape, symbols));
@@ -193,6 +211,11 @@ InlayStatus Bindings::resolveShapes() {
 
 InlayStatus Bindings::getOutputShape(size_t index, InlayShape &shape, size_t &bytes) {
   INLAY_TRY(checkIndex(index, outputs.size(), "output"));
+  if (hasRun && outputs[index].dependsOnData) {
+    shape = outputs[index].found;
+    bytes = getBytes(getOutput(index), shape);
+    return INLAY_SUCCESS;
+  }
   INLAY_TRY(resolveShapes());
   shape = outputs[index].shape;
   bytes = outputs[index].bytes;
@@ -211,6 +234,7 @@ InlayStatus Bindings::checkOutput(size_t index) const {
 }
 
 InlayStatus Bindings::prepare(InlayAbiEnvironment &environment) {
+  hasRun = false;
   INLAY_TRY(resolveShapes());
   for (size_t i = 0; !outputsAreChecked && i < outputs.size(); ++i)
     INLAY_TRY(checkOutput(i));
@@ -218,7 +242,17 @@ InlayStatus Bindings::prepare(InlayAbiEnvironment &environment) {
   environment.inputs = inputData.data();
   environment.outputs = outputData.data();
   environment.symbols = symbolValues.data();
+  environment.outputSizes = symbolValues.data() + givenCount;
   return INLAY_SUCCESS;
+}
+
+void Bindings::finish() {
+  for (size_t i = givenCount; i < symbols.size(); ++i)
+    symbols[i] = {symbolValues[i], symbolValues[i]};
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (outputs[i].dependsOnData)
+      outputs[i].found = evaluateShape(getOutput(i), symbols);
+  hasRun = true;
 }
 
 } // namespace inlay::runtime

@@ -29,8 +29,11 @@ public:
   /// Checks the tensors' shapes and sizes, if any changed, and points the environment at them.
   InlayStatus prepare(InlayAbiEnvironment &environment);
 
+  /// Takes the sizes that a successful run has found.
+  void finish();
+
   std::span<const Range> getBounds() const { return bounds; }
-  /// After prepare(), each is a single value.
+  /// After prepare(), each is a single value; one that depends on data is only after finish().
   std::span<const Range> getSymbols() const { return symbols; }
 
 private:
@@ -44,6 +47,9 @@ private:
     InlayShape shape = {};
     size_t bytes = 0;
     Claim room;
+    /// If it depends on data, `shape` is its bound, and this is what the last run made.
+    bool dependsOnData = false;
+    InlayShape found = {};
   };
 
   const fb::Tensor &getInput(size_t index) const { return *graph->signature->inputs()->Get(index); }
@@ -61,12 +67,14 @@ private:
   const Graph *graph = nullptr;
   Array<Range> bounds, symbols;
   Array<int64_t> symbolValues;
+  /// The symbols that the inputs and the state give come first. A run finds the others.
+  size_t givenCount = 0;
   std::span<const int64_t> held;
   Array<Input> inputs;
   Array<Output> outputs;
   Array<const void *> inputData;
   Array<void *> outputData;
-  bool shapesAreResolved = false, outputsAreChecked = false;
+  bool shapesAreResolved = false, outputsAreChecked = false, hasRun = false;
 };
 
 } // namespace inlay::runtime

@@ -55,6 +55,8 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
     INLAY_TRY(profile->beginSteps(graph->entry->steps()->size()));
   InlayStatus status =
       runner.run(graph->image->getText() + graph->entry->offset(), environment, call, profile);
+  if (status == INLAY_SUCCESS)
+    bindings.finish();
   if (profile)
     profile->finishSteps(*graph->entry, bindings.getSymbols());
   if (status == INLAY_SUCCESS) {

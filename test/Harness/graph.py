@@ -1,6 +1,6 @@
 """Builds ONNX models with seeded weights, and inputs for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,7 +89,7 @@ class Graph:
         """Adds a node; the attributes `name`, `domain` and `metadata` are the node's own fields."""
         metadata = attributes.pop("metadata", {})
         parts = [self._formulas[operand] for operand in operands]
-        parts += [f"{key}={value}" for key, value in attributes.items()]
+        parts += [f"{key}={getattr(value, 'name', value)}" for key, value in attributes.items()]
         names = [self._define(operator, f"{operator}({', '.join(parts)})") for _ in range(results)]
         attributes.setdefault("name", f"node_{names[0]}")
         self._proto.node.append(helper.make_node(operator, operands, names, **attributes))
@@ -110,6 +110,19 @@ class Graph:
     def emit(self, operator: str, *operands: str, **attributes: Any) -> None:
         """Adds a node whose result is an output."""
         self.output(self.op(operator, *operands, **attributes))
+
+    def body(
+        self, build: Callable[..., Sequence[str]], *inputs: tuple[DTypeLike, Shape | None]
+    ) -> onnx.GraphProto:
+        """The graph of an If, Loop or Scan. `build` gets its inputs, and gives its outputs."""
+        outer, self._proto = self._proto, onnx.GraphProto(name="body")
+        names = [self._define("argument", "argument") for _ in inputs]
+        for name, (dtype, shape) in zip(names, inputs, strict=True):
+            element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+            self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
+        self.output(*(self.op("Identity", value) for value in build(*names)))
+        inner, self._proto = self._proto, outer
+        return inner
 
     def symbols(self) -> list[str]:
         shapes = (source.shape for source in self._inputs.values())

@@ -118,7 +118,17 @@ class Session:
             )
         options = _ExecuteOptions(ctypes.sizeof(_ExecuteOptions), self.profile, signal, section)
         self.call("Execute", self.execution, byref(options))
-        return outputs
+        return [self.trim(index, room) for index, room in enumerate(outputs)]
+
+    def trim(self, index: int, room: Array) -> Array:
+        """The part of an output's room that the run has filled."""
+        if not any("found#" in str(size) for size in self.graph["outputs"][index]["shape"]):
+            return room
+        shape, size = _Shape(), c_size_t()
+        self.call(
+            "ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), byref(size)
+        )
+        return room.ravel()[: size.value // room.itemsize].reshape(shape.dims[: shape.rank])
 
     def traffic(self) -> list[tuple[str, int]]:
         """Each step's kernel, and the bytes that it read and wrote in the last run."""

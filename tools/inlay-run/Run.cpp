@@ -54,6 +54,18 @@ static std::vector<Tensor> bindOutputs(InlayGraph graph, InlayExecution executio
   return outputs;
 }
 
+/// An output whose size depends on data fills only the start of its room.
+static void trimOutputs(InlayExecution execution, std::vector<Tensor> &outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    InlayShape shape;
+    size_t bytes = 0;
+    check(inlayExecutionGetOutputShape(execution, i, &shape, &bytes));
+    if (toVector(shape) != outputs[i].getShape())
+      outputs[i] = valueOf(Tensor::copyOf(outputs[i].getType(), toVector(shape),
+                                          outputs[i].getBytes().first(bytes)));
+  }
+}
+
 static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
   auto info = query<InlayStepInfo>(inlayGraphGetStep, graph, event.step);
   StepTime step = {{}, info.operators, info.kernel, event.flops, event.bytes};
@@ -145,6 +157,9 @@ void run(const RunOptions &options) {
   if (options.trace)
     writeTrace(timings, *options.trace);
 
+  // A state that has grown would make the other outputs' shapes those of the next run.
+  check(inlayExecutionResetState(execution.get()));
+  trimOutputs(execution.get(), outputs);
   if (options.outputFolder)
     writeOutputs(*options.outputFolder, outputs);
   for (size_t i = 0; !options.outputFolder && !options.json && i < outputs.size(); ++i)

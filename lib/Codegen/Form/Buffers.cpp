@@ -53,12 +53,20 @@ View Buffers::getWhole(ConcatOp op) {
   return concatenations[op];
 }
 
+/// Whether a symbol gets its value between the two. The user's place may then not be known in time.
+static bool isBindBetween(Value tensor, Operation *user) {
+  for (Operation *op = user; op && op != tensor.getDefiningOp(); op = op->getPrevNode())
+    if (isa<BindOp>(op))
+      return true;
+  return false;
+}
+
 std::optional<View> Buffers::findDestination(Value tensor) {
   OpOperand *concatenated = nullptr;
   for (OpOperand &use : tensor.getUses()) {
     if (isa<func::ReturnOp, EndOp>(use.getOwner()))
       return getSlot(use);
-    if (isa<ConcatOp>(use.getOwner()) &&
+    if (isa<ConcatOp>(use.getOwner()) && !isBindBetween(tensor, use.getOwner()) &&
         (!concatenated || use.getOwner()->isBeforeInBlock(concatenated->getOwner())))
       concatenated = &use;
   }
@@ -66,7 +74,7 @@ std::optional<View> Buffers::findDestination(Value tensor) {
     return getSlot(*concatenated);
 
   Operation *user = tensor.hasOneUse() ? *tensor.user_begin() : nullptr;
-  if (!isa_and_present<ReshapeOp, TransposeOp>(user))
+  if (!isa_and_present<ReshapeOp, TransposeOp>(user) || isBindBetween(tensor, user))
     return std::nullopt;
   Value viewed = user->getResult(0);
   std::optional<View> view = findDestination(viewed);

@@ -1,4 +1,5 @@
 // Walks a graph in order, giving each tensor a view and each computing op a step.
+#include "../Binds.h"
 #include "Borders.h"
 #include "Epilogues.h"
 #include "Outliner.h"
@@ -61,6 +62,9 @@ private:
       fillSlots(op);
     } else if (isa<LoopOp, IfOp>(op)) {
       return visitControl(op);
+    } else if (auto bind = dyn_cast<BindOp>(op)) {
+      addBindStep(outliner, entry, bind, views[bind.getValue()],
+                  buffers.allocate(bind.getLoc(), bind.getValue().getType()));
     } else if (auto map = dyn_cast<MapOp>(op)) {
       visitMap(map);
     } else if (isAnchor(op)) {
@@ -314,6 +318,7 @@ struct FormKernels : impl::FormKernelsBase<FormKernels> {
   void runOnOperation() override {
     Outliner outliner(getOperation());
     for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+      orderAroundBinds(function);
       Region steps;
       Block &entry = steps.emplaceBlock();
       int64_t controls = 0;

@@ -1,10 +1,12 @@
 // Turns steps, and the loops and branches around them, into the function that the runtime calls.
+#include "../Binds.h"
 #include "../Form/ArenaRegions.h"
 #include "Abi.h"
 #include "inlay/Dialect/ControlFlow.h"
 #include "inlay/abi.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace inlay {
@@ -140,7 +142,16 @@ public:
     if (auto regions = function->getAttrOfType<DimsAttr>(arenaRegionsAttr))
       for (const Dim &dim : regions.getDims())
         arenaRegions.push_back(valueOf(dim));
+    function.walk([&](kernel::DispatchOp step) {
+      if (auto symbol = step->getAttrOfType<DimAttr>(bindsAttr))
+        bound[getName(symbol)] = allocateSlots(1);
+    });
     lower(function.front());
+    for (auto [number, symbol] : llvm::enumerate(getOutputSymbols(function))) {
+      Value size = getSymbol(symbol.name);
+      Value sizes = b.field(b.pointer, offsetof(Environment, outputSizes));
+      LLVM::StoreOp::create(b, size, offsetBy(b, sizes, number * slotBytes));
+    }
     LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
   }
 
@@ -154,6 +165,8 @@ private:
   }
 
   Value getSymbol(StringRef symbol) {
+    if (hasValue.contains(symbol))
+      return LLVM::LoadOp::create(b, b.i64, bound.at(symbol));
     if (Value counter = iterations.lookup(symbol))
       return LLVM::LoadOp::create(b, b.i64, counter);
     if (Value counter = parities.lookup(symbol))
@@ -216,6 +229,11 @@ private:
                        arguments, valueOf(call.tasks), b.integer(b.i64, stepCount++)};
     Value status = LLVM::CallOp::create(b, runStep, operands).getResult();
     b.returnIf(b.compare(Predicate::ne, status, INLAY_ABI_DONE), [&] { return status; });
+    if (auto symbol = step->getAttrOfType<DimAttr>(bindsAttr)) {
+      Value size = LLVM::LoadOp::create(b, b.i64, getAddress(step.getViews().back()));
+      LLVM::StoreOp::create(b, size, bound.at(getName(symbol)));
+      hasValue.insert(getName(symbol));
+    }
   }
 
   void lower(kernel::LoopOp loop) {
@@ -273,6 +291,9 @@ private:
   /// Where each loop counts its finished iterations: by loop, and by the names of its two symbols.
   DenseMap<Operation *, Value> counters;
   llvm::StringMap<Value> iterations, parities;
+  /// Where the sizes that depend on data are kept, and those that an earlier step has written.
+  llvm::StringMap<Value> bound;
+  llvm::StringSet<> hasValue;
 };
 
 } // namespace

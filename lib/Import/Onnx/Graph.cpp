@@ -1,5 +1,5 @@
 // Resolves each node's names, calls its importer, and checks what that built.
-#include "Graph.h"
+#include "Subgraph.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -19,6 +19,19 @@ StringRef getNodeName(const onnx::Node &node) {
   auto named = llvm::find_if(node.outputs, [](StringRef output) { return !output.empty(); });
   return named == node.outputs.end() ? "" : *named;
 }
+
+using ControlImporter = LogicalResult (*)(const Control &);
+
+static ControlImporter findControl(const onnx::Node &node) {
+  return llvm::StringSwitch<ControlImporter>(node.domain.empty() ? node.operatorName : "")
+      .Case("If", importIf)
+      .Case("Loop", importLoop)
+      .Case("Scan", importScan)
+      .Case("SequenceMap", importSequenceMap)
+      .Default(nullptr);
+}
+
+bool isControl(const onnx::Node &node) { return findControl(node); }
 
 FunctionTable::FunctionTable(const onnx::Model &model) {
   for (const onnx::Function &function : model.functions)
@@ -88,8 +101,9 @@ LogicalResult GraphImporter::bindOutputs(Node &node, Scope &scope, Operation *pr
   Block *block = builder.getBlock();
   for (Operation &op :
        llvm::make_range(previous ? ++previous->getIterator() : block->begin(), block->end()))
-    if (std::optional<std::string> problem = findSizeProblem(getShape(op.getResult(0))))
-      return node.refuse("{0}", *problem);
+    for (Value result : llvm::make_filter_range(op.getResults(), isTensor))
+      if (std::optional<std::string> problem = findSizeProblem(getShape(result)))
+        return node.refuse("{0}", *problem);
 
   for (auto [at, name] : llvm::enumerate(node.source.outputs)) {
     if (name.empty())
@@ -97,47 +111,38 @@ LogicalResult GraphImporter::bindOutputs(Node &node, Scope &scope, Operation *pr
     if (at >= node.outputs.size() || !node.outputs[at].value)
       return node.refuse("output {0}, '{1}', is not supported", at, name);
     Tensor output = node.outputs[at];
-    if (std::optional<std::string> problem = findShapeProblem(output.shape()))
-      return node.refuse("{0}", *problem);
-    output.value = state.structure.fold(node, output.value);
+    if (isTensor(output)) {
+      if (std::optional<std::string> problem = findShapeProblem(output.shape()))
+        return node.refuse("{0}", *problem);
+      output.value = state.structure.fold(node, output.value);
+    }
     if (!scope.tensors.try_emplace(name, output).second)
       return node.refuse("its output '{0}' is defined twice", name);
   }
   return success();
 }
 
-LogicalResult GraphImporter::inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
-                                        ArrayRef<std::string_view> outputs) {
+FailureOr<Tensors> GraphImporter::inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
+                                             ArrayRef<std::string_view> outputs) {
   llvm::SaveAndRestore nested(depth, depth + 1);
   if (depth > maxDepth)
     return node.refuse("functions and branches are nested more than {0} deep", maxDepth);
+  // An unrolled body counts even if it is empty.
+  if (++nodeCount > maxNodes)
+    return node.refuse("the model has more than {0} nodes", maxNodes);
   if (llvm::Error error = importNodes(body, scope))
     return node.refuse("{0}", llvm::toString(std::move(error)));
+  Tensors results;
   for (StringRef name : outputs)
-    if (llvm::Error error = lookUp(node, scope, name).moveInto(node.outputs.emplace_back()))
+    if (llvm::Error error = lookUp(node, scope, name).moveInto(results.emplace_back()))
       return node.refuse("{0}", llvm::toString(std::move(error)));
-  return success();
+  return results;
 }
 
-LogicalResult GraphImporter::inlineBranch(Node &node, const Scope &outer) {
-  if (failed(Operator{1, "b", nullptr}.checkInputs(node)))
-    return failure();
-  FailureOr<Axes> condition = node.knownInts(0, "cond");
-  if (failed(condition))
-    return failure();
-  if (condition->size() != 1)
-    return node.refuse("'cond' must have one element, but has {0}", condition->size());
-  StringRef taken = condition->front() != 0 ? "then_branch" : "else_branch";
-  const onnx::Attribute *branch = node.find(taken, onnx::Attribute::Kind::Graph);
-  if (!branch)
-    return node.requireAttribute(taken);
-  node.ignore({"then_branch", "else_branch"});
-
-  Scope scope = {&outer, outer.opset, outer.prefix, outer.attributes, {}};
-  scope.addInitializers(*branch->graph);
-  return inlineBody(node, branch->graph->nodes, scope,
-                    llvm::map_to_vector(branch->graph->outputs,
-                                        [](const onnx::ValueInfo &info) { return info.name; }));
+std::optional<int64_t> GraphImporter::findBound(const std::string &name) {
+  names.dims.insert(name);
+  auto given = options.dims.find(name);
+  return given == options.dims.end() ? std::nullopt : std::optional(given->second.upper);
 }
 
 LogicalResult GraphImporter::inlineFunction(Node &node, const onnx::Function &function,
@@ -153,7 +158,9 @@ LogicalResult GraphImporter::inlineFunction(Node &node, const onnx::Function &fu
   Scope scope = {nullptr, opset != 0 ? opset : node.opset, name + "/", node.attributes, {}};
   for (auto [at, input] : llvm::enumerate(function.inputs))
     scope.tensors[input] = node.has(at) ? node[at] : Tensor();
-  return inlineBody(node, function.nodes, scope, function.outputs);
+  FailureOr<Tensors> outputs = inlineBody(node, function.nodes, scope, function.outputs);
+  node.outputs = outputs.value_or(Tensors());
+  return outputs;
 }
 
 LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::string &name) {
@@ -165,18 +172,25 @@ LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::str
 
   const onnx::Node &source = node.source;
   const Operator *known = OperatorTable::get().find(source, node.opset);
+  const onnx::Function *function = functions.find(source);
+  ControlImporter control = findControl(source);
+  if (!function && !takesSequences(source.operatorName))
+    for (auto [input, inputName] : llvm::zip_equal(node.inputs, source.inputs))
+      if (input.value && !isTensor(input))
+        return node.refuse("input '{0}' must be a tensor", inputName);
+
   LogicalResult result = failure();
-  if (const onnx::Function *function = functions.find(source))
+  if (function)
     result = inlineFunction(node, *function, name);
-  else if (source.domain.empty() && source.operatorName == "If")
-    result = inlineBranch(node, scope);
+  else if (control)
+    result = control({node, *this, scope});
   else if (!known)
     return node.refuse(unsupportedOperator);
   else if (succeeded(known->checkInputs(node)))
     result = known->import(node);
   if (failed(result) || !node.refusal.empty())
     return failure();
-  if (known && source.operatorName != "Identity")
+  if ((known || control) && source.operatorName != "Identity")
     for (auto [at, input] : llvm::enumerate(node.inputs))
       if (!llvm::is_contained(node.weightInputs, at))
         noteUse(input);

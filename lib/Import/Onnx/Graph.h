@@ -1,7 +1,8 @@
-// Imports a graph's nodes in order, inlining functions and the branches that are taken.
+// Imports a graph's nodes in order, inlining functions.
 #pragma once
 
 #include "Operators.h"
+#include "inlay/Import/Import.h"
 
 namespace inlay::onnx_import {
 
@@ -13,6 +14,12 @@ int64_t getDefaultOpset(ArrayRef<onnx::Opset> opsets);
 StringRef getNodeName(const onnx::Node &node);
 /// A line for each operator that has no importer, with the names of its nodes.
 SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model);
+
+/// Whether it is an operator with a graph for an attribute. Those are not in the table.
+bool isControl(const onnx::Node &node);
+
+void addRecurrentOperators(OperatorTable &table);
+void addSelectionOperators(OperatorTable &table);
 
 /// A model's own functions, by what a node calls them.
 class FunctionTable {
@@ -39,25 +46,30 @@ struct Scope {
 
 class GraphImporter {
 public:
-  GraphImporter(const onnx::Model &model, ModelState &state, OpBuilder &builder)
-      : builder(builder), state(state), functions(model) {}
+  GraphImporter(const onnx::Model &model, ModelState &state, OpBuilder &builder,
+                const ImportOptions &options, ImportedNames &names)
+      : builder(builder), state(state), options(options), names(names), functions(model) {}
 
   llvm::Error importNodes(ArrayRef<onnx::Node> nodes, Scope &scope);
   llvm::Expected<Tensor> lookUp(Emitter &emitter, const Scope &scope, StringRef name);
   /// Records that the tensor is used as `lookUp` gave it, which is as a constant if it is a scalar.
   void noteUse(const Tensor &tensor);
+  /// Imports the nodes of a function or a subgraph of `node`, and gives its outputs.
+  FailureOr<SmallVector<Tensor>> inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
+                                            ArrayRef<std::string_view> outputs);
+  /// The upper end of the range that `--dim` gives for this name.
+  std::optional<int64_t> findBound(const std::string &name);
 
 private:
   LogicalResult importNode(Node &node, Scope &scope, const std::string &name);
   LogicalResult bindOperands(Node &node, const Scope &scope);
   LogicalResult bindOutputs(Node &node, Scope &scope, Operation *previous);
-  LogicalResult inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
-                           ArrayRef<std::string_view> outputs);
-  LogicalResult inlineBranch(Node &node, const Scope &outer);
   LogicalResult inlineFunction(Node &node, const onnx::Function &function, const std::string &name);
 
   OpBuilder &builder;
   ModelState &state;
+  const ImportOptions &options;
+  ImportedNames &names;
   FunctionTable functions;
   int64_t depth = 0, nodeCount = 0;
 };

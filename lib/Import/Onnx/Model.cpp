@@ -2,6 +2,7 @@
 #include "../Function.h"
 #include "../Inputs.h"
 #include "Graph.h"
+#include "Sequences.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -53,6 +54,9 @@ llvm::Error importOutputs(const onnx::Graph &graph, func::FuncOp function, OpBui
     llvm::Expected<Tensor> tensor = importer.lookUp(emitter, scope, output.name);
     if (!tensor)
       return refuse("output '{0}': {1}", output.name, llvm::toString(tensor.takeError()));
+    if (!isTensor(*tensor))
+      return refuse("output '{0}' is a sequence or an empty optional; only tensors are supported",
+                    output.name);
     if (output.type != DataType::Undefined && output.type != tensor->type)
       return refuse("output '{0}' is declared as {1}, but computed as {2}", output.name,
                     toString(output.type), toString(tensor->type));
@@ -77,7 +81,7 @@ llvm::Error importGraph(const onnx::Model &model, ModelState &state, func::FuncO
                   scope.opset, firstOpset, lastOpset);
   scope.addInitializers(graph);
   OpBuilder builder = OpBuilder::atBlockEnd(function.addEntryBlock());
-  GraphImporter importer(model, state, builder);
+  GraphImporter importer(model, state, builder, options, names);
   if (llvm::Error error = importInputs(graph, function, builder, scope, options, names))
     return error;
   if (llvm::Error error = importer.importNodes(graph.nodes, scope))

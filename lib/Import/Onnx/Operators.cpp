@@ -1,5 +1,6 @@
 // Finds an operator's importer, and checks a node's inputs against its signature.
-#include "Operators.h"
+#include "Graph.h"
+#include "Sequences.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -17,6 +18,8 @@ const OperatorTable &OperatorTable::get() {
           addShapeOperators,          addBitOperators,        addLossOperators,
           addRegionOperators,         addSamplingOperators,   addScatterOperators,
           addSequenceLayerOperators,  addSignalOperators})
+      addFamily(table);
+    for (auto addFamily : {addRecurrentOperators, addSelectionOperators, addSequenceOperators})
       addFamily(table);
     return table;
   }();

@@ -52,7 +52,11 @@ llvm::Expected<Value> StoredTensors::get(Emitter &emitter, const onnx::Tensor &t
   if (!data)
     return llvm::createStringError(data.error().message);
 
+  // It is made once, so it goes where every later body can see it.
   OpBuilder &builder = emitter.builder;
+  OpBuilder::InsertionGuard guard(builder);
+  while (isa<IfOp, LoopOp>(builder.getBlock()->getParentOp()))
+    builder.setInsertionPoint(builder.getBlock()->getParentOp());
   RankedTensorType type = getTensorType(shape, getStoredType(builder.getContext(), tensor.type));
   if (!asWeight && type.getNumElements() <= maxKnownElements) {
     value = emitter.constant(getElements(type, data->bytes));

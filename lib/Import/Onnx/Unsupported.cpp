@@ -24,7 +24,7 @@ SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
       } else if (!node.domain.empty()) {
         if (!OperatorTable::get().find(node, opset))
           nodesByOperator[llvm::formatv("{0}.{1}", node.domain, name)].push_back(getNodeName(node));
-      } else if (name != "If" && !OperatorTable::get().find(name, opset)) {
+      } else if (!isControl(node) && !OperatorTable::get().find(name, opset)) {
         if (OperatorTable::get().find(name, lastOpset))
           name += " in opset " + std::to_string(opset);
         nodesByOperator[name].push_back(getNodeName(node));

@@ -1,0 +1,102 @@
+// Names the symbols of sizes that depend on data, and pads tensors to their bounds.
+#include "DataSizes.h"
+
+#include "inlay/Dialect/ControlFlow.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace inlay {
+
+/// `budget` bounds the search, which may otherwise take exponential time.
+static bool areComputedAlike(Value a, Value b, int &budget) {
+  if (a == b)
+    return true;
+  Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
+  if (!first || !second || first->getNumResults() != 1 || isa<WeightOp>(first) ||
+      first->getNumOperands() != second->getNumOperands() || --budget < 0)
+    return false;
+  DenseMap<Value, Value> same;
+  for (auto [left, right] : llvm::zip(first->getOperands(), second->getOperands())) {
+    if (!areComputedAlike(left, right, budget))
+      return false;
+    same[left] = right;
+  }
+  return OperationEquivalence::isEquivalentTo(
+      first, second,
+      [&](Value left, Value right) { return success(left == right || same.lookup(left) == right); },
+      [&](Value left, Value right) { same[left] = right; }, OperationEquivalence::IgnoreLocations);
+}
+
+static func::FuncOp getFunction(Block *block) {
+  return block->getParent()->getParentOfType<func::FuncOp>();
+}
+
+static Dim makeSymbol(Emitter &e, int64_t least, int64_t most) {
+  int64_t count = 0;
+  getFunction(e.builder.getBlock()).walk([&](BindOp) { ++count; });
+  return Dim::symbol("found#" + std::to_string(count), least, most);
+}
+
+Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least) {
+  if (most.upperBound() <= least)
+    return least;
+  count = e.convert(e.reshape(count, {}), e.builder.getI64Type());
+  for (Block *block = e.builder.getBlock(); block; block = block->getParentOp()->getBlock())
+    for (BindOp earlier : block->getOps<BindOp>()) {
+      Dim symbol = earlier.getSymbol().getValue();
+      int budget = 64;
+      if (symbol.lowerBound() == least && symbol.upperBound() == most.upperBound() &&
+          areComputedAlike(earlier.getValue(), count, budget))
+        return Dim::min(symbol, most);
+    }
+  Dim symbol = makeSymbol(e, least, most.upperBound());
+  e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count);
+  // The minimum tells a caller that a small input needs little room for its outputs.
+  return Dim::min(symbol, most);
+}
+
+bool isBoundIn(Block &body, const Dim &dim) {
+  return llvm::any_of(body.getOps<BindOp>(), [&](BindOp bind) {
+    return mentionsSymbol(dim,
+                          getSoleSymbol(bind.getSymbol().getValue()).value_or(DimToken()).name);
+  });
+}
+
+void buildFailure(Emitter &e, StringRef message) {
+  Value never = e.map(Shape(), {}, {}, [&](const MapScope &x) {
+    Scalar no = x.constant(e.builder.getI1Type(), 0);
+    RequireOp::create(*no.builder, no.loc, no.value, message);
+    return x.constant(e.builder.getI64Type(), 0);
+  });
+  // A map with no user would be removed, and a bind is not.
+  e.create<BindOp>(DimAttr::get(e.builder.getContext(), makeSymbol(e, 0, 1)), never);
+}
+
+Value buildCount(Emitter &e, const Dim &count) {
+  return e.dims(getTensorType({}, e.builder.getI64Type()), count);
+}
+
+Value buildZeros(Emitter &e, ArrayRef<Dim> shape, Type element) {
+  return e.broadcast(e.scalar(element, 0), shape);
+}
+
+Value getRow(Emitter &e, Value input, const Dim &position) {
+  Shape shape = getShape(input);
+  // A loop over no rows never runs, but its body still gives the shapes of its results.
+  if (shape.front() == 0)
+    return buildZeros(e, ArrayRef(shape).drop_front(), getElementTypeOrSelf(input));
+  return e.replaceAxes(e.slice(input, 0, position, 1), 0, 1, {});
+}
+
+Value enlarge(Emitter &e, Value input, ArrayRef<Dim> shape) {
+  if (llvm::equal(getShape(input), shape))
+    return input;
+  return e.map(shape, {}, input,
+               [&](const MapScope &x) { return x.extract(0, x.indices(std::ssize(shape))); });
+}
+
+Value getCorner(Emitter &e, Value input, ArrayRef<Dim> shape) {
+  return buildSlice(e.builder, e.loc, input, Shape(shape.size(), 0), Axes(shape.size(), 1), shape);
+}
+
+} // namespace inlay

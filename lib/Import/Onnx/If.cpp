@@ -1,0 +1,180 @@
+// If. A result whose size differs between the branches leaves them padded to its bound, beside its
+// real size, and is cut back afterwards.
+#include "Subgraph.h"
+
+#include "llvm/Support/Regex.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+/// Whether a refusal says that tensors of fixed shapes do not fit each other. That is the model's
+/// own failure, and only if the branch is taken. Any other is a limit of the compiler.
+bool isMisfit(StringRef refusal) {
+  StringRef reason = refusal.contains("): ") ? refusal.rsplit("): ").second : refusal;
+  return llvm::Regex("shape|size|rank|\\[[-0-9, ]*\\]").match(reason) &&
+         !llvm::Regex("support|when compiling|must not vary|limit|too large|[0-9] to [0-9]+\\]")
+              .match(reason);
+}
+
+struct Branch {
+  Block *block = nullptr;
+  /// Empty for a branch that can only fail.
+  std::optional<Tensors> outputs;
+  /// The outputs, with each sequence's tensors in its place.
+  SmallVector<Value> leaves;
+};
+
+class BranchImporter {
+public:
+  explicit BranchImporter(const Control &control) : control(control), node(control.node) {}
+
+  LogicalResult run(Value condition, const onnx::Graph &thenGraph, const onnx::Graph &elseGraph) {
+    auto body = [&](bool isThen) -> std::optional<BodyResults> {
+      if (failed(importBranch(isThen ? thenGraph : elseGraph, branches[isThen ? 0 : 1])))
+        return std::nullopt;
+      if (isThen)
+        return BodyResults();
+      if (failed(compareBranches()))
+        return std::nullopt;
+      {
+        OpBuilder::InsertionGuard guard(node.builder);
+        auto end = cast<EndOp>(branches[0].block->back());
+        node.builder.setInsertionPoint(end);
+        end.getValuesMutable().assign(finish(branches[0]));
+      }
+      return BodyResults{finish(branches[1])};
+    };
+    std::optional<SmallVector<Value>> results = buildIf(node.builder, node.loc, condition, body);
+    if (!results)
+      return failure();
+    yieldResults(*results);
+    return success();
+  }
+
+private:
+  /// A result's shape while it leaves the branches, and the least size of each axis that varies.
+  struct Room {
+    Shape shape;
+    Type element;
+    SmallVector<std::pair<size_t, int64_t>> varying;
+  };
+
+  LogicalResult importBranch(const onnx::Graph &graph, Branch &branch) {
+    branch.block = node.builder.getBlock();
+    FailureOr<Tensors> outputs = control.call(graph, {});
+    if (failed(outputs)) {
+      if (!isMisfit(node.refusal) || (&branch != branches.data() && !branches[0].outputs))
+        return failure();
+      branch.block->clear();
+      buildFailure(node, "it took a branch that does not fit the inputs: " + control.retract());
+      return success();
+    }
+    for (const Tensor &output : *outputs) {
+      control.importer.noteUse(output);
+      llvm::append_range(branch.leaves,
+                         isTensor(output) ? SmallVector<Value>{output} : getItems(output));
+    }
+    branch.outputs = *outputs;
+    return success();
+  }
+
+  const Branch &getWorking(size_t preferred) const {
+    return branches[branches[preferred].outputs ? preferred : 1 - preferred];
+  }
+
+  LogicalResult compareBranches() {
+    const Branch &first = getWorking(0), &second = getWorking(1);
+    outputs = first.outputs.value_or(Tensors());
+    auto isAlike = [](const Tensor &a, const Tensor &b) {
+      return a.type == b.type && a.value.getType().getTypeID() == b.value.getType().getTypeID() &&
+             (isTensor(a) || getItems(a).size() == getItems(b).size());
+    };
+    if (!llvm::equal(outputs, second.outputs.value_or(Tensors()), isAlike))
+      return node.refuse("its branches must give the same types, and sequences of one length");
+    for (auto [a, b] : llvm::zip_equal(first.leaves, second.leaves)) {
+      if (getRank(a) != getRank(b))
+        return node.refuse("results of different ranks, {0} and {1}, are not supported unless the "
+                           "condition is known when compiling",
+                           toString(getShape(a)), toString(getShape(b)));
+      Room &room = rooms.emplace_back(Room{getShape(a), getElementTypeOrSelf(a), {}});
+      for (auto [axis, size, other] : llvm::enumerate(room.shape, getShape(b))) {
+        if (size == other && !isBoundIn(*first.block, size))
+          continue;
+        room.varying.emplace_back(
+            axis, std::max<int64_t>(std::min(size.lowerBound(), other.lowerBound()), 0));
+        size = std::max(size.upperBound(), other.upperBound());
+      }
+    }
+    return success();
+  }
+
+  /// Each result, followed by its sizes that vary.
+  SmallVector<Value> finish(const Branch &branch) {
+    SmallVector<Value> values;
+    for (auto [at, room] : llvm::enumerate(rooms)) {
+      Value leaf = branch.outputs ? branch.leaves[at] : buildZeros(node, room.shape, room.element);
+      values.push_back(enlarge(node, leaf, room.shape));
+      for (size_t axis : llvm::make_first_range(room.varying))
+        values.push_back(buildCount(node, getShape(leaf)[axis]));
+    }
+    return values;
+  }
+
+  /// Sizes that are equal in each branch get one symbol, so that they are known to be equal after.
+  Dim getSize(size_t leaf, size_t axis, Value count, int64_t least) {
+    Shape key = {getShape(getWorking(0).leaves[leaf])[axis],
+                 getShape(getWorking(1).leaves[leaf])[axis]};
+    auto [entry, isNew] = sizes.try_emplace(toString(key));
+    if (isNew)
+      entry->second = bindSize(node, count, rooms[leaf].shape[axis], least);
+    return entry->second;
+  }
+
+  void yieldResults(ArrayRef<Value> results) {
+    SmallVector<Value> leaves;
+    for (auto [at, room] : llvm::enumerate(rooms)) {
+      Value whole = results.consume_front();
+      Shape shape = room.shape;
+      for (auto [axis, least] : room.varying)
+        shape[axis] = getSize(at, axis, results.consume_front(), least);
+      leaves.push_back(getCorner(node, whole, shape));
+    }
+    ArrayRef<Value> rest = leaves;
+    for (const Tensor &output : outputs) {
+      size_t count = isTensor(output) ? 1 : getItems(output).size();
+      Value value = isTensor(output)     ? rest.front()
+                    : isSequence(output) ? buildSequence(node, rest.take_front(count))
+                                         : buildEmptyOptional(node);
+      node.outputs.push_back({value, output.type});
+      rest = rest.drop_front(count);
+    }
+  }
+
+  const Control &control;
+  Node &node;
+  std::array<Branch, 2> branches;
+  Tensors outputs;
+  SmallVector<Room> rooms;
+  llvm::StringMap<Dim> sizes;
+};
+
+} // namespace
+
+LogicalResult importIf(const Control &control) {
+  Node &node = control.node;
+  const onnx::Graph *thenGraph = control.getGraph("then_branch");
+  const onnx::Graph *elseGraph = control.getGraph("else_branch");
+  if (!thenGraph || !elseGraph || failed(Operator{1, "b", nullptr}.checkInputs(node)))
+    return failure();
+  FailureOr<Value> condition = control.getScalar(node[0], DataType::Bool, "'cond'");
+  if (failed(condition))
+    return failure();
+  std::optional<Dim> known = control.findKnown(*condition);
+  if (!known)
+    return BranchImporter(control).run(*condition, *thenGraph, *elseGraph);
+  FailureOr<Tensors> outputs = control.call(*known != 0 ? *thenGraph : *elseGraph, {});
+  node.outputs = outputs.value_or(Tensors());
+  return outputs;
+}
+
+} // namespace inlay::onnx_import

@@ -1,0 +1,269 @@
+// Loop. What its body does to the condition and to the carried shapes shows only when it is
+// imported, so the importer assumes the simplest and starts again when it learns better.
+#include "Subgraph.h"
+
+namespace inlay::onnx_import {
+namespace {
+
+constexpr int64_t maxUnrolled = 1024;
+
+class LoopImporter {
+public:
+  LoopImporter(const Control &control, const onnx::Graph &body)
+      : control(control), node(control.node), body(body),
+        initial(llvm::drop_begin(node.inputs, 2)) {}
+
+  LogicalResult run() {
+    if (failed(readLimits()))
+      return failure();
+    if (llvm::all_of(initial, isTensor)) {
+      for (const Tensor &tensor : initial)
+        growth.emplace_back(tensor.rank(), 0);
+      do {
+        hasLearned = false;
+        if (succeeded(buildNative()))
+          return success();
+        refusal = control.retract();
+      } while (hasLearned);
+    }
+    if (succeeded(unroll()))
+      return success();
+    // Why it cannot stay a loop says more than why it cannot be unrolled.
+    if (!refusal.empty())
+      node.refusal = refusal;
+    return failure();
+  }
+
+private:
+  bool hasStacks() const { return body.outputs.size() > 1 + initial.size(); }
+  bool grows() const {
+    return llvm::any_of(growth, [](const Shape &steps) { return steps != Shape(steps.size(), 0); });
+  }
+  Value getTrue() { return node.scalar(node.builder.getI1Type(), 1); }
+
+  LogicalResult readLimits() {
+    if (node.has(0)) {
+      FailureOr<Value> given = control.getScalar(node[0], DataType::Int64, "'M'");
+      if (failed(given))
+        return failure();
+      std::optional<Dim> known = control.findKnown(*given);
+      if (known && known->upperBound() < maxSize)
+        count = Dim::max(*known, 0);
+      else
+        limit = *given;
+    }
+    first = getTrue();
+    if (node.has(1))
+      first = control.getScalar(node[1], DataType::Bool, "'cond'").value_or(Value());
+    if (!first)
+      return failure();
+    canStop = limit || !count || control.findKnown(first).value_or(0) == 0;
+    return success();
+  }
+
+  /// The next carried values and the rows. `condition` becomes whether to go on.
+  FailureOr<Tensors> step(const Dim &iteration, ArrayRef<Tensor> carried, Value &condition) {
+    Tensors inputs = {{buildCount(node, iteration), DataType::Int64}, {getTrue(), DataType::Bool}};
+    llvm::append_range(inputs, carried);
+    FailureOr<Tensors> outputs = control.call(body, inputs);
+    if (failed(outputs))
+      return failure();
+    for (const Tensor &output : *outputs)
+      control.importer.noteUse(output);
+    // A loop that is given no condition ignores its body's.
+    condition =
+        node.has(1)
+            ? control.getScalar(outputs->front(), DataType::Bool, "the condition").value_or(Value())
+            : getTrue();
+    if (!condition)
+      return failure();
+    return Tensors(llvm::drop_begin(*outputs));
+  }
+
+  Value withinLimit(Value condition, const Dim &done) {
+    if (!limit)
+      return condition;
+    return node.map({condition, limit}, [&](const MapScope &x) {
+      return x[0] & (convert(x.dim(done), x[1].type()) < x[1]);
+    });
+  }
+
+  /// The shape of a carried tensor after so many iterations.
+  Shape getShapeAfter(size_t number, const Dim &done) const {
+    Shape shape = initial[number].shape();
+    for (auto [size, step] : llvm::zip_equal(shape, growth[number]))
+      size += step * done;
+    return shape;
+  }
+
+  /// A carried tensor may grow by the same amount in each iteration, as when a row is appended.
+  LogicalResult checkCarried(ArrayRef<Tensor> next, const Dim &iteration) {
+    bool mayLearn = !grows();
+    for (auto [number, before, after] : llvm::enumerate(initial, next)) {
+      if (!isTensor(after) || after.type != before.type)
+        return node.refuse("'{0}' must keep its type in the loop", node.source.inputs[2 + number]);
+      if (after.shape() == getShapeAfter(number, iteration + 1))
+        continue;
+      (void)node.refuse("the shape of '{0}' must not vary in the loop, unless it grows evenly, but "
+                        "{1} becomes {2}",
+                        node.source.inputs[2 + number], toString(getShapeAfter(number, iteration)),
+                        toString(after.shape()));
+      if (!mayLearn || after.rank() != before.rank())
+        return failure();
+      for (auto [step, from, to] : llvm::zip_equal(growth[number], before.shape(), after.shape())) {
+        step = to - from;
+        if (step.lowerBound() < 0 || control.variesInBody(step, iteration))
+          return failure();
+      }
+    }
+    hasLearned = mayLearn && grows();
+    return success(node.refusal.empty());
+  }
+
+  /// Outputs that grow need a bound, which the user gives if the model has none.
+  LogicalResult findBound() {
+    if (count || (!hasStacks() && !grows()))
+      return success();
+    std::string name = scopedName();
+    bound = control.importer.findBound(name);
+    if (!bound)
+      return node.refuse("its outputs grow, and its trip count is not known when compiling; bound "
+                         "it with --dim '{0}=0:MOST'",
+                         name);
+    // One iteration more shows that the bound was too low.
+    count = *bound + 1;
+    return success();
+  }
+
+  std::string scopedName() const { return control.scope.prefix + getNodeName(node.source).str(); }
+
+  LogicalResult buildNative() {
+    if (failed(findBound()))
+      return failure();
+    Dim most = count.value_or(0);
+    bool isCounted = canStop && (hasStacks() || grows());
+    SmallVector<Value> start;
+    for (auto [number, tensor] : llvm::enumerate(initial)) {
+      if (std::optional<std::string> problem = findSizeProblem(getShapeAfter(number, most)))
+        return node.refuse("{0}", *problem);
+      start.push_back(enlarge(node, tensor, getShapeAfter(number, most)));
+    }
+    if (isCounted)
+      start.push_back(buildCount(node, 0));
+
+    SmallVector<DataType> types;
+    auto iterate = [&](const Dim &iteration, ValueRange carried) -> std::optional<BodyResults> {
+      Tensors current;
+      for (auto [number, tensor] : llvm::enumerate(initial))
+        current.push_back(
+            {getCorner(node, carried[number], getShapeAfter(number, iteration)), tensor.type});
+      Value condition;
+      FailureOr<Tensors> next = step(iteration, current, condition);
+      if (failed(next) ||
+          failed(checkCarried(ArrayRef(*next).take_front(initial.size()), iteration)))
+        return std::nullopt;
+      if (!canStop && control.findKnown(condition).value_or(0) == 0) {
+        canStop = hasLearned = true;
+        return std::nullopt;
+      }
+      BodyResults results = {{}, canStop ? withinLimit(condition, iteration + 1) : Value()};
+      for (auto [number, tensor] : llvm::enumerate(*next)) {
+        bool isRow = number >= initial.size();
+        if (isRow && failed(control.checkRow(tensor, iteration)))
+          return std::nullopt;
+        results.values.push_back(isRow ? tensor : enlarge(node, tensor, getShape(start[number])));
+        types.push_back(tensor.type);
+      }
+      if (isCounted)
+        results.values.insert(results.values.begin() + initial.size(),
+                              buildCount(node, iteration + 1));
+      return results;
+    };
+    std::optional<SmallVector<Value>> results = buildLoop(
+        node.builder, node.loc, count, canStop ? withinLimit(first, 0) : Value(), start, iterate);
+    if (!results)
+      return failure();
+
+    Dim done = most;
+    if (isCounted) {
+      done = bindSize(node, (*results)[initial.size()], bound ? *bound : most);
+      results->erase(results->begin() + initial.size());
+    }
+    for (auto [number, result, type] : llvm::enumerate(*results, types))
+      node.outputs.push_back({number < initial.size()
+                                  ? getCorner(node, result, getShapeAfter(number, done))
+                                  : node.slice(result, 0, 0, done),
+                              type});
+    return success();
+  }
+
+  /// Serves sequences, and shapes that change in other ways, if the iterations are known.
+  LogicalResult unroll() {
+    Tensors carried = initial;
+    SmallVector<Tensors> rows(body.outputs.size() - 1 - initial.size());
+    Value condition = first;
+    for (int64_t done = 0;; ++done) {
+      std::optional<Dim> goesOn = control.findKnown(withinLimit(condition, done));
+      if (goesOn == Dim(0) || (count == Dim(done) && !bound))
+        break;
+      if (!goesOn || (count && !count->isConstant()) || done == maxUnrolled)
+        return node.refuse("a loop that carries a sequence is supported only with up to {0} "
+                           "iterations, which are known when compiling",
+                           maxUnrolled);
+      FailureOr<Tensors> next = step(done, carried, condition);
+      if (failed(next))
+        return failure();
+      carried.assign(next->begin(), next->begin() + initial.size());
+      for (auto [list, row] : llvm::zip_equal(rows, llvm::drop_begin(*next, initial.size())))
+        list.push_back(row);
+    }
+    node.outputs = carried;
+    for (ArrayRef<Tensor> list : rows) {
+      SmallVector<Value> parts;
+      for (const Tensor &row : list) {
+        if (!isTensor(row) || row.value.getType() != list.front().value.getType())
+          return node.refuse("the rows of a stacked output must be tensors of one shape");
+        parts.push_back(node.replaceAxes(row, 0, 0, Dim(1)));
+      }
+      if (parts.empty())
+        return node.refuse("a stacked output with no rows is not supported here");
+      node.outputs.push_back({buildConcat(node.builder, node.loc, parts, 0), list.front().type});
+    }
+    return success();
+  }
+
+  const Control &control;
+  Node &node;
+  const onnx::Graph &body;
+  Tensors initial;
+  /// The trip count: as a dimension if it is a known one, and otherwise as a tensor.
+  std::optional<Dim> count;
+  Value limit;
+  /// The user's bound on the iterations.
+  std::optional<int64_t> bound;
+  /// The first condition.
+  Value first;
+  bool canStop = false, hasLearned = false;
+  /// What an iteration adds to each size of each carried tensor.
+  SmallVector<Shape> growth;
+  std::string refusal;
+};
+
+} // namespace
+
+LogicalResult importLoop(const Control &control) {
+  Node &node = control.node;
+  const onnx::Graph *body = control.getGraph("body");
+  if (!body)
+    return failure();
+  node.inputs.resize(std::max<size_t>(node.inputs.size(), 2));
+  for (size_t input : llvm::seq<size_t>(2, node.inputs.size()))
+    if (!node.has(input))
+      return node.refuse("input {0} is missing", input);
+  if (body->outputs.size() < node.inputs.size() - 1)
+    return node.refuse("its body must give a condition and {0} carried values",
+                       node.inputs.size() - 2);
+  return LoopImporter(control, *body).run();
+}
+
+} // namespace inlay::onnx_import
