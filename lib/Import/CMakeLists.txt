@@ -1,3 +1,6 @@
+# For the FlexBuffer that holds a custom TFLite operator's options.
+find_library(FLATBUFFERS_LIBRARY libflatbuffers.a REQUIRED)
+
 inlay_add_compiler_library(InlayImport
   DataSizes.cpp
   EvaluateRegion.cpp
@@ -54,6 +57,7 @@ inlay_add_compiler_library(InlayImport
   Sorting.cpp
   Suppression.cpp
   Tflite/ControlFlow.cpp
+  Tflite/Detection.cpp
   Tflite/Elementwise.cpp
   Tflite/Graph.cpp
   Tflite/Indexing.cpp
@@ -65,10 +69,11 @@ inlay_add_compiler_library(InlayImport
   Tflite/Operators.cpp
   Tflite/Recurrent.cpp
   Tflite/Reductions.cpp
+  Tflite/Selection.cpp
   Tflite/Shapes.cpp
   Tflite/Signal.cpp
   Tflite/Slicing.cpp
   Tflite/Tensors.cpp
   Tflite/Variables.cpp
   Tflite/Window.cpp
-  LINK InlayDialect InlayModelReader)
+  LINK InlayDialect InlayModelReader ${FLATBUFFERS_LIBRARY})

@@ -1,30 +1,19 @@
 // A map cannot scatter, so each result searches for its source: a selection in the running count
-// of its mask, and a merge in its two sorted runs.
+// of its mask, and a row among the sorted ones.
 #include "Selection.h"
 
+#include "Sorting.h"
 #include "inlay/Dialect/ControlFlow.h"
 
 namespace inlay {
 
 static Scalar toInt64(Scalar a) { return convert(a, a.builder->getI64Type()); }
 
-static int64_t getBitCount(const Dim &size) {
-  return llvm::bit_width(static_cast<uint64_t>(size.upperBound()));
-}
-
-/// The first index from `begin` at which `holds` is false, or else `end`. It must be true for a
-/// leading run only, and end - begin must be below 2^bits.
-static Scalar bisect(Scalar begin, Scalar end, Scalar bits, function_ref<Scalar(Scalar)> holds) {
-  return loop(bits.constant(0), bits, begin, [&](Scalar round, Scalar found) {
-    Scalar step = bits.constant(1).apply<arith::ShLIOp>(bits - round - 1);
-    Scalar next = found + step, inside = next <= end;
-    return choose(inside & holds(next - 1), next, found);
-  });
-}
-
+/// The first index at which `holds` is false, or else `size`. It must be true for a leading run
+/// only.
 static Scalar bisect(const MapScope &x, const Dim &size, function_ref<Scalar(Scalar)> holds) {
-  Scalar begin = x.dim(0), end = x.dim(size);
-  return bisect(begin, end, x.dim(getBitCount(size)), holds);
+  return searchLast(x, x.dim(size), size.upperBound(),
+                    [&](Scalar count) { return holds(count - 1); });
 }
 
 /// The running sum of a list of bools or int32, in linear time: within blocks, and then over them.
@@ -114,36 +103,19 @@ struct RowOrder {
 };
 } // namespace
 
-/// Merges each two neighbouring runs of 2^level positions.
-static Value mergeRuns(Emitter &e, const RowOrder &order, Value runs, const Dim &level) {
-  Dim count = getShape(runs).front();
-  return e.map(count, {}, {runs, order.rows}, [&](const MapScope &x) {
-    Scalar bits = x.dim(level), width = x.dim(1).apply<arith::ShLIOp>(bits), total = x.dim(count);
-    Scalar here = x.index(0), rank = here & (width * 2 - 1), left = here - rank;
-    Scalar right = minimum(left + width, total), end = minimum(right + width, total);
-    auto rightWins = [&](Scalar a, Scalar b) {
-      Scalar fromRight = x.extract(0, b);
-      return order.isLess(x, 1, fromRight, x.extract(0, a));
-    };
-    // Of the `rank` positions before this one, those that the left run gave end at `a`.
-    Scalar least = maximum(left, here - (end - right)), most = minimum(here, right);
-    Scalar a = bisect(least, most, bits + 1,
-                      [&](Scalar at) { return ~rightWins(at, right + (here - at) - 1); });
-    Scalar b = right + (here - a), isLeftEmpty = a >= right, hasRight = b < end;
-    return x.extract(0, choose(isLeftEmpty | (hasRight & rightWins(a, b)), b, a));
-  });
-}
-
-/// The positions of the rows in ascending order. Equal rows keep theirs.
+/// The positions of the rows in ascending order: a stable sort by each column, from the last.
 static Value sortRows(Emitter &e, const RowOrder &order) {
-  Dim count = getShape(order.rows).front();
+  Dim count = getShape(order.rows).front(), width = getShape(order.rows).back();
   Value positions = e.map(count, {}, {}, [](const MapScope &x) { return toInt64(x.index(0)); });
   if (count.upperBound() <= 1)
     return positions;
-  return buildLoop(e.builder, e.loc, Dim(getBitCount(count - 1)), {}, positions,
-                   [&](const Dim &level, ValueRange runs) {
-                     return BodyResults{{mergeRuns(e, order, runs[0], level)}};
-                   })
+  Value columns = e.transpose(order.rows, {1, 0});
+  auto sortByOne = [&](const Dim &done, ValueRange before) {
+    Value keys = pick(e, getRow(e, columns, width - 1 - done), before[0]);
+    Value moves = sortPositions(e, keys, order.isUnsigned, SortOrder::Ascending, count);
+    return BodyResults{{pick(e, before[0], moves)}};
+  };
+  return buildLoop(e.builder, e.loc, width, {}, positions, sortByOne)
       .value_or(SmallVector<Value>(1))
       .front();
 }

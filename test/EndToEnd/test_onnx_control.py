@@ -50,7 +50,14 @@ def test_if(g, check, n):
             g, taken, lambda: [x, g.op("Neg", x)], lambda: [g.op("Concat", x, w, axis=0)] * 2, 2
         )
         g.emit("Concat", g.op("Mul", a, b), w, axis=0)
-        g.output(*branch(g, taken, lambda: [g.op("NonZero", g.op("Relu", x))], lambda: [g.constant([[1], [2]])]))
+        g.output(
+            *branch(
+                g,
+                taken,
+                lambda: [g.op("NonZero", g.op("Relu", x))],
+                lambda: [g.constant([[1], [2]])],
+            )
+        )
     check(g)
 
 
@@ -133,7 +140,9 @@ def test_sequences(g, check, n):
     g.emit("SequenceLength", pairs)
     pairs = g.op("SequenceInsert", g.op("SequenceErase", pairs, g.constant(0)), x, g.constant(-1))
     g.emit("ConcatFromSequence", pairs, axis=0)
-    negated = g.op("SequenceMap", rows, body=g.body(lambda row: [g.op("Neg", row)], FLOATS))
+    negate = g.body(lambda row: [g.op("Neg", row)], FLOATS)
+    negate.output[0].type.CopyFrom(negate.input[0].type)
+    negated = g.op("SequenceMap", rows, body=negate)
     g.emit("ConcatFromSequence", negated, axis=-1, new_axis=1)
 
     def append(i, go, done):
@@ -193,7 +202,9 @@ def test_signals_stop_an_endless_loop(g, tmp_path):
         ["env", "--default-signal=INT", *command, "--output-dir", tmp_path / "out"]
     ) as run:
         try:
-            while run.poll() is None and str(binary) not in Path(f"/proc/{run.pid}/maps").read_text():
+            while (
+                run.poll() is None and str(binary) not in Path(f"/proc/{run.pid}/maps").read_text()
+            ):
                 time.sleep(0.01)
             run.send_signal(signal.SIGINT)
             assert run.wait(tools.TIME_LIMIT_SECONDS) == -signal.SIGINT

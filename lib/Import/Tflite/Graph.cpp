@@ -1,6 +1,8 @@
 // Finds each node's inputs, calls its importer, and checks what that built.
 #include "Graph.h"
 
+#include "Selection.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace inlay::tflite_import {
@@ -16,7 +18,7 @@ StringRef getNodeName(const tflite::Subgraph &subgraph, const tflite::Operator &
 LogicalResult GraphImporter::importNode(Node &node) {
   if (++nodeCount > maxNodes)
     return node.refuse("the model has more than {0} nodes", maxNodes);
-  const Operator *known = OperatorTable::get().find(node.source.code);
+  const Operator *known = findOperator(node.source);
   if (!known)
     return node.refuse("the operator is not supported");
   Block *block = builder.getBlock();

@@ -2,6 +2,7 @@
 #include "../Function.h"
 #include "../Inputs.h"
 #include "Graph.h"
+#include "Selection.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -40,7 +41,7 @@ SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, si
         reached.insert(call->subgraph());
       if (const auto *call = node.table->newer_options_as_CompositeOptions())
         reached.insert(call->subgraph());
-      if (OperatorTable::get().find(node.code))
+      if (findOperator(node))
         continue;
       const char *kind = node.code != Builtin::CUSTOM    ? ""
                          : node.name.starts_with("Flex") ? " (a TensorFlow operator)"

@@ -1,5 +1,6 @@
 // Finds an operator's importer, and brings a node's inputs into the form that its signature asks.
 #include "Graph.h"
+#include "Selection.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -11,7 +12,8 @@ const OperatorTable &OperatorTable::get() {
     for (auto addFamily :
          {addCallOperators, addControlOperators, addElementwiseOperators, addIndexingOperators,
           addLayerOperators, addMovementOperators, addRecurrentOperators, addReductionOperators,
-          addShapeOperators, addSignalOperators, addSlicingOperators, addVariableOperators})
+          addSelectionOperators, addShapeOperators, addSignalOperators, addSlicingOperators,
+          addVariableOperators})
       addFamily(table);
     return table;
   }();
