@@ -54,6 +54,7 @@ inlay_add_compiler_library(InlayImport
   Recurrence.cpp
   Scatter.cpp
   Selection.cpp
+  SizeFormula.cpp
   Sorting.cpp
   Suppression.cpp
   Tflite/ControlFlow.cpp

@@ -1,5 +1,6 @@
 // Evaluates a map's region: numbers through each op's own folder, and symbols through Dim.
 #include "Evaluator.h"
+#include "SizeFormula.h"
 
 namespace inlay {
 namespace {
@@ -121,6 +122,9 @@ private:
     if (llvm::is_contained(operands, Attribute()))
       return {};
 
+    if (llvm::any_of(operands, isSizeFormula) ||
+        (isa<arith::SIToFPOp>(op) && isa<DimAttr>(operands[0])))
+      return evaluateSizeFormula(op, operands);
     if (llvm::any_of(operands, llvm::IsaPred<DimAttr>)) {
       std::optional<Dim> result =
           evaluateSymbolic(op, getDim(operands.front()), getDim(operands.back()));

@@ -1,12 +1,17 @@
 // Evaluates tensor ops, by asking of each element where it comes from.
 #include "Evaluator.h"
 
+#include "SizeFormula.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace inlay {
 namespace {
 
 constexpr int maxDepth = 200;
+/// Symbolic elements cost a select each, and formulas a run over all sizes. That suits only a
+/// shape.
+constexpr int64_t maxSymbolic = 16;
 
 /// A known operand.
 struct Operand {
@@ -142,7 +147,7 @@ std::optional<Elements> Evaluator::compute(Operation *op) {
 
   SmallVector<Operand> operands;
   for (Value operand : op->getOperands()) {
-    operands.push_back({evaluate(operand), cast<ShapedType>(operand.getType()).getShape()});
+    operands.push_back({lookUp(operand), cast<ShapedType>(operand.getType()).getShape()});
     if (!operands.back().elements)
       return std::nullopt;
   }
@@ -152,13 +157,18 @@ std::optional<Elements> Evaluator::compute(Operation *op) {
   Axes strides = computeStrides(type.getShape());
   for (int64_t flat : llvm::seq(type.getNumElements())) {
     elements.push_back(getElementAt(op, operands, delinearize(flat, strides)));
-    if (!elements.back())
+    if (!elements.back() || (isSizeFormula(elements.back()) && type.getNumElements() > maxSymbolic))
       return std::nullopt;
   }
   return elements;
 }
 
 const Elements *Evaluator::evaluate(Value tensor) {
+  const Elements *elements = lookUp(tensor);
+  return elements && llvm::none_of(*elements, isSizeFormula) ? elements : nullptr;
+}
+
+const Elements *Evaluator::lookUp(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   if (!op || isa<LoopOp, IfOp>(op) || depth > maxDepth)
     return nullptr;
@@ -179,9 +189,7 @@ Value Evaluator::fold(Emitter &emitter, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   if (llvm::none_of(*elements, llvm::IsaPred<DimAttr>))
     return emitter.constant(DenseElementsAttr::get(type, *elements));
-  // Symbolic elements cost a select each, which suits only a shape.
-  constexpr size_t maxSymbolic = 16;
-  if (elements->size() > maxSymbolic)
+  if (std::ssize(*elements) > maxSymbolic)
     return tensor;
   return emitter.dims(type, llvm::map_to_vector(*elements, getDim));
 }

@@ -37,6 +37,8 @@ public:
   Value fold(Emitter &emitter, Value tensor);
 
 private:
+  /// As `evaluate`, but floats may be formulas of a size.
+  const Elements *lookUp(Value tensor);
   std::optional<Elements> compute(Operation *op);
 
   WeightReader readWeight;

@@ -1,4 +1,5 @@
 // Resize and Upsample: which axes change, and to what sizes.
+#include "../SizeFormula.h"
 #include "Operators.h"
 #include "Resampling.h"
 
@@ -22,26 +23,16 @@ LogicalResult yieldResized(Node &node, const ResizeMethod &method, ArrayRef<Resi
   return node.yield(result);
 }
 
-/// ONNX infers the size in float, and rounds it down. A size that varies needs a fraction that
-/// gives the same over all of its range.
+/// ONNX infers the size in float, and rounds it down.
 FailureOr<Dim> scaleSize(Node &node, const Dim &size, double scale) {
-  constexpr int64_t maxDenominator = 1024, maxRange = 1 << 20;
-  auto infer = [&](int64_t from) {
+  std::optional<Dim> scaled = fitQuotient(size, [&](int64_t from) {
     return static_cast<int64_t>(static_cast<float>(from) * static_cast<float>(scale));
-  };
-  int64_t least = size.lowerBound(), most = size.upperBound();
-  if (least == most)
-    return Dim(infer(least));
-  for (int64_t denominator = 1; denominator <= maxDenominator && most - least <= maxRange;
-       ++denominator) {
-    int64_t numerator = std::llround(scale * static_cast<double>(denominator));
-    if (numerator <= maxSize && llvm::all_of(llvm::seq_inclusive(least, most), [&](int64_t from) {
-          return infer(from) == from * numerator / denominator;
-        }))
-      return (size * numerator).floorDiv(denominator);
-  }
-  return node.refuse("no fraction rounds as the scale {0} does for all of {1}; narrow that range",
-                     llvm::formatv("{0:f6}", scale), size.str());
+  });
+  if (!scaled)
+    return node.refuse(
+        "no fraction rounds as the scale {0:f6} does for all of {1}; narrow that range", scale,
+        size.str());
+  return *scaled;
 }
 
 LogicalResult resizeByScales(Node &node, const ResizeMethod &method, ArrayRef<int64_t> axes,

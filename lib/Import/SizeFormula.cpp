@@ -1,0 +1,146 @@
+// Runs a formula for every size in its range, so that no rounding of a float is guessed.
+#include "SizeFormula.h"
+
+#include "Evaluator.h"
+#include "Limits.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace inlay {
+namespace {
+
+constexpr int64_t maxRange = 1 << 20, maxDivisor = 1024, maxSteps = 32;
+
+using Arithmetic = double (*)(double, double);
+
+/// A step with one operand gets it twice. Rounding these to float gives what float would compute.
+Arithmetic findArithmetic(StringRef name) {
+  static const llvm::StringMap<Arithmetic> table = {
+      {"arith.sitofp", [](double a, double) { return a; }},
+      {"arith.extf", [](double a, double) { return a; }},
+      {"arith.truncf", [](double a, double) { return a; }},
+      {"arith.negf", [](double a, double) { return -a; }},
+      {"arith.addf", [](double a, double b) { return a + b; }},
+      {"arith.subf", [](double a, double b) { return a - b; }},
+      {"arith.mulf", [](double a, double b) { return a * b; }},
+      {"arith.divf", [](double a, double b) { return a / b; }},
+      {"arith.maximumf", [](double a, double b) { return std::isnan(b) ? b : std::max(a, b); }},
+      {"arith.minimumf", [](double a, double b) { return std::isnan(b) ? b : std::min(a, b); }},
+      {"math.floor", [](double a, double) { return std::floor(a); }},
+      {"math.ceil", [](double a, double) { return std::ceil(a); }},
+      {"math.roundeven", [](double a, double) { return std::nearbyint(a); }}};
+  return table.lookup(name);
+}
+
+/// A formula is the array [op name, result type, operands...], whose leaves are floats and dims.
+ArrayRef<Attribute> getOperands(ArrayAttr formula) { return formula.getValue().drop_front(2); }
+
+/// Finds the one size that formulas depend on. Fails for several, or after too many steps.
+bool findSize(ArrayRef<Attribute> formulas, DimAttr &size, int64_t &steps) {
+  return llvm::all_of(formulas, [&](Attribute each) {
+    if (auto formula = dyn_cast<ArrayAttr>(each))
+      return ++steps <= maxSteps && findSize(getOperands(formula), size, steps);
+    auto dim = dyn_cast<DimAttr>(each);
+    size = size ? size : dim;
+    return dim ? dim == size : isa<FloatAttr>(each);
+  });
+}
+
+/// The formula's values, from the least size to the greatest.
+std::vector<double> tabulate(Attribute element, const Dim &size) {
+  std::vector<double> values(size.upperBound() - size.lowerBound() + 1);
+  if (auto number = dyn_cast<FloatAttr>(element)) {
+    std::ranges::fill(values, number.getValueAsDouble());
+  } else if (auto formula = dyn_cast<ArrayAttr>(element)) {
+    ArrayRef<Attribute> operands = getOperands(formula);
+    std::vector<double> first = tabulate(operands.front(), size);
+    std::vector<double> last = operands.size() > 1 ? tabulate(operands.back(), size) : first;
+    Arithmetic compute = findArithmetic(cast<StringAttr>(formula[0]));
+    bool isSingle = cast<TypeAttr>(formula[1]).getValue().isF32();
+    for (auto [value, a, b] : llvm::zip(values, first, last))
+      value = isSingle ? static_cast<float>(compute(a, b)) : compute(a, b);
+  } else {
+    std::iota(values.begin(), values.end(), static_cast<double>(size.lowerBound()));
+  }
+  return values;
+}
+
+bool canTabulate(const Dim &size) {
+  return size.lowerBound() >= -maxSize && size.upperBound() <= maxSize &&
+         size.upperBound() - size.lowerBound() <= maxRange;
+}
+
+/// Null unless all sizes give one answer.
+Attribute compare(arith::CmpFOp op, ArrayRef<Attribute> operands, const Dim &size) {
+  std::vector<double> lhs = tabulate(operands[0], size), rhs = tabulate(operands[1], size);
+  auto holds = [&](size_t at) {
+    return arith::applyCmpPredicate(op.getPredicate(), APFloat(lhs[at]), APFloat(rhs[at]));
+  };
+  if (!llvm::all_equal(llvm::map_range(llvm::seq(lhs.size()), holds)))
+    return {};
+  return BoolAttr::get(op.getContext(), holds(0));
+}
+
+Attribute truncate(Type type, Attribute formula, const Dim &size) {
+  std::vector<double> values = tabulate(formula, size);
+  if (!llvm::all_of(values, [](double value) { return std::abs(value) <= maxSize; }))
+    return {};
+  int64_t least = size.lowerBound();
+  std::optional<Dim> quotient =
+      fitQuotient(size, [&](int64_t at) { return static_cast<int64_t>(values[at - least]); });
+  return quotient ? getElement(type, *quotient) : Attribute();
+}
+
+} // namespace
+
+std::optional<Dim> fitQuotient(const Dim &size, function_ref<int64_t(int64_t)> value) {
+  if (!canTabulate(size))
+    return std::nullopt;
+  int64_t least = size.lowerBound(), most = size.upperBound();
+  if (least == most)
+    return Dim(value(least));
+  int64_t first = value(least), unit = 0;
+  for (int64_t at : llvm::seq_inclusive(least, most)) {
+    // This keeps the products below from overflowing.
+    if (std::abs(value(at)) > maxSize)
+      return std::nullopt;
+    unit = std::gcd(unit, value(at) - first);
+  }
+  if (unit == 0)
+    return Dim(first);
+  auto units = [&](int64_t at) { return (value(at) - first) / unit; };
+  int64_t rise = units(most), run = most - least;
+  for (int64_t divisor : llvm::seq_inclusive<int64_t>(1, maxDivisor)) {
+    int64_t factor = llvm::divideFloorSigned(2 * rise * divisor + run, 2 * run);
+    // Each size narrows the offsets that are left.
+    int64_t low = INT64_MIN, high = INT64_MAX;
+    for (int64_t at = least; at <= most && low <= high; ++at) {
+      int64_t offset = units(at) * divisor - factor * (at - least);
+      low = std::max(low, offset);
+      high = std::min(high, offset + divisor - 1);
+    }
+    if (low <= high)
+      return ((size - least) * factor + low).floorDiv(divisor) * unit + first;
+  }
+  return std::nullopt;
+}
+
+Attribute evaluateSizeFormula(Operation *op, ArrayRef<Attribute> operands) {
+  DimAttr size;
+  int64_t steps = 0;
+  if (!findSize(operands, size, steps) || !canTabulate(size.getValue()))
+    return {};
+  Type type = op->getResult(0).getType();
+  if (auto test = dyn_cast<arith::CmpFOp>(op))
+    return compare(test, operands, size.getValue());
+  if (isa<arith::FPToSIOp>(op))
+    return truncate(type, operands[0], size.getValue());
+  StringAttr name = op->getName().getIdentifier();
+  if (!findArithmetic(name) || (!type.isF32() && !type.isF64()))
+    return {};
+  SmallVector<Attribute> formula = {name, TypeAttr::get(type)};
+  llvm::append_range(formula, operands);
+  return ArrayAttr::get(op->getContext(), formula);
+}
+
+} // namespace inlay
