@@ -329,3 +329,45 @@ def test_branches_that_differ_in_rank(g, check, n, answers):
         g.emit("Neg", g.op("If", g.op("Equal", size, g.constant([1])), **branches))
         answers.add(lambda x: -(x.squeeze(1) if x.shape[1] == 1 else x), x)
     check(g, tolerance=0, reference=answers)
+
+
+def test_sizes_computed_in_float(g, check, n):
+    x = g.input(n)
+    size = g.op("Cast", g.op("Shape", x), to=onnx.TensorProto.FLOAT)
+
+    def to_size(real):
+        return g.op("Cast", real, to=onnx.TensorProto.INT64)
+
+    for rounding, operator, operand in [
+        ("Floor", "Mul", 0.7),
+        ("Ceil", "Div", 7.0),
+        ("Identity", "Mul", 2.5),
+        ("Identity", "Max", 1.0),
+    ]:
+        real = g.op(rounding, g.op(operator, size, g.constant(operand)))
+        g.output(real)
+        g.emit("ConstantOfShape", to_size(real))
+    # Windows of 7, as a Swin transformer cuts them. The size must be known to divide.
+    whole = g.op("Mul", g.op("Ceil", g.op("Div", size, g.constant(7.0))), g.constant(7.0))
+    g.emit("Reshape", g.op("Expand", g.input(1), to_size(whole)), g.constant([-1, 7]))
+    # No quotient gives these, so they are computed when the graph runs.
+    g.output(to_size(g.op("Div", g.constant(100.0), size)))
+    g.output(to_size(g.op("Round", g.op("Mul", size, g.constant(0.5)))))
+    g.emit("Less", size, g.constant(20.0))
+    check(g, tolerance=0)
+
+
+@pytest.mark.parametrize("side", ["SAME_UPPER", "SAME_LOWER"])
+def test_same_padding_with_strides(g, check, n, side):
+    """The padding depends on the size's remainder, while the result's size is the same for all."""
+    x = g.input(1, 10, n, 6)
+    # No window is more than 1 short of its stride, where ONNX Runtime would pad by less than 0.
+    for stride, windows in [(2, (1, 4, 7)), (4, (3, 4, 7))]:
+        options = {"strides": [stride, 2], "auto_pad": side}
+        layers = [g.op("Conv", x, g.weight(10, 10, k, k, fan_in=99), **options) for k in windows]
+        layers.append(g.op("Conv", x, g.weight(10, 1, 3, 3), group=10, **options))
+        g.emit("Sum", *layers)
+    image, filters = g.input(1, 4, n, 5, dtype=np.uint8), g.random.integers(0, 60, (3, 4, 3, 3))
+    operands = image, g.constant(filters, np.uint8), g.constant(9, np.uint8)
+    g.emit("ConvInteger", *operands, strides=[2, 2], auto_pad=side)
+    check(g)

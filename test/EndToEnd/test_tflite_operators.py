@@ -344,7 +344,13 @@ def test_arithmetic_on_free_dimensions(m, tmp_path):
     m.emit("FILL", m.emit("BROADCAST_ARGS", shape, [1, 1, 1, 1]), m.constant(2, FLOAT), to=FLOAT)
     m.emit("RANK", x, to=INT32)
     image = m.emit("EXPAND_DIMS", x, 2)
-    m.emit("CONV_2D", image, *layer(m, FLOAT, (4, 3, 1, 6)), kind="Conv2D", strideH=2, strideW=1)
+    # Padding that varies must leave the sizes of a block and its shortcut equal.
+    for stride in (2, 5):
+        options = {"kind": "Conv2D", "strideH": stride, "strideW": 1}
+        paths = [
+            m.emit("CONV_2D", image, *layer(m, FLOAT, (4, k, 1, 6)), **options) for k in (1, 4)
+        ]
+        m.emit("ADD", *paths, kind="Add")
     m.emit("MAX_POOL_2D", image, kind="Pool2D", strideH=2, strideW=1, filterHeight=3, filterWidth=1)
     m.emit(
         "RESIZE_BILINEAR",

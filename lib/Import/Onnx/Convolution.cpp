@@ -53,8 +53,9 @@ LogicalResult yieldConvolution(Node &node, const Convolution &conv, Value input,
 LogicalResult importConv(Node &node) {
   FailureOr<Convolution> conv = readConvolution(node);
   if (failed(conv) ||
-      failed(checkChannels(node, *conv, conv->filter[1] * conv->groups, conv->filter[0])) ||
-      failed(conv->window.padAutomatically(node)))
+      failed(checkChannels(node, *conv, conv->filter[1] * conv->groups, conv->filter[0])))
+    return failure();
+  if (!conv->window.padInputIfVarying(node, 0) && failed(conv->window.padAutomatically(node)))
     return failure();
   Value input = toChannelsLast(node, node[0]);
   return yieldConvolution(node, *conv, input, node.weight(1));

@@ -1,6 +1,8 @@
 // Reads and checks the attributes of a window, and works out automatic padding.
 #include "Window.h"
 
+#include "../SamePadding.h"
+
 namespace inlay::onnx_import {
 
 FailureOr<Axes> getSpatialList(Node &node, StringRef name, int64_t count, int64_t least) {
@@ -52,16 +54,38 @@ void Window::splitPadding(int64_t axis, int64_t total) {
   high[axis] = total - low[axis];
 }
 
+static SamePadding getSamePadding(const Window &window, Node &node, int64_t axis) {
+  return SamePadding::get(node[0].size(axis + 2), window.span(axis), window.strides[axis],
+                          window.autoPad == "SAME_UPPER");
+}
+
 LogicalResult Window::padAutomatically(Node &node) {
   for (int64_t axis : llvm::seq(padsToSame() ? rank() : 0)) {
-    Dim size = node[0].size(axis + 2);
-    Dim needed = (size.ceilDiv(strides[axis]) - 1) * strides[axis] + span(axis) - size;
-    FailureOr<Axes> total = node.checkStatic(Dim::max(needed, 0), "the padding");
+    SamePadding same = getSamePadding(*this, node, axis);
+    FailureOr<Axes> total = node.checkStatic(same.low + same.high, "the padding");
     if (failed(total))
       return failure();
     splitPadding(axis, total->front());
   }
   return success();
+}
+
+bool Window::padInputIfVarying(Node &node, double fill) {
+  Shape before(node[0].rank(), 0), after = before;
+  bool varies = false;
+  for (int64_t axis : llvm::seq(padsToSame() ? rank() : 0)) {
+    SamePadding same = getSamePadding(*this, node, axis);
+    before[axis + 1] = same.low;
+    after[axis + 1] = same.high;
+    varies |= same.varies();
+  }
+  if (!varies)
+    return false;
+  Value input = toChannelsLast(node, node[0]), value = node.scalar(node[0].element(), fill);
+  node.inputs[0].value = toChannelsFirst(
+      node, buildPad(node.builder, node.loc, input, value, before, after, PadMode::Constant));
+  autoPad = "VALID";
+  return true;
 }
 
 FailureOr<WindowAttr> Window::getAttr(Node &node, Value input) const {

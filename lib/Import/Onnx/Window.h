@@ -21,6 +21,9 @@ struct Window {
   /// Shares `total` between the two ends, as `auto_pad` says.
   void splitPadding(int64_t axis, int64_t total);
   LogicalResult padAutomatically(Node &node);
+  /// A window's own padding cannot vary. Where `auto_pad` makes it do so, this pads the node's
+  /// first input with `fill` and leaves the window none. Returns whether it did.
+  bool padInputIfVarying(Node &node, double fill);
   /// Refuses a window that is larger than the padded input, which is channels-last.
   FailureOr<WindowAttr> getAttr(Node &node, Value input) const;
 };

@@ -1,6 +1,8 @@
 // Checks a window, and works out its padding.
 #include "Window.h"
 
+#include "../SamePadding.h"
+
 namespace inlay::tflite_import {
 
 LogicalResult Window::check(Node &node) const {
@@ -28,16 +30,20 @@ FailureOr<WindowAttr> Window::place(Node &node, Value &input, std::optional<PadM
   Axes low(sizes.size(), 0), high = low;
   Shape before(getRank(input), 0), after = before;
   for (int64_t axis : llvm::seq(std::ssize(sizes))) {
-    Dim size = getShape(input)[axis + 1], total = getPadding(axis, size);
+    Dim size = getShape(input)[axis + 1];
+    SamePadding same = padding == Padding::Same
+                           ? SamePadding::get(size, span(axis), strides[axis], true)
+                           : SamePadding();
+    Dim total = same.low + same.high;
     if ((size + total).upperBound() < span(axis) || size.lowerBound() < 1)
       return node.refuse("the window spans {0} along axis {1}, but the input only {2}", span(axis),
                          axis + 1, size.str());
-    if (total.isConstant()) {
-      low[axis] = total.lowerBound() / 2;
-      high[axis] = total.lowerBound() - low[axis];
+    if (!same.varies()) {
+      low[axis] = same.low.lowerBound();
+      high[axis] = same.high.lowerBound();
     } else if (mode) {
-      before[axis + 1] = total.floorDiv(2);
-      after[axis + 1] = total - before[axis + 1];
+      before[axis + 1] = same.low;
+      after[axis + 1] = same.high;
     } else {
       return LogicalResult(node.checkStatic(total, "the padding"));
     }
