@@ -367,6 +367,17 @@ def test_same_padding_with_strides(g, check, n, side):
         layers = [g.op("Conv", x, g.weight(10, 10, k, k, fan_in=99), **options) for k in windows]
         layers.append(g.op("Conv", x, g.weight(10, 1, 3, 3), group=10, **options))
         g.emit("Sum", *layers)
+        for operator, attributes in [
+            ("MaxPool", {}),
+            ("LpPool", {}),
+            ("AveragePool", {}),
+            ("AveragePool", {"count_include_pad": 1}),
+        ]:
+            g.emit(operator, x, kernel_shape=[windows[1], 3], **options, **attributes)
+    for dtype in (np.int8, np.uint8):
+        g.emit(
+            "MaxPool", g.input(1, 3, n, dtype=dtype), kernel_shape=[3], strides=[2], auto_pad=side
+        )
     image, filters = g.input(1, 4, n, 5, dtype=np.uint8), g.random.integers(0, 60, (3, 4, 3, 3))
     operands = image, g.constant(filters, np.uint8), g.constant(9, np.uint8)
     g.emit("ConvInteger", *operands, strides=[2, 2], auto_pad=side)

@@ -11,14 +11,17 @@ struct Pool {
   Axes declaredHigh;
 };
 
-FailureOr<Pool> readPool(Node &node) {
+/// Padding that varies is put around the input as `fill`, and is refused without one.
+FailureOr<Pool> readPool(Node &node, std::optional<double> fill = 0) {
   if (failed(node.checkRank(0, 3, 5)) || failed(node.requireAttribute("kernel_shape")))
     return failure();
   FailureOr<Axes> sizes = getSpatialList(node, "kernel_shape", node[0].rank() - 2, 1);
   if (failed(sizes))
     return failure();
   FailureOr<Window> window = Window::read(node, *sizes);
-  if (failed(window) || failed(window->padAutomatically(node)))
+  if (failed(window))
+    return failure();
+  if (!(fill && window->padInputIfVarying(node, *fill)) && failed(window->padAutomatically(node)))
     return failure();
   Axes declaredHigh = window->high;
   bool roundsUp = node.getFlag("ceil_mode") && window->autoPad == "NOTSET";
@@ -71,7 +74,12 @@ Value locateMaxima(Node &node, const Window &window, Value maxima, bool isColumn
 
 LogicalResult importMaxPool(Node &node) {
   bool isColumnMajor = node.getFlag("storage_order");
-  FailureOr<Pool> pool = readPool(node);
+  auto bits = static_cast<int>(node[0].element().getIntOrFloatBitWidth());
+  double lowest = isFloat(node[0].type)      ? -INFINITY
+                  : isUnsigned(node[0].type) ? 0
+                                             : -std::ldexp(1.0, bits - 1);
+  // Indices count in the input as it was given.
+  FailureOr<Pool> pool = readPool(node, node.wants(1) ? std::nullopt : std::optional(lowest));
   if (failed(pool))
     return failure();
   FailureOr<Value> result = slide(node, pool->window, toChannelsLast(node, node[0]),
@@ -85,10 +93,28 @@ LogicalResult importMaxPool(Node &node) {
   return node.yield(locateMaxima(node, pool->window, maxima, isColumnMajor), DataType::Int64);
 }
 
+/// The input, which had the given shape, has been padded with zeros that must not count. Pooling
+/// ones in the same way counts the rest.
+LogicalResult averageWithinPadding(Node &node, const Window &window, Shape shape) {
+  FailureOr<Value> sums = slide(node, window, toChannelsLast(node, node[0]), Combiner::Sum);
+  shape[0] = shape[1] = 1;
+  node.inputs[0].value = node.broadcast(node.scalar(node[0].element(), 1), shape);
+  if (failed(sums) || failed(readPool(node)))
+    return failure();
+  FailureOr<Value> counts = slide(node, window, toChannelsLast(node, node[0]), Combiner::Sum);
+  if (failed(counts))
+    return failure();
+  return node.yield(toChannelsFirst(
+      node, node.map({*sums, *counts}, [](const MapScope &x) { return x[0] / x[1]; })));
+}
+
 LogicalResult importAveragePool(Node &node) {
+  Shape given = node[0].shape();
   FailureOr<Pool> pool = readPool(node);
   if (failed(pool))
     return failure();
+  if (node[0].shape() != given && !node.getFlag("count_include_pad"))
+    return averageWithinPadding(node, pool->window, given);
   Window &window = pool->window;
   Shape low(node[0].rank(), 0), high = low;
   bool overhangs = false;
