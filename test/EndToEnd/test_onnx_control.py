@@ -119,6 +119,15 @@ def test_a_loop_that_grows_needs_a_bound(g, tmp_path):
             session.run(count)
 
 
+def test_a_bound_replaces_a_huge_trip_count(g, tmp_path):
+    last = g.input(dtype=np.int64)
+    body = g.body(lambda i, _: [g.op("Less", i, last), i], *COUNTER)
+    g.emit("Loop", g.constant(10**9), g.constant(True), body=body, name="steps")
+    session = Session(compile_graph(g, tmp_path, "--dim=steps=0:5"))
+    assert session.run(2)[0].tolist() == [0, 1, 2]
+    assert session.bound[-1][0].shape == (5,)
+
+
 def test_scan(g, check, n):
     def step(state, a, b):
         state = g.op("Tanh", g.op("Add", state, g.op("Mul", a, b)))

@@ -121,11 +121,11 @@ def test_composite_that_calls_itself(m, tmp_path):
 
 
 def test_unsupported_operators_are_all_named(m, tmp_path):
-    m.emit("UNIQUE", m.emit("FlexErf", m.emit("Sharpen", m.input(3))))
+    m.emit("SKIP_GRAM", m.emit("FlexErf", m.emit("Sharpen", m.input(3))))
     message = refusal(m, tmp_path)
     assert "Sharpen (a custom operator): node 'Sharpen_1'" in message
     assert "FlexErf (a TensorFlow operator): node 'FlexErf_2'" in message
-    assert "UNIQUE: node 'UNIQUE_3'" in message
+    assert "SKIP_GRAM: node 'SKIP_GRAM_3'" in message
 
 
 @pytest.mark.parametrize(

@@ -120,22 +120,24 @@ private:
     return success(node.refusal.empty());
   }
 
-  /// Outputs that grow need a bound, which the user gives if the model has none.
+  /// Outputs that grow need a bound, which the user gives if the model has none or a huge one.
   LogicalResult findBound() {
-    if (count || (!hasStacks() && !grows()))
+    if (bound || (!hasStacks() && !grows()))
       return success();
-    std::string name = scopedName();
+    std::string name = control.scope.prefix + getNodeName(node.source).str();
     bound = control.importer.findBound(name);
+    if (!bound && count)
+      return success();
     if (!bound)
       return node.refuse("its outputs grow, and its trip count is not known when compiling; bound "
                          "it with --dim '{0}=0:MOST'",
                          name);
     // One iteration more shows that the bound was too low.
     count = *bound + 1;
+    limit = node.has(0) ? node.reshape(node[0], {}) : Value();
+    canStop = true;
     return success();
   }
-
-  std::string scopedName() const { return control.scope.prefix + getNodeName(node.source).str(); }
 
   LogicalResult buildNative() {
     if (failed(findBound()))
