@@ -111,6 +111,8 @@ def test_last_window_under_ceil_mode(check, n, answers, operator, attributes, jo
         (1, 3, 1, [0, 0]),
         (3, 3, 2, [1, 2]),
     ]:
+        if dilation > 1 and "count_include_pad" in attributes:
+            continue  # Refused: the references disagree.
         window = {"kernel_shape": [taps], "strides": [stride], "dilations": [dilation]}
         g.emit(operator, x, ceil_mode=1, pads=pads, **window, **attributes)
         answers.add(

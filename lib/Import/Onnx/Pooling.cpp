@@ -124,8 +124,12 @@ LogicalResult importAveragePool(Node &node) {
     overhangs |= window.high[axis] > pool->declaredHigh[axis];
   }
   auto isZero = [](const Dim &padding) { return padding == 0; };
-  bool countsPadding = node.getFlag("count_include_pad") &&
-                       !(llvm::all_of(low, isZero) && llvm::all_of(high, isZero));
+  bool mayCountPadding = node.getFlag("count_include_pad");
+  // PyTorch sides with ONNX Runtime, but has no dilated average to settle this case.
+  if (mayCountPadding && overhangs && *llvm::max_element(window.dilations) > 1)
+    return node.refuse("with 'count_include_pad', ONNX's tests and ONNX Runtime disagree on the "
+                       "divisor of a dilated window that 'ceil_mode' lets hang over the end");
+  bool countsPadding = mayCountPadding && !(llvm::all_of(low, isZero) && llvm::all_of(high, isZero));
 
   Value input = toChannelsLast(node, node[0]);
   if (countsPadding && overhangs) {
