@@ -129,7 +129,8 @@ LogicalResult importAveragePool(Node &node) {
   if (mayCountPadding && overhangs && *llvm::max_element(window.dilations) > 1)
     return node.refuse("with 'count_include_pad', ONNX's tests and ONNX Runtime disagree on the "
                        "divisor of a dilated window that 'ceil_mode' lets hang over the end");
-  bool countsPadding = mayCountPadding && !(llvm::all_of(low, isZero) && llvm::all_of(high, isZero));
+  bool countsPadding =
+      mayCountPadding && !(llvm::all_of(low, isZero) && llvm::all_of(high, isZero));
 
   Value input = toChannelsLast(node, node[0]);
   if (countsPadding && overhangs) {

@@ -1,0 +1,1 @@
+"""ONNX's node tests, the list of those that Inlay refuses, and the page that both make."""
