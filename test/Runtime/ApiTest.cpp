@@ -62,7 +62,7 @@ TEST(Context, DescribesItsGraphs) {
   EXPECT_EQ(info.symbols[0], 0);
   EXPECT_EQ(info.maxBytes, size_t(4 * longest));
 
-  InlayGraphInfo older = {offsetof(InlayGraphInfo, inputCount), nullptr, 9, 9, 9, 9, 9};
+  InlayGraphInfo older = {offsetof(InlayGraphInfo, inputCount), nullptr, 9, 9, 9, 9, 9, 9};
   EXPECT_OK(inlayGraphGetInfo(graph, &older));
   EXPECT_EQ(older.symbolCount, 1U);
   EXPECT_EQ(older.inputCount, 9U);
