@@ -59,8 +59,6 @@ def Inlay_WindowAttr : AttrDef<Inlay_Dialect, "Window"> {
     int64_t getTapCount() const;
     bool isPadded() const;
     WindowAttr getUnpadded() const;
-    /// Whether it is 1x3x3, with no stride or dilation, and pads the last two axes alone.
-    bool isDense3x3() const;
     /// How many positions the window takes along dimension `axis`, whose size is `size`.
     Dim getOutputSize(size_t axis, const Dim &size) const;
   }];

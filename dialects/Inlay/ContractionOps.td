@@ -62,8 +62,8 @@ def Inlay_ContractOp : Inlay_TensorOp<"contract"> {
     Narrow integers are as in `inlay.matmul`. Their panels have groups of 32 bits, which divide C.
     An f32 input may have panels of f16, bf16 or signed bytes, which are widened; bf16 may be in pairs.
 
-    With `winograd`, the window is 1x3x3 with no stride or dilation, and the panels hold the filter
-    transformed for square tiles of that many outputs a side: they have (winograd + 2)^2 taps.
+    With `winograd`, the window slides over a height and a width with no stride or dilation. In the
+    place of its taps, the panels hold the filter's value at that many points along each of them.
   }];
   let arguments = (ins Inlay_NumberTensor:$input, Inlay_Tensor:$panels, Inlay_WindowAttr:$window,
                        UnitAttr:$seven_bit, DefaultValuedOptionalAttr<I64Attr, "0">:$winograd);

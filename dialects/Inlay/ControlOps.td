@@ -68,7 +68,7 @@ def Inlay_BindOp : Inlay_Op<"bind", [MemoryEffects<[MemWrite]>]> {
   let description = [{
     Later ops, and the graph's results, may have the symbol in their shapes: a result of unknown
     size is made at its upper bound, and then sliced. A value outside the symbol's bounds fails the
-    execution. Both bodies of a branch may bind one symbol. No code is generated for this op yet.
+    execution. Both bodies of a branch may bind one symbol.
 
     ```mlir
     inlay.bind <found[0 to 100]> to %count : tensor<i64>

@@ -71,7 +71,7 @@ def _quantized(model: str, path: Path) -> None:
 
 def _smollm2(path: Path) -> None:
     script = Path(__file__).parents[2] / "examples/export_decoder.py"
-    command = [sys.executable, script, "HuggingFaceTB/SmolLM2-135M-Instruct", path]
+    command = [sys.executable, str(script), "HuggingFaceTB/SmolLM2-135M-Instruct", str(path)]
     subprocess.run(command, stdout=sys.stderr, check=True)
 
 
