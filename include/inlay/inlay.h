@@ -307,7 +307,8 @@ INLAY_API InlayStatus inlayExecutionSetOutput(InlayExecution execution, size_t i
 INLAY_API InlayStatus inlayExecutionSetOutputFromMemory(InlayExecution execution, size_t index,
                                                         InlayMemory memory, uint64_t offset,
                                                         uint64_t length);
-/* Needs all inputs to be set. `shape` or `bytes` may be NULL. */
+/* Needs all inputs to be set. `shape` or `bytes` may be NULL. A size that depends on data is its
+ * upper bound, until an execution on these inputs has found it. */
 INLAY_API InlayStatus inlayExecutionGetOutputShape(InlayExecution execution, size_t index,
                                                    InlayShape *shape, size_t *bytes);
 /* Allocates nothing, except when a profile first meets a graph of so many steps. After a failure,
