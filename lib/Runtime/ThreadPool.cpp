@@ -4,6 +4,7 @@
 
 #include "System.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -24,6 +25,7 @@ InlayStatus ThreadPool::start(const InlayThreadPoolOptions &options) {
   if (callersParallelFor || threadCount == 1)
     return INLAY_SUCCESS;
 
+  hasCpuForEach = options.threadCount == 0 || threadCount <= getUsableCpus();
   // Beyond this many callers at once, the next runs its loop alone.
   constexpr size_t mostOffers = 8;
   INLAY_TRY(offers.reset(allocator, std::min(threadCount - 1, mostOffers)));
@@ -78,10 +80,19 @@ void ThreadPool::announce() {
 
 void ThreadPool::serve(size_t thread) {
   StandardFloatMode mode;
+  int64_t nextMove = 0;
   while (true) {
     uint32_t seen = epoch;
     if (stopping)
       return;
+    // Linux can leave a worker on its caller's CPU for seconds while another one idles.
+    constexpr int64_t nanosecondsBetweenMoves = 10'000'000;
+    if (int cpu = sched_getcpu(); hasCpuForEach &&
+                                  cpu == callersCpu.load(std::memory_order_relaxed) &&
+                                  getNanoseconds() >= nextMove) {
+      leaveCpu(cpu);
+      nextMove = getNanoseconds() + nanosecondsBetweenMoves;
+    }
     // Workers start at different offers, to spread over the callers.
     for (size_t i = 0; i < offers.size(); ++i)
       help(offers[(thread + i) % offers.size()], thread);
@@ -135,6 +146,7 @@ void ThreadPool::run(Loop &loop) {
   Offer *offer = claimOffer();
   if (offer) {
     offer->loop = &loop;
+    callersCpu.store(sched_getcpu(), std::memory_order_relaxed);
     offer->state.store(claimed | open, std::memory_order_release);
     announce();
   }

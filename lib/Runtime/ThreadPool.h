@@ -43,6 +43,7 @@ private:
   void serve(size_t thread);
 
   size_t threadCount = 1, startedWorkers = 0;
+  bool hasCpuForEach = false;
   int64_t spinNanoseconds = 0;
   InlayParallelFor callersParallelFor = nullptr;
   void *user = nullptr;
@@ -53,6 +54,8 @@ private:
   /// Changes with each new offer. It is the one word that idle workers watch.
   alignas(cacheLine) std::atomic<uint32_t> epoch = 0;
   std::atomic<uint32_t> sleepers = 0;
+  /// Where the latest offer was made.
+  std::atomic<int> callersCpu = -1;
   std::atomic<bool> stopping = false;
 };
 
