@@ -106,7 +106,7 @@ private:
     if (failed(addWeightFacts(*models.module)))
       return failure();
     return runPipeline(*models.module, options, [&](OpPassManager &passes) {
-      addGraphOptimization(passes, target, options.weights);
+      addGraphOptimization(passes, target, options.weights, options.winograd);
     });
   }
 

@@ -154,7 +154,8 @@ LogicalResult ContractOp::verify() {
   int64_t group =
       panels.isBF16() && getShape(getPanels()).back() == 2 * panelWidth ? 2 : getDotGroup(input);
   auto points = static_cast<int64_t>(getWinograd());
-  if (points != 0 && (!panels.isF32() || !fitsWinograd(getWindow(), points)))
+  if (points != 0 && (!(panels.isF32() || (panels.isInteger(16) && points == 4)) ||
+                      !fitsWinograd(getWindow(), points)))
     return emitOpError() << "cannot take " << points << " points for these panels and this window";
   if (!shape.back().exactDiv(group))
     return emitOpError() << "a group of " << group << " must divide the channels";

@@ -14,11 +14,11 @@ static void addCleanup(mlir::OpPassManager &passes) {
   passes.addPass(mlir::createCSEPass());
 }
 
-void addGraphOptimization(mlir::OpPassManager &passes, const Target &target,
-                          WeightStorage storage) {
+void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage,
+                          bool winograd) {
   passes.addPass(createSinkWeightsPass());
   addCleanup(passes);
-  passes.addPass(createLowerQuantizationPass({target.byteDots}));
+  passes.addPass(createLowerQuantizationPass({target.byteDots, winograd}));
   // Twice, since CSE makes equal operands that a map then lists once.
   addCleanup(passes);
   addCleanup(passes);
@@ -39,11 +39,12 @@ void addPrepareSplitting(mlir::OpPassManager &passes) {
 
 void registerGraphPasses() {
   registerGeneratedGraphPasses();
-  mlir::PassPipelineRegistration<>(
-      "inlay-optimize-graph", "All passes before kernel selection",
-      [](mlir::OpPassManager &passes) {
-        addGraphOptimization(passes, llvm::cantFail(Target::find("x86-64-v3")), WeightStorage::F32);
-      });
+  mlir::PassPipelineRegistration<>("inlay-optimize-graph", "All passes before kernel selection",
+                                   [](mlir::OpPassManager &passes) {
+                                     addGraphOptimization(passes,
+                                                          llvm::cantFail(Target::find("x86-64-v3")),
+                                                          WeightStorage::F32, /*winograd=*/true);
+                                   });
   mlir::PassPipelineRegistration<>("inlay-split-and-fuse",
                                    "All graph passes after kernel selection", addPrepareSplitting);
 }

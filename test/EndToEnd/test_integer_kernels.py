@@ -70,6 +70,16 @@ def test_convolution(g, check, kind):
 
 
 @each_kind
+def test_winograd_is_exact(g, check, tmp_path, kind):
+    for inputs, outputs, pads in [(64, 48, [1] * 4), (51, 70, [0, 2, 1, 0])]:
+        x = real_input(g, 1, inputs, 13, 10)
+        g.output(convolve(g, kind, x, inputs, outputs, 3, pads=pads))
+    check(g, 0)
+    flags = ["--target=x86-64-v3", "--stop-after=kernels"]
+    assert tools.call("compile", tmp_path / "model.onnx", *flags).stdout.count("kernel.winograd") == 2
+
+
+@each_kind
 def test_residual_block(g, check, kind, n):
     """One quantized tensor has readers that want it in different forms."""
     x = quantize(g, g.input(1, 10, 8, n), 2.0**-5)[1]

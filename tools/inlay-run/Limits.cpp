@@ -98,7 +98,10 @@ double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
 double getIntegerGain(const StepTime &step, std::string_view level) {
   if (step.kernel.ends_with(".i8") && level.ends_with("vnni"))
     return 4;
-  return step.kernel.starts_with("contract.i") && level.starts_with("x86") ? 2 : 1;
+  return step.kernel.find(".i") != std::string::npos && !step.kernel.starts_with("depthwise") &&
+                 level.starts_with("x86")
+             ? 2
+             : 1;
 }
 
 } // namespace
@@ -107,7 +110,7 @@ void compareWithLimits(Timings &timings) {
   // More than any cache holds.
   constexpr uint64_t mostBytes = uint64_t(256) << 20;
   auto readsWeights = [](const StepTime &step) {
-    return step.kernel.starts_with("contract") || step.kernel == "winograd";
+    return step.kernel.starts_with("contract") || step.kernel.starts_with("winograd");
   };
   uint64_t allWeights = 0;
   for (const StepTime &step : timings.steps)

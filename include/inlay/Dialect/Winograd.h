@@ -30,6 +30,12 @@ inline bool fitsWinograd(WindowAttr window, int64_t points) {
          llvm::all_of(window.getStrides(), isOne) && llvm::all_of(window.getDilations(), isOne);
 }
 
+/// On a convolution of i16: its operands are differences of bytes, so their transforms fit too.
+constexpr llvm::StringLiteral differencesAttr = "inlay.of_bytes";
+/// Integers take four points, whose factors are halves. Doubled along each axis they are whole, and
+/// the sums stay exact as long as four times this many products of differences of bytes fit i32.
+constexpr int64_t deepestIntegerWinograd = INT32_MAX / (4 * 255 * 255);
+
 /// How many tiles cover a result [batch, height, width, channels] along its first three axes.
 inline Shape countWinogradTiles(WindowAttr window, int64_t points, ArrayRef<Dim> result) {
   return {result[0], result[1].ceilDiv(WinogradAxis(window, 1, points).outputs),

@@ -26,7 +26,8 @@ enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
 
 /// Lowers quantization, raises decomposed layers, chooses the layout, narrows weights, and folds
 /// scales into filters.
-void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage);
+void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage,
+                          bool winograd);
 
 /// Moves what depends only on weights into the nested module `@prepare`, and then fuses maps. That
 /// module exists only if something was moved. It runs after kernel selection.

@@ -2,6 +2,7 @@
 #include "../Expand/Expand.h"
 #include "Select.h"
 #include "inlay/Dialect/Emitter.h"
+#include "inlay/Dialect/Winograd.h"
 
 namespace inlay {
 
@@ -116,9 +117,9 @@ Value selectKernel(OpBuilder &builder, ConvOp op, const Target *target) {
   Value weights = e.reshape(op.getFilter(), {window.getTapCount(), channels, shape.back()});
 
   bool isDense = groups == 1;
-  int64_t points = target && isDense && op.getType().getElementType().isF32()
-                       ? chooseWinogradPoints(*target, window, channels, shape)
-                       : 0;
+  bool mayTransform =
+      target && isDense && (op.getType().getElementType().isF32() || op->hasAttr(differencesAttr));
+  int64_t points = mayTransform ? chooseWinogradPoints(*target, window, input, shape) : 0;
   if (points != 0)
     weights = buildWinogradFilter(builder, e.loc, weights, window, points);
   else if (!(isDense && regroupRows(e, input, weights, window)) && window.isPadded() &&

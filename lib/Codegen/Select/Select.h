@@ -23,7 +23,7 @@ ContractOp buildContract(OpBuilder &builder, Location loc, Type result, Value in
 
 /// The number of points that computes a convolution in the fewest cycles, or 0 to do it directly.
 /// `window` is that of the contraction.
-int64_t chooseWinogradPoints(const Target &target, WindowAttr window, const Dim &channels,
+int64_t chooseWinogradPoints(const Target &target, WindowAttr window, Value input,
                              ArrayRef<Dim> result);
 
 /// Turns a filter [taps, C, N] into [points, C, N].

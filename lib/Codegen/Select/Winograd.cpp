@@ -6,13 +6,17 @@
 
 namespace inlay {
 
-int64_t chooseWinogradPoints(const Target &target, WindowAttr window, const Dim &channels,
+int64_t chooseWinogradPoints(const Target &target, WindowAttr window, Value input,
                              ArrayRef<Dim> result) {
+  Dim channels = getShape(input).back();
+  bool isFloat = getElementTypeOrSelf(input).isF32();
+  if (!isFloat && channels.upperBound() * window.getTapCount() > deepestIntegerWinograd)
+    return 0;
   if (!fitsWinograd(window, 6) || !channels.isConstant() || !result.back().isConstant())
     return 0;
   auto lanes = static_cast<double>(target.vectorBytes) / 4;
   auto count = [](const Dim &size) { return static_cast<double>(size.upperBound()); };
-  double inputs = count(channels), outputs = count(result.back());
+  double inputs = count(channels) / (isFloat ? 1 : 2), outputs = count(result.back());
   double inputVectors = std::ceil(inputs / lanes), outputVectors = std::ceil(outputs / lanes);
   auto estimate = [&](int64_t points) {
     // Weights come from memory, and a transform moves each vector through the cache twice.
@@ -30,7 +34,8 @@ int64_t chooseWinogradPoints(const Target &target, WindowAttr window, const Dim 
   constexpr double leastGain = 1.15;
   int64_t best = 0;
   for (int64_t points : {4, 6})
-    if (fitsWinograd(window, points) && estimate(points) * leastGain < estimate(best))
+    if (fitsWinograd(window, points) && (isFloat || points == 4) &&
+        estimate(points) * leastGain < estimate(best))
       best = points;
   return best;
 }
@@ -59,6 +64,8 @@ static Value transformAxis(Emitter &e, Value filter, const WinogradAxis &axis, i
     return filter;
   auto type = RankedTensorType::get({axis.points, axis.taps}, e.builder.getF32Type());
   Value factors = e.constant(DenseElementsAttr::get(type, ArrayRef<float>(getFilterFactors(axis))));
+  if (Type element = getElementTypeOrSelf(filter); element.isInteger())
+    factors = e.convert(e.scale(factors, 2), element);
   filter =
       e.reshape(filter, {outer, axis.taps, product(getShape(filter)).floorDiv(outer * axis.taps)});
   SmallVector<Value> inputs;

@@ -144,15 +144,17 @@ Schedule scheduleContraction(kernel::ContractOp op, const Target &target) {
   return {block, registers, {0, 3, 2, 1}, /*streamsWeights=*/true};
 }
 
+/// In groups of 32 bits.
 static int64_t getChannels(kernel::WinogradOp op) {
-  return kernel::getViewType(op.getSources()[0]).getSizes().back().upperBound();
+  return kernel::getViewType(op.getSources()[0]).getSizes().back().upperBound() /
+         kernel::getPanelGroup(op.getSources()[1]);
 }
 
 RegisterTile getWinogradRegisters(kernel::WinogradOp op, const Target &target) {
   int64_t columns = target.vectorBytes / 2;
-  RegisterTile tile =
-      chooseRegisterTile(target, getMultiplier(target, Float32Type::get(op.getContext())),
-                         getExtents(op.getDomain())[0], columns, getChannels(op), getMostRows(1));
+  RegisterTile tile = chooseRegisterTile(
+      target, getMultiplier(target, kernel::getViewType(op.getSources()[0]).getElementType()),
+      getExtents(op.getDomain())[0], columns, getChannels(op), getMostRows(1));
   return {std::min(tile.rows, (target.vectorRegisters - 4) / 2), columns};
 }
 

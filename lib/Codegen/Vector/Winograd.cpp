@@ -2,6 +2,7 @@
 // each chunk of output channels is multiplied at every point and transformed back.
 #include "inlay/Dialect/Winograd.h"
 
+#include "../Scalars.h"
 #include "../Tile/Schedule.h"
 #include "Kernels.h"
 #include "Product.h"
@@ -27,8 +28,9 @@ public:
     auto spread = [](int64_t floats) {
       return (llvm::divideCeilSigned(floats, panelWidth) | 1) * panelWidth;
     };
-    rowStride = channels % 128 == 0 ? spread(channels)
-                                    : static_cast<int64_t>(llvm::alignTo(channels, e.floatLanes));
+    int64_t depth = channels / group;
+    rowStride =
+        depth % 128 == 0 ? spread(depth) : static_cast<int64_t>(llvm::alignTo(depth, e.floatLanes));
     inputStride = spread(op.getTile()[Tiles] * rowStride);
     sumStride = spread(op.getTile()[Tiles] * chunk);
     scratch = e.getScratch(points * (inputStride + sumStride) * 4);
@@ -50,10 +52,10 @@ public:
 
 private:
   Value locateInput(const Index &point, const Index &tile, const Index &channel) {
-    return e.advance(scratch, f32, point * inputStride + tile * rowStride + channel);
+    return e.advance(scratch, element, (point * inputStride + tile * rowStride) * group + channel);
   }
   Value locateSum(const Index &point, const Index &tile, const Index &column) {
-    return e.advance(scratch, f32,
+    return e.advance(scratch, lane,
                      (point * sumStride + points * inputStride) + tile * chunk + column);
   }
 
@@ -65,12 +67,15 @@ private:
     return {corner[0], corner[1] * height.outputs, corner[2] * width.outputs};
   }
 
-  Value add(Value a, Value b) { return arith::AddFOp::create(e, a, b); }
-  Value subtract(Value a, Value b) { return arith::SubFOp::create(e, a, b); }
+  Value add(Value a, Value b) { return buildCombine(e, e.getLoc(), Combiner::Sum, a, b); }
+  Value subtract(Value a, Value b) {
+    return element.isF32() ? Value(arith::SubFOp::create(e, a, b)) : arith::SubIOp::create(e, a, b);
+  }
+  /// With the four points that integers take, every factor is 1 or -1.
   Value addScaled(Value sum, double factor, Value term) {
     if (std::abs(factor) == 1)
       return factor > 0 ? add(sum, term) : subtract(sum, term);
-    return e.multiplyAdd(e.constant(f32, factor, e.floatLanes), term, sum);
+    return e.multiplyAdd(e.constant(lane, factor, e.floatLanes), term, sum);
   }
 
   /// At each point, the inputs times the coefficients of the polynomial whose roots are the others.
@@ -111,7 +116,7 @@ private:
       for (auto [power, output] : llvm::enumerate(outputs)) {
         double factor = std::pow(p, power);
         output = output ? addScaled(output, factor, parts[power % 2])
-                        : arith::MulFOp::create(e, e.constant(f32, factor, e.floatLanes),
+                        : arith::MulFOp::create(e, e.constant(lane, factor, e.floatLanes),
                                                 parts[power % 2]);
       }
     }
@@ -120,6 +125,7 @@ private:
 
   void transformInput(const Index &tile) {
     SmallVector<Index> corner = getCorner(tile);
+    Lanes whole = {e.floatLanes * group, e.floatLanes * group};
     ArrayRef<int64_t> low = op.getWindow().getLow();
     e.loop(0, height.points, 1, [&](const Index &row) {
       Index y = corner[1] + row - low[1];
@@ -131,36 +137,37 @@ private:
                                                  e.getZeros(channels * 4)));
       }
       e.forEachVector(
-          channels, e.floatLanes, {}, [&](const Index &channel, const Lanes &lanes, ValueRange) {
+          channels, whole.width, {}, [&](const Index &channel, const Lanes &lanes, ValueRange) {
             Values values = llvm::map_to_vector(pixels, [&](Value pixel) {
-              return e.load(e.advance(pixel, f32, channel), f32, lanes);
+              return e.load(e.advance(pixel, element, channel), element, lanes);
             });
             for (auto [column, value] : llvm::enumerate(evaluate(width, values)))
               e.store(value,
                       locateInput(row * width.points + static_cast<int64_t>(column), tile, channel),
-                      e.wholeVector());
+                      whole);
             return Values();
           });
     });
     if (height.points == 1)
       return;
     e.loop(0, width.points, 1, [&](const Index &column) {
-      e.loop(0, channels, e.floatLanes, [&](const Index &channel) {
+      e.loop(0, channels, whole.width, [&](const Index &channel) {
         Values addresses, values;
         for (int64_t row = 0; row < height.points; ++row) {
           addresses.push_back(locateInput(column + row * width.points, tile, channel));
-          values.push_back(e.load(addresses.back(), f32, e.wholeVector()));
+          values.push_back(e.load(addresses.back(), element, whole));
         }
         for (auto [value, address] : llvm::zip_equal(evaluate(height, values), addresses))
-          e.store(value, address, e.wholeVector());
+          e.store(value, address, whole);
       });
     });
   }
 
   void multiply(const Index &point, const Index &firstColumn, const Index &strip) {
-    Product weights(f32);
-    Value start = e.advance(e.getAddress(panels), f32, point * (channels * panelWidth));
-    Dim panelStride = kernel::getViewType(panels).getStrides().front();
+    Product weights(element, element, group);
+    int64_t depth = channels / group;
+    Value start = e.advance(e.getAddress(panels), lane, point * (depth * panelWidth));
+    Dim panelStride = kernel::getViewType(panels).getStrides().front().floorDiv(group);
     int64_t padded = llvm::alignTo(outputSizes.back().upperBound(), panelWidth);
     for (int64_t column = 0; column < registers.columns; column += e.floatLanes) {
       // A register past the last panel repeats the first, and its sums are never read.
@@ -172,7 +179,7 @@ private:
                                padded % registers.columns == 0 ? registers.columns : 1, column));
       weights.lanes.push_back(e.wholeVector());
     }
-    weights.depth = channels;
+    weights.depth = depth;
 
     // The tiles of rows share the prefetch of the weights of the next point.
     auto shares = static_cast<int64_t>(
@@ -180,10 +187,11 @@ private:
     weights.prefetchStep = panelWidth / shares;
     e.forEachRun(Tiles, registers.rows, [&](const Index &firstRow, int64_t rows) {
       Product product = weights;
-      Index ahead = firstRow / registers.rows % shares * (channels * weights.prefetchStep) +
-                    channels * panelWidth;
+      Index ahead =
+          firstRow / registers.rows % shares * (depth * weights.prefetchStep) + depth * panelWidth;
       for (int64_t column = 0; column < registers.columns; column += panelWidth)
-        product.prefetches.push_back(e.advance(weights.columns[column / e.floatLanes], f32, ahead));
+        product.prefetches.push_back(
+            e.advance(weights.columns[column / e.floatLanes], lane, ahead));
       for (int64_t row = 0; row < rows; ++row)
         product.rows.push_back(locateInput(point, firstRow + row, 0));
       int64_t vectors = std::ssize(product.columns);
@@ -200,7 +208,7 @@ private:
                      const Index &column) {
     Values sums;
     for (int64_t at = 0; at < axis.points; ++at)
-      sums.push_back(e.load(locateSum(point + at * step, tile, column), f32, e.wholeVector()));
+      sums.push_back(e.load(locateSum(point + at * step, tile, column), lane, e.wholeVector()));
     return interpolate(axis, sums);
   }
 
@@ -216,6 +224,10 @@ private:
       for (auto [number, value] :
            llvm::enumerate(interpolate(width, y * width.points, 1, tile, column))) {
         Index x = corner[2] + static_cast<int64_t>(number);
+        // An integer filter was doubled along each axis.
+        if (int64_t bits = (height.taps > 1) + (width.taps > 1); !element.isF32())
+          value = arith::ShRSIOp::create(e, value,
+                                         e.constant(lane, static_cast<double>(bits), e.floatLanes));
         bool isInside = number == 0 || outputSizes[2].exactDiv(width.outputs);
         e.when(isInside ? Value() : e.less(x, outputSizes[2]), [&] {
           emitEpilogue(
@@ -237,8 +249,11 @@ private:
 
   TileEmitter &e;
   kernel::WinogradOp op;
-  Type f32 = e.getF32Type();
   Value input, panels;
+  /// Of the operands, and of a sum, which has the bits of `group` of them.
+  Type element = kernel::getViewType(input).getElementType();
+  Type lane = element.isF32() ? element : e.getI32Type();
+  int64_t group = getDotGroup(element);
   Shape inputSizes, outputSizes;
   int64_t channels;
   WinogradAxis height, width;

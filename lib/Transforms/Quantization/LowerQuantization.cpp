@@ -2,6 +2,7 @@
 // dequantize ops around them into maps.
 #include "Integers.h"
 #include "inlay/Dialect/Rewriting.h"
+#include "inlay/Dialect/Winograd.h"
 #include "inlay/Transforms/Passes.h"
 
 namespace inlay {
@@ -41,7 +42,20 @@ bool hasEvenSums(Operation *product, DequantizeOp input, DequantizeOp weights) {
          variesOnlyAlong(weights.getScale(), right);
 }
 
-std::optional<IntegerOp> matchProduct(Operation *op, ByteDots dots) {
+/// Whether Winograd's method on words beats the instruction that multiplies bytes twice.
+bool isBetterTransformed(ConvOp conv) {
+  constexpr int64_t fewestChannels = 48, fewestPixels = 36;
+  WindowAttr window = conv.getWindow();
+  Shape filter = getShape(conv.getFilter());
+  auto isOne = [](int64_t value) { return value == 1; };
+  return conv.getGroups() == 1 && window.getSizes() == ArrayRef<int64_t>{3, 3} &&
+         llvm::all_of(window.getStrides(), isOne) && llvm::all_of(window.getDilations(), isOne) &&
+         std::min(filter[2].lowerBound(), filter[3].lowerBound()) >= fewestChannels &&
+         9 * filter[2].upperBound() <= deepestIntegerWinograd &&
+         product(ArrayRef<Dim>(getShape(conv.getType())).drop_back()).upperBound() >= fewestPixels;
+}
+
+std::optional<IntegerOp> matchProduct(Operation *op, ByteDots dots, bool winograd) {
   DequantizeOp input = sinkDequantize(op->getOperand(0)),
                weights = sinkDequantize(op->getOperand(1));
   if (!input || !weights || !hasEvenSums(op, input, weights))
@@ -56,8 +70,10 @@ std::optional<IntegerOp> matchProduct(Operation *op, ByteDots dots) {
   bool isSevenBit = least >= -64 && most <= 64;
   bool isExact = dots == ByteDots::Exact ? least >= -128 && most <= 127
                                          : dots == ByteDots::Saturating && isSevenBit;
-  // Bytes meet four channels at a time, which a group of fewer does not have.
   auto conv = dyn_cast<ConvOp>(op);
+  if (conv && winograd && dots == ByteDots::Saturating && isBetterTransformed(conv))
+    return IntegerOp{op, input, weights};
+  // Bytes meet four channels at a time, which a group of fewer does not have.
   if (!isExact || (conv && conv.getGroups() > 1 && getShape(weights.getType()).rbegin()[1] == 1))
     return IntegerOp{op, input, weights};
   return IntegerOp{op, input, weights, Form::Bytes, isSevenBit};
@@ -117,6 +133,8 @@ Value lowerProduct(Emitter &e, IntegerOp &product, Integers &integers) {
   Value weights = integers.getCentered(product.weights), sums;
   if (product.form == Form::Centered) {
     sums = cloneOn(e, product.op, {integers.getCentered(product.input), weights}, i32);
+    if (isa<ConvOp>(product.op))
+      sums.getDefiningOp()->setAttr(differencesAttr, e.builder.getUnitAttr());
   } else {
     Value bytes = integers.getBytes(product.input), zero = Integers::getZeroOfBytes(product.input);
     if (auto conv = dyn_cast<ConvOp>(product.op))
@@ -156,7 +174,7 @@ Value lowerPool(Emitter &e, IntegerOp &pool, Integers &integers) {
   return e.multiply(e.convert(result, e.builder.getF32Type()), scale);
 }
 
-void lowerGraph(func::FuncOp graph, ByteDots dots) {
+void lowerGraph(func::FuncOp graph, ByteDots dots, bool winograd) {
   SmallVector<Operation *> candidates;
   graph.walk([&](Operation *op) {
     if (isa<MatmulOp, ConvOp, PoolOp, ReduceOp>(op))
@@ -166,7 +184,7 @@ void lowerGraph(func::FuncOp graph, ByteDots dots) {
   SmallVector<IntegerOp> matches;
   DenseSet<Operation *> matched;
   for (Operation *op : candidates)
-    if (auto match = isa<PoolOp, ReduceOp>(op) ? matchPool(op) : matchProduct(op, dots)) {
+    if (auto match = isa<PoolOp, ReduceOp>(op) ? matchPool(op) : matchProduct(op, dots, winograd)) {
       integers.want(match->input, match->form);
       if (match->weights)
         integers.want(match->weights, Form::Centered);
@@ -205,7 +223,7 @@ struct LowerQuantization : impl::LowerQuantizationPassBase<LowerQuantization> {
 
   void runOnOperation() override {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>())
-      quantization::lowerGraph(graph, byteDots);
+      quantization::lowerGraph(graph, byteDots, winograd);
   }
 };
 
