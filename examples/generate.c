@@ -142,7 +142,8 @@ static int64_t step(Decoder *decoder, int64_t count) {
   check(inlayExecutionGetOutputShape(decoder->execution, 0, &shape, &bytes));
   check(inlayExecute(decoder->execution, NULL));
   int64_t words = shape.dims[shape.rank - 1], best = 0;
-  const float *last = decoder->logits + bytes / sizeof(float) - words;
+  size_t floats = bytes / sizeof(float);
+  const float *last = decoder->logits + floats - words;
   for (int64_t word = 1; word < words; ++word)
     if (last[word] > last[best])
       best = word;

@@ -103,6 +103,8 @@ def FoldScalesPass : GraphPass<"inlay-fold-scales"> {
     %y = conv(%x, %w * %scale) + (%b * %scale + %shift)
     ```
   }];
+  let options = [Option<"intoMatmuls", "into-matmuls", "bool", "true",
+                        "False where scaled matrices could leave the range of their storage">];
 }
 
 def NarrowWeightsPass : GraphPass<"inlay-narrow-weights"> {

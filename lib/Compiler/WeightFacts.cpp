@@ -26,8 +26,7 @@ static bool isExactInF16(uint32_t bits) {
   return bits << 1 == 0 || (exponent <= 15 && lost <= 23 && (bits & ((1U << lost) - 1)) == 0);
 }
 
-static Type findExactType(MLIRContext *context, ArrayRef<uint8_t> bytes) {
-  ArrayRef floats(reinterpret_cast<const uint32_t *>(bytes.data()), bytes.size() / 4);
+static Type findExactType(MLIRContext *context, ArrayRef<uint32_t> floats) {
   if (llvm::all_of(floats, [](uint32_t bits) { return (bits & 0xffff) == 0; }))
     return BFloat16Type::get(context);
   return llvm::all_of(floats, isExactInF16) ? Float16Type::get(context) : Type();
@@ -38,24 +37,31 @@ static LogicalResult addFacts(WeightOp weight) {
   constexpr int64_t fewestFloats = 1024;
   RankedTensorType type = weight.getType();
   bool isBytes = type.getElementType().isInteger(8) && type.getNumElements() > 0;
-  bool isMatrix =
-      type.getElementType().isF32() && type.getRank() == 2 && type.getNumElements() >= fewestFloats;
+  bool isMatrix = type.getElementType().isF32() && type.getRank() == 2;
   if (weight.getUpdatable() || (!isBytes && !isMatrix))
     return success();
   FailureOr<Pages> pages = readTensor(weight);
   if (failed(pages))
     return failure();
-  if (isBytes)
-    weight->setAttr(rangeAttr, getRange(weight.getContext(), pages->getBytes()));
-  else if (Type exact = findExactType(weight.getContext(), pages->getBytes()))
+  ArrayRef<uint8_t> bytes = pages->getBytes();
+  if (isBytes) {
+    weight->setAttr(rangeAttr, getRange(weight.getContext(), bytes));
+    return success();
+  }
+  ArrayRef floats(reinterpret_cast<const uint32_t *>(bytes.data()), bytes.size() / 4);
+  constexpr auto largestF16 = std::bit_cast<uint32_t>(65504.0F);
+  if (llvm::any_of(floats, [](uint32_t bits) { return bits << 1 > largestF16 << 1; }))
+    weight->setAttr(extremeAttr, UnitAttr::get(weight.getContext()));
+  else if (Type exact = findExactType(weight.getContext(), floats);
+           exact && std::ssize(floats) >= fewestFloats)
     weight->setAttr(exactTypeAttr, TypeAttr::get(exact));
   return success();
 }
 
 LogicalResult addWeightFacts(ModuleOp module) {
   WalkResult walk = module.walk([](WeightOp weight) -> WalkResult {
-    weight->removeAttr(rangeAttr);
-    weight->removeAttr(exactTypeAttr);
+    for (StringRef fact : {rangeAttr, exactTypeAttr, extremeAttr})
+      weight->removeAttr(fact);
     return addFacts(weight);
   });
   return failure(walk.wasInterrupted());

@@ -5,7 +5,8 @@
 
 namespace inlay {
 
-/// Marks each frozen weight of bytes with its range, and each matrix of f32 that 16 bits hold.
+/// Marks each frozen weight of bytes with its range, and each matrix of f32 that 16 bits hold or
+/// that has extreme values.
 mlir::LogicalResult addWeightFacts(mlir::ModuleOp module);
 
 } // namespace inlay

@@ -38,8 +38,10 @@ ArrayRef<Attribute> getOperands(ArrayAttr formula) { return formula.getValue().d
 /// Finds the one size that formulas depend on. Fails for several, or after too many steps.
 bool findSize(ArrayRef<Attribute> formulas, DimAttr &size, int64_t &steps) {
   return llvm::all_of(formulas, [&](Attribute each) {
-    if (auto formula = dyn_cast<ArrayAttr>(each))
-      return ++steps <= maxSteps && findSize(getOperands(formula), size, steps);
+    if (auto formula = dyn_cast<ArrayAttr>(each)) {
+      ++steps;
+      return steps <= maxSteps && findSize(getOperands(formula), size, steps);
+    }
     auto dim = dyn_cast<DimAttr>(each);
     size = size ? size : dim;
     return dim ? dim == size : isa<FloatAttr>(each);

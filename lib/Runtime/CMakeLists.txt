@@ -28,3 +28,5 @@ set_target_properties(inlay PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PR
                                        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(inlay PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed)
+# The names of its internal functions would take a sixth of the file.
+target_link_options(inlay PRIVATE $<$<CONFIG:Release>:LINKER:--strip-all>)

@@ -124,12 +124,14 @@ void foldSteps(Operation *op, const WeightOnlyValues &weightOnly) {
 }
 
 struct FoldScales : impl::FoldScalesPassBase<FoldScales> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>()) {
       WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
       SmallVector<Operation *> products;
       for (Operation &op : getGraphOps(graph))
-        if (isa<ConvOp, MatmulOp>(op) || isDequantizing(&op))
+        if (isa<ConvOp>(op) || (intoMatmuls && isa<MatmulOp>(op)) || isDequantizing(&op))
           products.push_back(&op);
       for (Operation *op : products)
         foldSteps(op, weightOnly);

@@ -88,6 +88,9 @@ struct NarrowWeights : impl::NarrowWeightsPassBase<NarrowWeights> {
         (source && source->hasAttr(slotAttr)))
       return {};
     Builder builder(user->getContext());
+    // Rounding would make them infinite, or spread them over a whole row.
+    if (source && source->hasAttr(extremeAttr))
+      return {};
     if (storage == WeightStorage::Int8)
       return builder.getI8Type();
     if (Type exact = findExactType(weights); exact && (exact.isBF16() || widensF16))

@@ -26,7 +26,7 @@ void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, Wei
   addCleanup(passes);
   passes.addPass(createChooseLayoutPass());
   addCleanup(passes);
-  passes.addPass(createFoldScalesPass());
+  passes.addPass(createFoldScalesPass({storage != WeightStorage::F16}));
   passes.addPass(createNarrowWeightsPass({storage, target.hasF16Conversion()}));
 }
 

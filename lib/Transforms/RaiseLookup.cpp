@@ -9,7 +9,8 @@ namespace inlay {
 static bool isCounter(Value tensor, const Dim &count) {
   DenseIntElementsAttr values;
   return matchPattern(tensor, m_Constant(&values)) && count == values.size() &&
-         getShape(tensor).back() == count && llvm::all_of(llvm::enumerate(values), [](auto entry) {
+         getShape(tensor).back() == count &&
+         llvm::all_of(llvm::enumerate(values), [](const auto &entry) {
            return !entry.value().isNegative() && entry.value() == entry.index();
          });
 }

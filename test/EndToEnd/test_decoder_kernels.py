@@ -48,6 +48,20 @@ def test_rounded_weights_are_smaller_and_compute_as_rounded(g, level, tmp_path, 
     assert narrow.stat().st_size < share * whole.stat().st_size
 
 
+@pytest.mark.parametrize("flag", ["f16", "int8"])
+def test_rounding_spares_masks_and_folded_scales(g, tmp_path, flag):
+    mask = g.constant(np.triu(np.full((8, 8), -np.inf), 1))
+    g.emit("Softmax", g.op("Add", g.input(8, 8), g.op("Gather", mask, g.given(np.arange(8)))))
+    # Both types hold these weights exactly, but f16 holds neither multiple of them.
+    for factor in (2.0**20, 2.0**-30):
+        weights = g.constant(g.random.choice([-127 / 128, 127 / 128], (16, 8)))
+        x = g.given(random_array(g.random, (2, 16)) / np.float32(factor))
+        g.emit("Mul", g.op("MatMul", x, weights), g.constant(factor))
+    model = g.save(tmp_path / "model.onnx")
+    binary = tools.compile_model(model, tmp_path / "model.inlay", "--weights", flag)
+    assert not differences(tools.run(binary, g.feeds()), oracle.evaluate(model, g.feeds()), 2e-5)
+
+
 def rotate(g, x, cos, sin, half):
     def part(first):
         return g.op("Slice", x, g.constant([first]), g.constant([first + half]), g.constant([-1]))

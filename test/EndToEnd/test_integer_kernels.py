@@ -76,7 +76,9 @@ def test_winograd_is_exact(g, check, tmp_path, kind):
         g.output(convolve(g, kind, x, inputs, outputs, 3, pads=pads))
     check(g, 0)
     flags = ["--target=x86-64-v3", "--stop-after=kernels"]
-    assert tools.call("compile", tmp_path / "model.onnx", *flags).stdout.count("kernel.winograd") == 2
+    assert (
+        tools.call("compile", tmp_path / "model.onnx", *flags).stdout.count("kernel.winograd") == 2
+    )
 
 
 @each_kind
@@ -88,6 +90,12 @@ def test_residual_block(g, check, kind, n):
     y = quantize(g, convolve(g, kind, y, 24, 10, 1))[1]
     stored, y = quantize(g, g.op("Add", x, y), 2.0**-2)
     g.output(stored, quantize(g, g.op("MaxPool", y, kernel_shape=[3, 3], pads=[1] * 4))[1])
+    check(g, 0)
+
+
+@pytest.mark.parametrize("window", [(2, 2), (3, 2), (1, 3)])
+def test_winograd_with_other_windows(g, check, window):
+    g.emit("Conv", real_input(g, 1, 64, 28, 27), real_weight(g, "u8", 64, 64, *window, axis=0))
     check(g, 0)
 
 

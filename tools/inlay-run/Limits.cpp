@@ -81,6 +81,7 @@ double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
                          sizeof(float)));
   {
     std::vector<std::jthread> threads;
+    threads.reserve(rates.size());
     for (size_t thread = 0; thread < rates.size(); ++thread)
       threads.emplace_back([&, thread] {
         for (int trial = 0; trial < trials; ++trial) {

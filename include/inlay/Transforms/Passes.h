@@ -18,6 +18,8 @@ constexpr llvm::StringLiteral calibrationAttr = "inlay.calibration";
 constexpr llvm::StringLiteral rangeAttr = "inlay.range";
 /// On a frozen inlay.weight of f32: a type of 16 bits that holds all its values.
 constexpr llvm::StringLiteral exactTypeAttr = "inlay.exact_in";
+/// On a frozen inlay.weight of f32: it has values past the range of f16, as a mask does.
+constexpr llvm::StringLiteral extremeAttr = "inlay.extreme";
 
 enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
 

@@ -35,10 +35,10 @@ public:
                         return Values();
                       });
     else
-      forEachTile(keys, [&](auto... tile) { score(tile...); });
+      forEachTile(keys, [&](const auto &...tile) { score(tile...); });
     forEachRows([&](const Index &first, int64_t rows) { findLargest(first, rows); });
     e.loop(0, queries == 1 ? 1 : e.getSize(1), 1, [&](const Index &row) { exponentiate(row); });
-    forEachTile(getType(ValueRows).getSizes().back(), [&](auto... tile) { weigh(tile...); });
+    forEachTile(getType(ValueRows).getSizes().back(), [&](const auto &...tile) { weigh(tile...); });
   }
 
 private:

@@ -115,9 +115,10 @@ private:
       std::array<Value, 2> parts = {add(plus, minus), subtract(plus, minus)};
       for (auto [power, output] : llvm::enumerate(outputs)) {
         double factor = std::pow(p, power);
-        output = output ? addScaled(output, factor, parts[power % 2])
-                        : arith::MulFOp::create(e, e.constant(lane, factor, e.floatLanes),
-                                                parts[power % 2]);
+        output = output        ? addScaled(output, factor, parts[power % 2])
+                 : factor == 1 ? parts[power % 2]
+                               : arith::MulFOp::create(e, e.constant(lane, factor, e.floatLanes),
+                                                       parts[power % 2]);
       }
     }
     return outputs;
