@@ -38,6 +38,13 @@ def Inlay_PadMode : I32EnumAttr<"PadMode", "what lies outside a padded tensor", 
   let cppNamespace = "::inlay";
 }
 
+def Inlay_ByteForm : I32EnumAttr<"ByteForm", "what the bytes of a product are", [
+    I32EnumAttrCase<"Mixed", 0, "mixed">, I32EnumAttrCase<"SevenBit", 1, "seven_bit">,
+    I32EnumAttrCase<"Signed", 2, "signed">]> {
+  let cppNamespace = "::inlay";
+}
+def Inlay_OptionalByteForm : DefaultValuedOptionalAttr<Inlay_ByteForm, "::inlay::ByteForm::Mixed">;
+
 def Inlay_WindowAttr : AttrDef<Inlay_Dialect, "Window"> {
   let mnemonic = "window";
   let summary = "A window that slides over some dimensions";

@@ -2,14 +2,18 @@
 include "Inlay/Attributes.td"
 
 // The operands of a product have its result's element type, or are narrow integers with an exact
-// i32 result: both i16, or unsigned bytes on the left and signed ones on the right. `seven_bit`
-// promises that those signed bytes lie in [-64, 64], so that a sum of two products fits 16 bits.
+// i32 result: both i16, or both bytes. Those on the right are signed. Those on the left are unsigned,
+// unless `bytes` is `signed`. `seven_bit` promises that the right ones lie in [-64, 64], so that a
+// sum of two products fits 16 bits.
 
 def Inlay_MatmulOp : Inlay_TensorOp<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
   let description = [{ The operands have one rank, and a batch size of 1 is broadcast. }];
-  let arguments = (ins Inlay_NumberTensor:$lhs, Inlay_NumberTensor:$rhs, UnitAttr:$seven_bit);
-  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)";
+  let arguments = (ins Inlay_NumberTensor:$lhs, Inlay_NumberTensor:$rhs,
+                       Inlay_OptionalByteForm:$bytes);
+  let assemblyFormat = [{
+    $lhs `,` $rhs (`bytes` $bytes^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
 }
 
 def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
@@ -19,9 +23,9 @@ def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
   }];
   let arguments = (ins Inlay_NumberTensor:$input, Inlay_NumberTensor:$filter,
                        Inlay_WindowAttr:$window, ConfinedAttr<I64Attr, [IntPositive]>:$groups,
-                       UnitAttr:$seven_bit);
+                       Inlay_OptionalByteForm:$bytes);
   let assemblyFormat = [{
-    $input `,` $filter `window` $window `groups` $groups attr-dict
+    $input `,` $filter `window` $window `groups` $groups (`bytes` $bytes^)? attr-dict
     `:` type($input) `,` type($filter) `->` type($result)
   }];
 }
@@ -66,8 +70,10 @@ def Inlay_ContractOp : Inlay_TensorOp<"contract"> {
     place of its taps, the panels hold the filter's value at that many points along each of them.
   }];
   let arguments = (ins Inlay_NumberTensor:$input, Inlay_Tensor:$panels, Inlay_WindowAttr:$window,
-                       UnitAttr:$seven_bit, DefaultValuedOptionalAttr<I64Attr, "0">:$winograd);
+                       Inlay_OptionalByteForm:$bytes,
+                       DefaultValuedOptionalAttr<I64Attr, "0">:$winograd);
   let assemblyFormat = [{
-    $input `,` $panels `window` $window attr-dict `:` type($input) `,` type($panels) `->` type($result)
+    $input `,` $panels `window` $window (`bytes` $bytes^)? attr-dict
+    `:` type($input) `,` type($panels) `->` type($result)
   }];
 }

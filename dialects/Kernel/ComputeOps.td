@@ -43,8 +43,8 @@ def Kernel_MapOp : Kernel_ComputeOp<"map", (ins)> {
   }];
 }
 
-def Kernel_ContractOp : Kernel_ComputeOp<"contract", 
-    (ins Inlay_WindowAttr:$window, UnitAttr:$seven_bit, UnitAttr:$streams_weights), 1> {
+def Kernel_ContractOp : Kernel_ComputeOp<"contract",
+    (ins Inlay_WindowAttr:$window, Inlay_OptionalByteForm:$bytes, UnitAttr:$streams_weights), 1> {
   let summary = "`inlay.contract` of an input and panels";
   let description = [{
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.

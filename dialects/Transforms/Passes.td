@@ -41,7 +41,8 @@ def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
     "How the target multiplies bytes", [{llvm::cl::values(
       clEnumValN(ByteDots::None, "none", "It has no instruction"),
       clEnumValN(ByteDots::Saturating, "saturating", "Sums of two products must fit 16 bits"),
-      clEnumValN(ByteDots::Exact, "exact", "Sums of four products have 32 bits"))}]>,
+      clEnumValN(ByteDots::Exact, "exact", "Sums of four products have 32 bits"),
+      clEnumValN(ByteDots::Signed, "signed", "The same, but both sides are signed"))}]>,
     Option<"winograd", "winograd", "bool", "true", "Whether Winograd's method may follow, which takes i16">];
 }
 

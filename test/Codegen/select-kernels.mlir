@@ -64,9 +64,9 @@ func.func @depthwise_1d(%x: tensor<1x9x8xf32>, %w: tensor<3x1x8xf32>) -> tensor<
 // CHECK-LABEL: @bytes
 // CHECK: %[[X:.*]] = inlay.pad {{.*}} -> tensor<5x8xi8>
 // CHECK: %[[P:.*]] = inlay.pack %{{.*}} {group = 4 : i64} : tensor<8x20xi8> -> tensor<2x2x64xi8>
-// CHECK: inlay.contract %[[X]], %[[P]] {{.*}} {seven_bit} {{.*}} -> tensor<5x20xi32>
+// CHECK: inlay.contract %[[X]], %[[P]] {{.*}} bytes seven_bit {{.*}} -> tensor<5x20xi32>
 func.func @bytes(%x: tensor<5x7xi8>, %w: tensor<7x20xi8>) -> tensor<5x20xi32> {
-  %y = inlay.matmul %x, %w {seven_bit} : tensor<5x7xi8>, tensor<7x20xi8> -> tensor<5x20xi32>
+  %y = inlay.matmul %x, %w bytes seven_bit : tensor<5x7xi8>, tensor<7x20xi8> -> tensor<5x20xi32>
   return %y : tensor<5x20xi32>
 }
 

@@ -8,7 +8,7 @@
 
 // The zero point leaves the sum as its product with the weights' column sums.
 // CHECK-LABEL: @seven_bits
-// CHECK: inlay.matmul %arg0, %{{.*}} {seven_bit} : tensor<4x8xi8>, tensor<8x6xi8> -> tensor<4x6xi32>
+// CHECK: inlay.matmul %arg0, %{{.*}} bytes seven_bit : tensor<4x8xi8>, tensor<8x6xi8> -> tensor<4x6xi32>
 // CHECK: inlay.reduce sum
 // CHECK: arith.subi
 // CHECK: arith.sitofp

@@ -8,13 +8,15 @@
 
 namespace inlay {
 
-/// How a CPU multiplies unsigned by signed bytes.
+/// How a CPU multiplies bytes: unsigned by signed ones, but for the last.
 enum class ByteDots : uint8_t {
   None,
   /// Sums of two products saturate at 16 bits.
   Saturating,
   /// Sums of four products have 32 bits.
-  Exact
+  Exact,
+  /// Sums of four products of signed bytes have 32 bits.
+  Signed
 };
 
 struct Target {

@@ -7,10 +7,11 @@
 
 namespace inlay {
 
-static Values addProduct(IndexBuilder &b, ValueRange sum, Value lhs, Value rhs) {
+static Values addProduct(IndexBuilder &b, ValueRange sum, Value lhs, Value rhs, ByteForm bytes) {
   if (Type wide = sum[0].getType(); wide != lhs.getType()) {
-    lhs = lhs.getType().isInteger(8) ? Value(arith::ExtUIOp::create(b, wide, lhs))
-                                     : arith::ExtSIOp::create(b, wide, lhs);
+    lhs = lhs.getType().isInteger(8) && bytes != ByteForm::Signed
+              ? Value(arith::ExtUIOp::create(b, wide, lhs))
+              : arith::ExtSIOp::create(b, wide, lhs);
     rhs = arith::ExtSIOp::create(b, wide, rhs);
   }
   Value term = buildCombine(b, b.getLoc(), Combiner::Product, lhs, rhs);
@@ -34,7 +35,8 @@ Value expand(OpBuilder &builder, MatmulOp op) {
                     Position left = output, right = output;
                     left.back() = right[right.size() - 2] = k;
                     Value lhs = readBroadcast(b, tables[0], left);
-                    return addProduct(b, sum, lhs, readBroadcast(b, tables[1], right));
+                    return addProduct(b, sum, lhs, readBroadcast(b, tables[1], right),
+                                      op.getBytes());
                   })[0];
                 });
 }
@@ -56,7 +58,7 @@ Value expand(OpBuilder &builder, ConvOp op) {
                 weight.append({channel, output.back()});
                 position.back() = first + channel;
                 Value element = read(b, tables[0], position);
-                return addProduct(b, sum, element, read(b, tables[1], weight));
+                return addProduct(b, sum, element, read(b, tables[1], weight), op.getBytes());
               });
             })[0];
       });

@@ -37,7 +37,7 @@ struct KernelFactory {
         .Case([&](ContractOp op) {
           if (op.getWinograd() != 0)
             return create<kernel::WinogradOp>(op.getWindow(), op.getWinogradAttr());
-          return create<kernel::ContractOp>(op.getWindow(), op.getSevenBitAttr(), UnitAttr());
+          return create<kernel::ContractOp>(op.getWindow(), op.getBytesAttr(), UnitAttr());
         })
         .Case([&](ConvOp op) { return create<kernel::DepthwiseOp>(op.getWindow()); })
         .Case([&](AttentionOp op) {

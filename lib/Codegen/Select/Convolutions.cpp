@@ -41,7 +41,7 @@ static ConvOp addHeight(Emitter &e, ConvOp op) {
   Value input = e.replaceAxes(op.getInput(), 1, 1, Dim(1)), filter = e.withRank(op.getFilter(), 4);
   return e.create<ConvOp>(getTensorType(result, op.getType().getElementType()), input, filter,
                           prependAxes(op.getContext(), op.getWindow(), 1), op.getGroups(),
-                          op.getSevenBit());
+                          op.getBytes());
 }
 
 static Value padInput(Emitter &e, Value input, WindowAttr &window) {
@@ -94,7 +94,7 @@ static Value selectGrouped(Emitter &e, ConvOp op, Value input, Value weights, Wi
   weights = groupsFirst(e.builder, e.loc, weights, groups);
   Value result =
       buildContract(e.builder, e.loc, getTensorType(grouped, op.getType().getElementType()), input,
-                    weights, window, op.getSevenBit());
+                    weights, window, op.getBytes());
   return e.reshape(e.moveAxis(result, 0, rank - 1), shape);
 }
 
@@ -128,7 +128,7 @@ Value selectKernel(OpBuilder &builder, ConvOp op, const Target *target) {
   if (!isDense)
     return selectGrouped(e, op, input, weights, window);
   ContractOp contract =
-      buildContract(builder, e.loc, op.getType(), input, weights, window, op.getSevenBit());
+      buildContract(builder, e.loc, op.getType(), input, weights, window, op.getBytes());
   if (points != 0)
     contract.setWinograd(points);
   return contract;

@@ -30,7 +30,7 @@ static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t 
 }
 
 ContractOp buildContract(OpBuilder &builder, Location loc, Type result, Value input, Value weights,
-                         WindowAttr window, bool isSevenBit) {
+                         WindowAttr window, ByteForm bytes) {
   int64_t group = getDotGroup(getElementTypeOrSelf(input));
   input = fillGroups(builder, loc, input, getRank(input) - 1, group);
   weights = fillGroups(builder, loc, weights, getRank(weights) - 2, group);
@@ -41,8 +41,7 @@ ContractOp buildContract(OpBuilder &builder, Location loc, Type result, Value in
   bool isPaired = getElementTypeOrSelf(weights).isBF16() && getShape(input).back().exactDiv(2);
   Value panels =
       buildPack(builder, loc, buildReshape(builder, loc, weights, matrix), isPaired ? 2 : group);
-  return ContractOp::create(builder, loc, result, input, panels, window,
-                            isSevenBit ? builder.getUnitAttr() : UnitAttr(), IntegerAttr());
+  return ContractOp::create(builder, loc, result, input, panels, window, bytes);
 }
 
 /// What a map widens to make `tensor`, if the kernel can do that in its registers; else `tensor`.
@@ -69,7 +68,7 @@ Value selectKernel(OpBuilder &builder, MatmulOp op) {
   shape.insert(shape.end() - 2, 1);
   return buildContract(builder, op.getLoc(), op.getType(), op.getLhs(),
                        buildReshape(builder, op.getLoc(), skipWidening(op.getRhs()), shape), window,
-                       op.getSevenBit());
+                       op.getBytes());
 }
 
 } // namespace inlay

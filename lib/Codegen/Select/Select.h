@@ -19,7 +19,7 @@ WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t count);
 
 /// Packs `weights`, which are [batch..., taps, C, N], and contracts the input with them.
 ContractOp buildContract(OpBuilder &builder, Location loc, Type result, Value input, Value weights,
-                         WindowAttr window, bool isSevenBit);
+                         WindowAttr window, ByteForm bytes);
 
 /// The number of points that computes a convolution in the fewest cycles, or 0 to do it directly.
 /// `window` is that of the contraction.

@@ -145,7 +145,7 @@ private:
   Product getFirstProduct(ArrayRef<Dim> rowSizes) {
     ArrayRef<Dim> strides = ArrayRef(kernel::getViewType(input).getStrides()).drop_front(batchRank);
     Product product = blank;
-    product.isSevenBit = op.getSevenBit();
+    product.bytes = op.getBytes();
     product.rowStep = strides.back();
     Index corner = e.getOffset(Channels) * (strides.back() * group);
     for (auto [low, stride] : llvm::zip(window.getLow(), strides))

@@ -42,7 +42,7 @@ static Value multiplyWidened(TileEmitter &e, Value lhs, Value rhs) {
   return sums;
 }
 
-Value TileEmitter::addDots(Value lhs, Value rhs, Value sums, Type element, bool isSevenBit) {
+Value TileEmitter::addDots(Value lhs, Value rhs, Value sums, Type element, ByteForm form) {
   lhs = reinterpret(*this, lhs, element);
   rhs = reinterpret(*this, rhs, element);
   bool isX86 = target.triple.starts_with("x86"), isBytes = element.isInteger(8);
@@ -50,7 +50,7 @@ Value TileEmitter::addDots(Value lhs, Value rhs, Value sums, Type element, bool 
     return callX86(*this, {"avx512.vpdpbusd.128", "avx512.vpdpbusd.256", "avx512.vpdpbusd.512"},
                    getI32Type(), {sums, lhs, rhs});
   Value dots;
-  if (isBytes && isSevenBit && target.byteDots == ByteDots::Saturating) {
+  if (isBytes && form == ByteForm::SevenBit && target.byteDots == ByteDots::Saturating) {
     Value pairs =
         callX86(*this, {"ssse3.pmadd.ub.sw.128", "avx2.pmadd.ub.sw", "avx512.pmaddubs.w.512"},
                 getI16Type(), {lhs, rhs});

@@ -88,7 +88,7 @@ public:
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
   /// Adds to each lane the dot product of the integers, of type `element`, that fill that lane in
   /// two registers. They are as in inlay.matmul.
-  Value addDots(Value lhs, Value rhs, Value sums, Type element, bool isSevenBit = false);
+  Value addDots(Value lhs, Value rhs, Value sums, Type element, ByteForm form = ByteForm::Mixed);
 
 private:
   bool usesMasks(const Lanes &lanes) const;

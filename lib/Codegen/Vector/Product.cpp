@@ -39,7 +39,7 @@ void Product::addStep(TileEmitter &e, const Index &k, MutableArrayRef<Value> sum
       for (auto [number, loaded] : llvm::enumerate(vectors)) {
         Value vector = loaded ? loaded : loadRight(e, number, k, member);
         *sum = left.isF32() ? e.multiplyAdd(factor, vector, *sum)
-                            : e.addDots(factor, vector, *sum, left, isSevenBit);
+                            : e.addDots(factor, vector, *sum, left, bytes);
         ++sum;
       }
     }

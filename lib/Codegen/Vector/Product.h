@@ -12,7 +12,7 @@ struct Product {
 
   Type left, right;
   int64_t group;
-  bool isSevenBit = false;
+  ByteForm bytes = ByteForm::Mixed;
 
   // Distances count elements on the left, and entries on the right. The depth counts groups.
 

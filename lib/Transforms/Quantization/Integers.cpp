@@ -120,10 +120,9 @@ struct Site : OpBuilder, Emitter {
     });
   }
 
-  Value flipSign(Value bytes) {
-    return op.getIsUnsigned()
-               ? bytes
-               : map(bytes, [](const MapScope &x) { return x[0] ^ x[0].constant(-128); });
+  Value shiftBytes(Value bytes, int64_t shift) {
+    return shift == 0 ? bytes
+                      : map(bytes, [](const MapScope &x) { return x[0] ^ x[0].constant(-128); });
   }
 
   Op op;
@@ -214,7 +213,7 @@ Value Integers::getRounded(QuantizeOp op) {
 Value Integers::getBytes(QuantizeOp op) {
   Value input = getRounded(op);
   Site site(op);
-  return site.narrow(input, site.getZero(site.getI32Type(), op.getIsUnsigned() ? 0 : 128),
+  return site.narrow(input, site.getZero(site.getI32Type(), getShift(op.getIsUnsigned())),
                      site.getI8Type());
 }
 
@@ -222,12 +221,12 @@ Value Integers::getBytes(DequantizeOp op) {
   Site site(op);
   if (QuantizeOp source = findSource(op, Form::Bytes))
     return repeatViews(site, op.getInput(), getBytes(source));
-  return site.flipSign(op.getInput());
+  return site.shiftBytes(op.getInput(), getShift(op.getIsUnsigned()));
 }
 
-Value Integers::getZeroOfBytes(DequantizeOp op) {
+Value Integers::getZeroOfBytes(DequantizeOp op) const {
   Site site(op);
-  return site.getZero(site.getI32Type(), op.getIsUnsigned() ? 0 : 128);
+  return site.getZero(site.getI32Type(), getShift(op.getIsUnsigned()));
 }
 
 Value Integers::getCentered(DequantizeOp op) {
@@ -245,7 +244,7 @@ Value Integers::getCentered(DequantizeOp op) {
 Value Integers::getDifference(DequantizeOp op, Type type) {
   Site site(op);
   if (holdsBytes(op.getInput()) && findSource(op, Form::Bytes))
-    return site.subtract(site.convert(getBytes(op), type, true),
+    return site.subtract(site.convert(getBytes(op), type, !hasSignedBytes),
                          site.convert(getZeroOfBytes(op), type));
   return site.subtract(site.convert(op.getInput(), type, op.getIsUnsigned()), site.getZero(type));
 }
@@ -267,7 +266,7 @@ Value Integers::lower(DequantizeOp op) {
 Value Integers::lower(QuantizeOp op) {
   Value input = getRounded(op);
   Site site(op);
-  return holdsBytes(op) ? site.flipSign(getBytes(op))
+  return holdsBytes(op) ? site.shiftBytes(getBytes(op), getShift(op.getIsUnsigned()))
                         : site.narrow(input, site.getZero(site.getI32Type()), site.getI16Type());
 }
 

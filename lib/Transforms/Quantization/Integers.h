@@ -21,12 +21,14 @@ enum class Form : uint8_t {
   Real,
   /// `input - zero` as i16.
   Centered,
-  /// Unsigned bytes: signed ones have 128 added, and so has their zero point.
+  /// Bytes of the kind that kernels multiply. The other kind moves by 128, with its zero point.
   Bytes
 };
 
 class Integers {
 public:
+  explicit Integers(bool hasSignedBytes) : hasSignedBytes(hasSignedBytes) {}
+
   /// Records how a reader will take the op's result.
   void want(DequantizeOp op, Form form) { forms[op].push_back(form); }
   /// Comes for each quantize op, once all readers are known.
@@ -35,7 +37,7 @@ public:
   /// These build at the op.
   Value getBytes(DequantizeOp op);
   /// As i32.
-  static Value getZeroOfBytes(DequantizeOp op);
+  Value getZeroOfBytes(DequantizeOp op) const;
   Value getCentered(DequantizeOp op);
 
   /// The results of the ops themselves.
@@ -49,7 +51,12 @@ private:
   Value getRounded(QuantizeOp op);
   Value getBytes(QuantizeOp op);
   Value getDifference(DequantizeOp op, Type type);
+  /// What the form of bytes adds to a model's own.
+  int64_t getShift(bool isUnsigned) const {
+    return (isUnsigned ? 0 : 128) - (hasSignedBytes ? 128 : 0);
+  }
 
+  bool hasSignedBytes;
   DenseMap<Operation *, SmallVector<Form, 2>> forms;
   DenseMap<Operation *, Form> storedForms;
   DenseMap<Operation *, Value> rounded;

@@ -21,7 +21,7 @@ struct IntegerOp {
   Operation *op;
   DequantizeOp input, weights;
   Form form = Form::Centered;
-  bool isSevenBit = false;
+  ByteForm bytes = ByteForm::Mixed;
 };
 
 /// The axes of a product's right side that it sums over.
@@ -68,15 +68,19 @@ std::optional<IntegerOp> matchProduct(Operation *op, ByteDots dots, bool winogra
 
   auto [least, most] = getCenteredRange(weights);
   bool isSevenBit = least >= -64 && most <= 64;
-  bool isExact = dots == ByteDots::Exact ? least >= -128 && most <= 127
-                                         : dots == ByteDots::Saturating && isSevenBit;
+  bool isExact = dots == ByteDots::Saturating
+                     ? isSevenBit
+                     : dots != ByteDots::None && least >= -128 && most <= 127;
   auto conv = dyn_cast<ConvOp>(op);
   if (conv && winograd && dots == ByteDots::Saturating && isBetterTransformed(conv))
     return IntegerOp{op, input, weights};
   // Bytes meet four channels at a time, which a group of fewer does not have.
   if (!isExact || (conv && conv.getGroups() > 1 && getShape(weights.getType()).rbegin()[1] == 1))
     return IntegerOp{op, input, weights};
-  return IntegerOp{op, input, weights, Form::Bytes, isSevenBit};
+  if (dots == ByteDots::Signed)
+    return IntegerOp{op, input, weights, Form::Bytes, ByteForm::Signed};
+  return IntegerOp{op, input, weights, Form::Bytes,
+                   isSevenBit ? ByteForm::SevenBit : ByteForm::Mixed};
 }
 
 /// How many elements a mean takes, if that is one number.
@@ -136,12 +140,12 @@ Value lowerProduct(Emitter &e, IntegerOp &product, Integers &integers) {
     if (isa<ConvOp>(product.op))
       sums.getDefiningOp()->setAttr(differencesAttr, e.builder.getUnitAttr());
   } else {
-    Value bytes = integers.getBytes(product.input), zero = Integers::getZeroOfBytes(product.input);
+    Value bytes = integers.getBytes(product.input), zero = integers.getZeroOfBytes(product.input);
     if (auto conv = dyn_cast<ConvOp>(product.op))
       bytes = takePadding(e, conv, bytes, zero);
     sums = cloneOn(e, product.op, {bytes, e.convert(weights, e.builder.getI8Type())}, i32);
     TypeSwitch<Operation *>(sums.getDefiningOp()).Case<MatmulOp, ConvOp>([&](auto op) {
-      op.setSevenBit(product.isSevenBit);
+      op.setBytes(product.bytes);
     });
     Value columns = e.reduce(e.convert(weights, i32), Combiner::Sum, getDepthAxes(product.op));
     sums = e.map({sums, e.multiply(zero, columns)}, [](const MapScope &x) { return x[0] - x[1]; });
@@ -180,7 +184,7 @@ void lowerGraph(func::FuncOp graph, ByteDots dots, bool winograd) {
     if (isa<MatmulOp, ConvOp, PoolOp, ReduceOp>(op))
       candidates.push_back(op);
   });
-  Integers integers;
+  Integers integers(dots == ByteDots::Signed);
   SmallVector<IntegerOp> matches;
   DenseSet<Operation *> matched;
   for (Operation *op : candidates)
