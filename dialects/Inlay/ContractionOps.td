@@ -12,7 +12,7 @@ def Inlay_MatmulOp : Inlay_TensorOp<"matmul"> {
   let arguments = (ins Inlay_NumberTensor:$lhs, Inlay_NumberTensor:$rhs,
                        Inlay_OptionalByteForm:$bytes);
   let assemblyFormat = [{
-    $lhs `,` $rhs (`bytes` $bytes^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+    $lhs `,` $rhs `` custom<Bytes>($bytes) attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
 }
 
@@ -25,7 +25,7 @@ def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
                        Inlay_WindowAttr:$window, ConfinedAttr<I64Attr, [IntPositive]>:$groups,
                        Inlay_OptionalByteForm:$bytes);
   let assemblyFormat = [{
-    $input `,` $filter `window` $window `groups` $groups (`bytes` $bytes^)? attr-dict
+    $input `,` $filter `window` $window `groups` $groups `` custom<Bytes>($bytes) attr-dict
     `:` type($input) `,` type($filter) `->` type($result)
   }];
 }
@@ -73,7 +73,7 @@ def Inlay_ContractOp : Inlay_TensorOp<"contract"> {
                        Inlay_OptionalByteForm:$bytes,
                        DefaultValuedOptionalAttr<I64Attr, "0">:$winograd);
   let assemblyFormat = [{
-    $input `,` $panels `window` $window (`bytes` $bytes^)? attr-dict
+    $input `,` $panels `window` $window `` custom<Bytes>($bytes) attr-dict
     `:` type($input) `,` type($panels) `->` type($result)
   }];
 }

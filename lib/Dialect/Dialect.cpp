@@ -14,6 +14,29 @@
 #define GET_ATTRDEF_CLASSES
 #include "inlay/Dialect/Attributes.cpp.inc"
 
+namespace inlay {
+
+/// `bytes signed`, or nothing for the usual form.
+static ParseResult parseBytes(OpAsmParser &parser, ByteFormAttr &form) {
+  if (failed(parser.parseOptionalKeyword("bytes")))
+    return success();
+  StringRef word;
+  if (parser.parseKeyword(&word))
+    return failure();
+  std::optional<ByteForm> named = symbolizeByteForm(word);
+  if (!named)
+    return parser.emitError(parser.getCurrentLocation(), "expected mixed, seven_bit or signed");
+  form = ByteFormAttr::get(parser.getContext(), *named);
+  return success();
+}
+
+static void printBytes(OpAsmPrinter &printer, Operation *, ByteFormAttr form) {
+  if (form && form.getValue() != ByteForm::Mixed)
+    printer << " bytes " << stringifyByteForm(form.getValue());
+}
+
+} // namespace inlay
+
 #define GET_OP_CLASSES
 #include "inlay/Dialect/Ops.cpp.inc"
 
