@@ -193,7 +193,8 @@ typedef struct InlayContextInfo {
 INLAY_API InlayStatus inlayContextCreateFromPath(const char *path,
                                                  const InlayContextOptions *options,
                                                  InlayContext *context);
-/* The buffer is copied. */
+/* The buffer is copied, unless it is a binary that `inlay-compile --object` has made a part of the
+ * program. That is used where it lies, so a library that holds it must stay loaded. */
 INLAY_API InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                                    const InlayContextOptions *options,
                                                    InlayContext *context);

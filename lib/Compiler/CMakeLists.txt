@@ -7,9 +7,12 @@ inlay_add_compiler_library(InlayCompiler
   CodeGenerator.cpp
   Compiler.cpp
   Diagnostics.cpp
+  EmbedHeader.cpp
+  EmbedObject.cpp
   Metadata.cpp
   Models.cpp
   Outlines.cpp
+  Outputs.cpp
   Patterns.cpp
   PrepareLibrary.cpp
   Recipes.cpp

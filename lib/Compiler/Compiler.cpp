@@ -5,6 +5,7 @@
 #include "Diagnostics.h"
 #include "Metadata.h"
 #include "Models.h"
+#include "Outputs.h"
 #include "Recipes.h"
 #include "UpdatePlan.h"
 #include "WeightFacts.h"
@@ -12,7 +13,6 @@
 #include "inlay/Transforms/Passes.h"
 
 #include "mlir/IR/Verifier.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 
@@ -22,30 +22,32 @@ namespace {
 /// One run of the compiler. Its failures are diagnostics of the context.
 class Compilation {
 public:
-  Compilation(MLIRContext &context, const Target &target, const CompileOptions &options)
-      : context(context), target(target), options(options) {}
+  Compilation(MLIRContext &context, const CompileOptions &options)
+      : context(context), lead(Target::chooseLead(options.levels)), options(options) {}
 
   FailureOr<CompileSummary> run() {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    for (Phase phase : getPhases(Phase::Import, options.lastPhase)) {
-      if (options.onPhase)
-        options.onPhase(phase);
-      if (failed(runPhase(phase, phase == options.lastPhase ? &stream : nullptr)))
-        return failure();
-    }
-    if (!output)
-      llvm::outs() << text;
-    else if (failed(check(output->write(support::asBytes(text)))) ||
-             failed(check(output->commit())))
+    auto runShared = [&](Phase phase, raw_ostream *text) { return runPhase(phase, text); };
+    if (failed(runPhases(Phase::Import, Phase::Kernels, runShared)) || failed(generateLevels()) ||
+        failed(runPhases(Phase::Write, Phase::Write, runShared)))
+      return failure();
+    if (options.lastPhase != Phase::Write && failed(report(context, outputs.writeText(printed))))
       return failure();
     return summary;
   }
 
 private:
-  template <typename T>
-  LogicalResult check(const support::Result<T> &result) {
-    return result ? success() : report(context, llvm::createStringError(result.error().message));
+  /// Leaves out those after the last phase that is wanted, which prints its result.
+  LogicalResult runPhases(Phase first, Phase last, function_ref<LogicalResult(Phase, raw_ostream *)> run) {
+    llvm::raw_string_ostream stream(printed);
+    for (Phase phase : getPhases(first, last)) {
+      if (phase > options.lastPhase)
+        break;
+      if (options.onPhase)
+        options.onPhase(phase);
+      if (failed(run(phase, phase == options.lastPhase ? &stream : nullptr)))
+        return failure();
+    }
+    return success();
   }
 
   LogicalResult runPhase(Phase phase, raw_ostream *text) {
@@ -54,18 +56,31 @@ private:
     ModuleOp module = *models.module;
     switch (phase) {
     case Phase::Import:
-      return thenPrint(success(succeeded(openOutput()) && succeeded(plan())), module, text);
+      return thenPrint(plan(), module, text);
     case Phase::Optimize:
       return thenPrint(optimize(), module, text);
     case Phase::Prepare:
       return thenPrint(splitOffPrepare(), module, text);
     case Phase::Bake:
       return thenPrint(bake(), module, text);
-    case Phase::Write:
-      return write();
+    case Phase::Kernels:
+      return CodeGenerator(module, lead, options).run(phase, text);
     default:
-      return generator->run(phase, text);
+      return write();
     }
+  }
+
+  /// The levels share the kernels' operands and the arena's plan, and differ from the tiles on.
+  LogicalResult generateLevels() {
+    for (const Target *level : options.levels) {
+      OwningOpRef<ModuleOp> module = level == options.levels.back() ? std::move(models.module) : models.module->clone();
+      CodeGenerator generator(*module, *level, options);
+      auto run = [&](Phase phase, raw_ostream *text) { return generator.run(phase, text); };
+      if (failed(runPhases(Phase::Tile, Phase::Asm, run)))
+        return failure();
+      codes.push_back({level, std::move(generator.code)});
+    }
+    return success();
   }
 
   LogicalResult import() {
@@ -73,23 +88,8 @@ private:
     if (failed(imported))
       return failure();
     models = std::move(*imported);
-    generator.emplace(*models.module, target, options);
-    return success();
-  }
-
-  /// This comes as soon as all input files are known, so that a bad path costs no compile.
-  LogicalResult openOutput() {
-    if (options.output.empty() && options.lastPhase != Phase::Write)
-      return success();
-    for (const std::string &input : models.files)
-      if (llvm::sys::fs::equivalent(input, options.output))
-        return report(context,
-                      llvm::createStringError("the output '" + options.output + "' is the input '" +
-                                              input + "'; give -o another path"));
-    support::Result<support::OutputFile> file = support::OutputFile::create(options.output);
-    if (file)
-      output.emplace(std::move(*file));
-    return check(file);
+    // As soon as all input files are known, so that a bad path costs no compile.
+    return report(context, outputs.open(options.outputs, models.files));
   }
 
   LogicalResult plan() {
@@ -106,13 +106,13 @@ private:
     if (failed(addWeightFacts(*models.module)))
       return failure();
     return runPipeline(*models.module, options, [&](OpPassManager &passes) {
-      addGraphOptimization(passes, target, options.weights, options.winograd);
+      addGraphOptimization(passes, lead, options.weights, options.winograd);
     });
   }
 
   LogicalResult splitOffPrepare() {
     return runPipeline(*models.module, options, [&](OpPassManager &passes) {
-      addKernelSelection(passes, {target, options.strategy}, options.winograd);
+      addKernelSelection(passes, {lead, options.strategy}, options.winograd);
       addPrepareSplitting(passes);
     });
   }
@@ -132,56 +132,55 @@ private:
   }
 
   LogicalResult write() {
-    const CompiledCode &code = generator->code;
+    const CompiledCode &code = codes.front().code;
     auto isOf = [](const GraphSignature &graph, const FunctionInfo &function) {
       return graph.symbol == function.name;
     };
     if (!std::ranges::equal(models.graphs, code.functions, isOf))
       return report(context, llvm::createStringError("the entry functions are not the graphs"));
-    summary.target = target.name;
     summary.graphs = models.graphs.size();
-    summary.codeBytes = code.image.bytes.size();
+    for (const LevelCode &level : codes)
+      summary.codeBytes += level.code.image.bytes.size();
     summary.frozenBytes = frozen.getBytes().size();
     for (const format::PreparedTensor &tensor : recipes.updates.prepared)
       summary.updatableBytes += tensor.value.size();
     for (const FunctionInfo &function : code.functions)
       summary.steps += function.steps.size();
 
-    format::Binary binary = describeBinary(models.graphs, target, code, frozen.getBytes());
+    format::Binary binary = describeBinary(models.graphs, codes, frozen.getBytes());
     for (auto [graph, quantizations] : llvm::zip_equal(binary.graphs, updatePlan.quantizations))
       addQuantization(graph, quantizations);
     binary.modelId = updatePlan.modelId;
     binary.layoutId = recipes.layoutId;
     binary.updates = std::move(recipes.updates);
     binary.updates.origins = std::move(updatePlan.origins);
-    return check(format::writeBinary(binary, *output));
+    binary.updates.isStripped = options.strip;
+    return report(context, outputs.write(binary));
   }
 
   MLIRContext &context;
-  const Target &target;
+  const Target &lead;
   const CompileOptions &options;
   Models models;
-  std::optional<support::OutputFile> output;
+  Outputs outputs;
+  std::string printed;
   UpdatePlan updatePlan;
   PrepareLibrary library;
   BakedRecipes recipes;
   Pages frozen;
-  std::optional<CodeGenerator> generator;
+  std::vector<LevelCode> codes;
   CompileSummary summary;
 };
 
 } // namespace
 
 llvm::Expected<CompileSummary> compile(const CompileOptions &options) {
-  llvm::Expected<const Target &> target = Target::find(options.target);
-  if (!target)
-    return target.takeError();
   DialectRegistry registry;
   registerCompiler(registry);
   MLIRContext context(registry);
   context.loadAllAvailableDialects();
   ErrorCollector errors(context);
-  FailureOr<CompileSummary> summary = Compilation(context, *target, options).run();
+  FailureOr<CompileSummary> summary = Compilation(context, options).run();
   if (failed(summary))
     return errors.takeError();
   return *summary;

@@ -95,17 +95,19 @@ static format::Entry encode(const FunctionInfo &function, uint64_t offset, forma
   return entry;
 }
 
-format::Binary describeBinary(ArrayRef<GraphSignature> graphs, const Target &target,
-                              const CompiledCode &code, ArrayRef<uint8_t> frozen) {
+format::Binary describeBinary(ArrayRef<GraphSignature> graphs, ArrayRef<LevelCode> codes, ArrayRef<uint8_t> frozen) {
   format::Binary binary;
   binary.producer = "inlay-compile " INLAY_VERSION;
   binary.frozenWeights = {{frozen.data(), frozen.size()}};
-  binary.codes.push_back({target.name.str(), code.image.bytes, {}});
-  for (auto [signature, function, offset] :
-       llvm::zip_equal(graphs, code.functions, code.image.entryOffsets)) {
-    format::Graph &graph = binary.graphs.emplace_back();
+  binary.graphs.resize(graphs.size());
+  for (const auto &[level, code] : codes) {
+    binary.codes.push_back({level->name.str(), code.image.bytes, {}});
+    for (auto [graph, function, offset] :
+         llvm::zip_equal(binary.graphs, code.functions, code.image.entryOffsets))
+      binary.codes.back().entries.push_back(encode(function, offset, graph));
+  }
+  for (auto [graph, signature] : llvm::zip_equal(binary.graphs, graphs)) {
     graph.name = signature.name;
-    binary.codes.back().entries.push_back(encode(function, offset, graph));
     graph.inputs = encode(signature.inputs, graph);
     graph.outputs = encode(signature.outputs, graph);
     for (const GraphState &state : signature.states)

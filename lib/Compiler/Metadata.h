@@ -7,9 +7,14 @@
 
 namespace inlay {
 
-/// `code` has a function for each graph. The result points into it, and into `frozen`.
-format::Binary describeBinary(llvm::ArrayRef<GraphSignature> graphs, const Target &target,
-                              const CompiledCode &code, llvm::ArrayRef<uint8_t> frozen);
+struct LevelCode {
+  const Target *level;
+  /// It has a function for each graph.
+  CompiledCode code;
+};
+
+/// The result points into `codes` and `frozen`.
+format::Binary describeBinary(llvm::ArrayRef<GraphSignature> graphs, llvm::ArrayRef<LevelCode> codes, llvm::ArrayRef<uint8_t> frozen);
 
 /// Gives the graph's inputs and outputs the quantization that is listed under their names.
 void addQuantization(format::Graph &graph,

@@ -7,7 +7,9 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif !defined(__aarch64__)
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#else
 #error "Inlay runs on x86-64 and aarch64"
 #endif
 
@@ -19,13 +21,16 @@ static constexpr const char *x86Features[] = {
     "avx",     "avx2",    "bmi",      "bmi2",     "f16c",     "fma",      "lzcnt",     "movbe",
     "xsave",   "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vnni"};
 
+static constexpr const char *armFeatures[] = {"dotprod"};
+
 static constexpr CpuLevel levels[] = {{"x86-64", "x86-64", {}},
                                       {"x86-64-v2", "x86-64", {x86Features + 1, 7}},
                                       {"x86-64-v3", "x86-64", {x86Features + 1, 16}},
                                       {"x86-64-v3-vnni", "x86-64", {x86Features, 17}},
                                       {"x86-64-v4", "x86-64", {x86Features + 1, 21}},
                                       {"x86-64-v4-vnni", "x86-64", {x86Features + 1, 22}},
-                                      {"aarch64", "aarch64", {}}};
+                                      {"aarch64", "aarch64", {}},
+{"aarch64-dotprod", "aarch64", armFeatures}};
 
 std::span<const CpuLevel> getCpuLevels() { return levels; }
 
@@ -99,7 +104,9 @@ bool hostHasFeature(std::string_view name) {
 #else
 
 const char *getHostArchitecture() { return "aarch64"; }
-bool hostHasFeature(std::string_view) { return false; }
+bool hostHasFeature(std::string_view name) {
+  return name == "dotprod" && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+}
 
 #endif
 

@@ -1,6 +1,8 @@
 // Loads a context binary, and opens its authoring part when that is first needed.
 #include "Image.h"
 
+#include "inlay/Format/Linked.h"
+
 namespace inlay::runtime {
 
 using format::ChunkKind;
@@ -35,6 +37,22 @@ InlayStatus refuseSection(const Problem &problem, const char *path) {
   return refuse(INLAY_ERROR_DAMAGED_SECTION, problem, path);
 }
 
+InlayStatus Image::Text::load(const Storage &from, const format::Reader &source, const format::ChunkEntry &chunk) {
+  bytes = source.getBytes(chunk);
+  if (!from.linkedText.empty()) {
+    uint64_t offset = format::getLinkedOffset(source, &chunk);
+    if (offset + bytes.size() > from.linkedText.size() ||
+        std::memcmp(&from.linkedText[offset], bytes.data(), bytes.size()) != 0)
+      return fail(INLAY_ERROR_DAMAGED_BINARY, "the program's text differs from the code of the binary that is linked into it");
+    bytes = from.linkedText.subspan(offset, bytes.size());
+  } else if (chunk.kind != ChunkKind::Code || !from.allowExecution(bytes)) {
+    // Prepare code does not start a page.
+    INLAY_TRY(copy.copyCode(bytes));
+    bytes = copy.getBytes();
+  }
+  return INLAY_SUCCESS;
+}
+
 InlayStatus Image::loadCode(const Options &options) {
   Problem problem;
   code = reader.chooseCode(problem);
@@ -43,12 +61,7 @@ InlayStatus Image::loadCode(const Options &options) {
   const format::ChunkEntry &chunk = reader.getChunk(code->chunk());
   if (!reader.verifyChunk(chunk, problem))
     return refuseBinary(problem, options.path);
-  text = reader.getBytes(chunk);
-  if (storage->allowExecution(text))
-    return INLAY_SUCCESS;
-  INLAY_TRY(copiedText.copyCode(text));
-  text = copiedText.getBytes();
-  return INLAY_SUCCESS;
+  return text.load(*storage, reader, chunk);
 }
 
 InlayStatus Image::loadBase(uint32_t graph, const char *path) {
@@ -113,8 +126,7 @@ InlayStatus Image::openRecipes() {
       return refuseLoaded(problem);
   }
   if (std::optional<uint32_t> number = format::Reader::choosePrepareCode(*opened)) {
-    INLAY_TRY(prepareText.copyCode(
-        reader.getBytes(*reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number))));
+    INLAY_TRY(prepareText.load(*storage, reader, *reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number)));
     prepareCode = opened->codes()->Get(*number);
   }
   authoring = opened;

@@ -31,7 +31,7 @@ public:
   /// Null if none runs on this machine.
   const fb::Code *getCode() const { return code; }
   InlayStatus requireCode() const;
-  const uint8_t *getText() const { return text.data(); }
+  const uint8_t *getText() const { return text.bytes.data(); }
   const uint8_t *getFrozenWeights() const;
 
   /// Verifies, once, all that recipes read, and makes the prepare code ready to run.
@@ -40,23 +40,30 @@ public:
   const fb::Authoring &getAuthoring() const { return *authoring; }
   /// Null if none runs on this machine.
   const fb::PrepareCode *getPrepareCode() const { return prepareCode; }
-  const uint8_t *getPrepareText() const { return prepareText.getBytes().data(); }
+  const uint8_t *getPrepareText() const { return prepareText.bytes.data(); }
 
 private:
+  /// A verified chunk of code, where it can run.
+  struct Text {
+    InlayStatus load(const Storage &from, const format::Reader &source, const format::ChunkEntry &chunk);
+
+    format::Bytes bytes;
+    Mapping copy;
+  };
+
   InlayStatus loadCode(const Options &options);
   InlayStatus loadBase(uint32_t graph, const char *path);
 
   Ref<Storage> storage;
   format::Reader reader;
   const fb::Code *code = nullptr;
-  format::Bytes text;
-  Mapping copiedText;
+  Text text;
   Array<View> base;
 
   Mutex opening;
   const fb::Authoring *authoring = nullptr;
   const fb::PrepareCode *prepareCode = nullptr;
-  Mapping prepareText;
+  Text prepareText;
 };
 
 } // namespace inlay::runtime

@@ -1,6 +1,8 @@
 // Decides between using the caller's bytes in place and copying them.
 #include "Storage.h"
 
+#include "Linked.h"
+
 namespace inlay::runtime {
 
 InlayStatus Storage::allocateBlock(uint64_t count) {
@@ -26,7 +28,10 @@ InlayStatus Storage::load(const char *path, const Region &from, const char *what
     INLAY_TRY(borrowed.take(from, Claim::Use::Constant, what));
     bytes = from.bytes;
   } else {
-    INLAY_TRY(copy(from.bytes));
+    linkedText = findLinkedText(from.bytes);
+    if (linkedText.empty())
+      return copy(from.bytes);
+    bytes = from.bytes;
   }
   return INLAY_SUCCESS;
 }

@@ -6,14 +6,14 @@
 
 namespace inlay::runtime {
 
-/// A mapped file, a part of a memory object, or a block.
+/// A mapped file, a part of a memory object, a binary that is linked into the program, or a block.
 struct Storage : Object {
   static constexpr Kind objectKind = Kind::Internal;
 
   InlayStatus allocateBlock(uint64_t count);
   InlayStatus copy(format::Bytes from);
-  /// Maps the file at `path`. If that is null, it uses an aligned part of a memory object in
-  /// place, and copies any other region. `what` is a literal, such as "a section".
+  /// Maps the file at `path`. If that is null, it uses an aligned part of a memory object or a
+  /// linked binary in place, and copies any other region. `what` is a literal, such as "a section".
   InlayStatus load(const char *path, const Region &from, const char *what);
   /// Makes a part executable where it lies. False if it must be copied for that.
   bool allowExecution(format::Bytes code) const;
@@ -23,6 +23,8 @@ struct Storage : Object {
   bool hasChanged() const { return watched && format::digest(bytes) != *watched; }
 
   format::Bytes bytes;
+  /// Of a linked binary: the program's text, from where its code starts.
+  format::Bytes linkedText;
   Array<uint8_t> block;
   /// For a walk over values that share their storage. The context's `changing` guards it.
   bool isVisited = false;

@@ -7,7 +7,7 @@
 // RUN: inlay-test-backend %s --level=aarch64 | FileCheck %s --check-prefix=IMAGE
 // RUN: not inlay-test-backend %s --level=pentium 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
-// UNKNOWN: unknown target 'pentium'; the targets are native, x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, x86-64-v4-vnni, aarch64
+// UNKNOWN: unknown target 'pentium'; the targets are native, x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, x86-64-v4-vnni, aarch64, aarch64-dotprod
 // IMAGE: entry_fma at 0
 
 // ALL-LABEL: entry_fma:

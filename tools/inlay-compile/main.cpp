@@ -1,13 +1,16 @@
 // inlay-compile: turns models into a context binary.
 #include "inlay/Compiler/Compiler.h"
+#include "inlay/Support/BuildFiles.h"
 #include "inlay/Target/Backend.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
 #include <CLI/CLI.hpp>
 #include <chrono>
+#include <csignal>
 
 using namespace inlay;
 
@@ -24,8 +27,11 @@ constexpr const char *examples = R"(Examples:
   inlay-compile detector.onnx --shape input=1x3x240x320 --target x86-64-v3 -o detector.inlay
   inlay-compile resnet.onnx --updatable 'fc.*' -o resnet.inlay
   inlay-compile encoder.onnx --dim batch=1 --dim seq=128 --lora '*.query' --lora-rank 8 -o e.inlay
+  inlay-compile resnet.onnx --target x86-64-v2,x86-64-v3,x86-64-v4 -o resnet.inlay
+  inlay-compile words.tflite --target aarch64,aarch64-dotprod --object words.o --header words.h
   inlay-compile resnet.onnx --stop-after optimize
 
+An argument @FILE stands for the arguments in that file.
 The status is 0 for success, 1 for a refused model, and 2 for a wrong call.)";
 
 /// In the order of WeightStorage.
@@ -34,7 +40,7 @@ constexpr std::array<const char *, 4> storageNames = {"f32", "f16", "bf16", "int
 struct Flags {
   CompileOptions compile;
   std::vector<std::string> dims, shapes, states;
-  std::string weights = "f32", strategy = "tuned", stopAfter;
+  std::string target = "native", weights = "f32", strategy = "tuned", stopAfter;
   bool listMatches = false, timings = false, quiet = false;
 };
 
@@ -42,10 +48,15 @@ void declareFlags(CLI::App &app, Flags &flags) {
   app.footer(examples);
   app.set_version_flag("--version", "inlay-compile " INLAY_VERSION);
   app.add_option("MODEL", flags.compile.models,
-                 "ONNX or .mlir files; each becomes a graph, named after its file")
+                 "ONNX, TFLite or .mlir files; each becomes a graph, named after its file")
       ->required();
-  app.add_option("-o,--output", flags.compile.output, "The context binary to write")
-      ->type_name("FILE");
+  OutputOptions &outputs = flags.compile.outputs;
+  app.add_option("-o,--output", outputs.binary, "The context binary to write")->type_name("FILE");
+  CLI::Option *object = app.add_option("--object", outputs.object, "Write the binary as an object file, to link into a program")->type_name("FILE");
+  app.add_option("--header", outputs.header, "Write the C header of that object")->type_name("FILE")->needs(object);
+  app.add_option("--name", outputs.name, "How its C names begin; by default, as the object's file name")->type_name("NAME")->needs(object);
+  app.add_option("--depfile", outputs.depfile, "List the files that were read, for Make or Ninja")->type_name("FILE");
+  app.add_flag("--strip", flags.compile.strip, "Leave out the authoring part: the binary then only takes prepared sections");
   app.add_option("--dim", flags.dims,
                  "Fix or bound a symbolic dimension: seq=128, seq=1:512, total=past+seq")
       ->type_name("NAME=SIZE")
@@ -75,19 +86,31 @@ void declareFlags(CLI::App &app, Flags &flags) {
   app.add_option("--weights", flags.weights,
                  "How matmul and embedding weights are stored; f32 (default) rounds none")
       ->check(CLI::IsMember(std::vector<std::string>(storageNames.begin(), storageNames.end())));
-  app.add_option("--target", flags.compile.target,
+  app.add_option("--target", flags.target,
                  "native (default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3-vnni, x86-64-v4, "
-                 "x86-64-v4-vnni or aarch64")
-      ->type_name("LEVEL");
+                 "x86-64-v4-vnni, aarch64 or aarch64-dotprod. Of several, the runtime picks one")
+      ->type_name("LEVEL[,LEVEL...]")->take_last();
   app.add_flag("!--no-winograd", flags.compile.winograd,
                "Compute all 3x3 convolutions directly: smaller weights, finer rounding");
   app.add_option("--strategy", flags.strategy, "tuned (default), or the slow reference loops")
       ->check(CLI::IsMember({"tuned", "loops"}));
   app.add_option("--stop-after", flags.stopAfter, "Print the IR after a phase, or write it to -o")
-      ->check(CLI::IsMember(std::vector<std::string>(phaseNames.begin(), phaseNames.end() - 1)));
+      ->check(CLI::IsMember(std::vector<std::string>(phaseNames.begin(), phaseNames.end() - 1)))->excludes(object);
   app.add_flag("--verify-each", flags.compile.verifyEach, "Verify the IR after every pass");
   app.add_flag("--timings", flags.timings, "Print the time that each phase took");
   app.add_flag("-q,--quiet", flags.quiet, "Print neither progress nor the summary");
+}
+
+llvm::Error checkEmbedding(CompileOptions &options) {
+  OutputOptions &outputs = options.outputs;
+  if (outputs.name.empty())
+    outputs.name = llvm::sys::path::filename(outputs.object).split('.').first;
+  auto isWordCharacter = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+  if (outputs.name.empty() || llvm::isDigit(outputs.name[0]) || !llvm::all_of(outputs.name, isWordCharacter))
+    return llvm::createStringError("'" + outputs.name + "' is no C identifier; give --name one");
+  if (options.levels.front()->triple != options.levels.back()->triple)
+    return llvm::createStringError("an object file is for one architecture; give --target only its levels");
+  return llvm::Error::success();
 }
 
 /// Completes `flags.compile` from the flags that are still text.
@@ -99,7 +122,7 @@ llvm::Error interpretFlags(Flags &flags) {
   if (!flags.stopAfter.empty())
     options.lastPhase =
         static_cast<Phase>(llvm::find(phaseNames, flags.stopAfter) - phaseNames.begin());
-  else if (options.output.empty())
+  else if (options.outputs.binary.empty() && options.outputs.object.empty())
     return llvm::createStringError("no output file; add -o OUT.inlay");
   for (const std::string &dim : flags.dims)
     if (llvm::Error error = options.import.addDim(dim))
@@ -110,7 +133,9 @@ llvm::Error interpretFlags(Flags &flags) {
   for (const std::string &state : flags.states)
     if (llvm::Error error = StatePattern::parse(state).moveInto(options.states.emplace_back()))
       return error;
-  return Target::find(options.target).takeError();
+  if (llvm::Error error = Target::findAll(flags.target).moveInto(options.levels))
+    return error;
+  return options.outputs.object.empty() ? llvm::Error::success() : checkEmbedding(options);
 }
 
 /// Times the phases, and may show the present one on a line of the terminal.
@@ -120,16 +145,16 @@ public:
 
   void start(Phase phase) {
     stop();
-    seconds.emplace_back(phase, 0);
+    present = &seconds[phase];
     if (isShown)
-      llvm::errs() << llvm::formatv("[{0}/{1}] {2}", seconds.size(), phaseNames.size(),
+      llvm::errs() << llvm::formatv("[{0}/{1}] {2}", static_cast<int>(phase) + 1, phaseNames.size(),
                                     getName(phase));
   }
 
   void stop() {
     Clock::time_point now = Clock::now();
-    if (!seconds.empty())
-      seconds.back().second = std::chrono::duration<double>(now - phaseStart).count();
+    if (present)
+      *present += std::chrono::duration<double>(now - phaseStart).count();
     phaseStart = now;
     if (isShown)
       llvm::errs() << "\r\x1b[K";
@@ -147,7 +172,8 @@ private:
   using Clock = std::chrono::steady_clock;
   bool isShown;
   Clock::time_point begin = Clock::now(), phaseStart = begin;
-  std::vector<std::pair<Phase, double>> seconds;
+  std::map<Phase, double> seconds;
+  double *present = nullptr;
 };
 
 std::string countOf(size_t count, llvm::StringRef noun) {
@@ -193,13 +219,15 @@ void printMatches(const PatternReport &pattern, bool listsAll) {
   llvm::outs() << "\n";
 }
 
-void printSummary(const CompileSummary &summary, llvm::StringRef output, double seconds) {
+void printSummary(const CompileSummary &summary, const CompileOptions &options, double seconds) {
+  const std::string &output = options.outputs.binary.empty() ? options.outputs.object : options.outputs.binary;
+  std::string levels = llvm::join(llvm::map_range(options.levels, [](const Target *level) { return level->name; }), ", ");
   std::string weights = sizeOf(summary.frozenBytes + summary.updatableBytes) + " of weights";
   if (summary.updatableBytes > 0)
     weights += " (" + sizeOf(summary.updatableBytes) + " updatable)";
   llvm::outs() << llvm::formatv("{0}: {1}, {2}, {3} of {4} code, {5}, in {6:f1} s\n", output,
                                 countOf(summary.graphs, "graph"), countOf(summary.steps, "step"),
-                                sizeOf(summary.codeBytes), summary.target, weights, seconds);
+                                sizeOf(summary.codeBytes), levels, weights, seconds);
 }
 
 int fail(int status, const std::string &message) {
@@ -213,12 +241,17 @@ int fail(int status, const std::string &message) {
 
 int main(int argc, char **argv) {
   exitOnFatalErrors();
+  // A limit on file sizes then gives an error, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   CLI::App app("Compiles neural networks to a context binary of native code and weights.",
                "inlay-compile");
   Flags flags;
   declareFlags(app, flags);
+  support::Result<std::vector<std::string>> arguments = support::expandResponseFiles(argc, argv);
+  if (!arguments)
+    return fail(wrongCall, arguments.error().message);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments->rbegin(), arguments->rend()));
   } catch (const CLI::ParseError &error) {
     return error.get_exit_code() == 0 ? app.exit(error) : fail(wrongCall, error.what());
   }
@@ -241,6 +274,6 @@ int main(int argc, char **argv) {
       printMatches(pattern, flags.listMatches);
   }
   if (summarizes)
-    printSummary(*summary, flags.compile.output, progress.getTotal());
+    printSummary(*summary, flags.compile, progress.getTotal());
   return 0;
 }

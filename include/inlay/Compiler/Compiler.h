@@ -63,34 +63,47 @@ struct StatePattern {
   static llvm::Expected<StatePattern> parse(llvm::StringRef text);
 };
 
+/// The files to write. Those with an empty path are not wanted.
+struct OutputOptions {
+  /// The context binary, or the IR, which goes to standard output if this is empty.
+  std::string binary;
+  /// The binary as an object file to link, and a C header for that.
+  std::string object, header;
+  /// The C identifier with which the names in those two begin.
+  std::string name;
+  /// A rule for Make, by which the others depend on all files that were read.
+  std::string depfile;
+};
+
 struct CompileOptions {
   std::vector<std::string> models;
-  /// Where the context binary or the IR goes. The IR goes to standard output if this is empty.
-  std::string output;
+  OutputOptions outputs;
   ImportOptions import;
   std::vector<StatePattern> states;
   UpdateOptions updates;
-  std::string target = "native";
+  /// From the lowest to the highest, as Target::findAll gives them.
+  std::vector<const Target *> levels;
   WeightStorage weights = WeightStorage::F32;
   bool winograd = true;
+  /// Leaves out the authoring part.
+  bool strip = false;
   Strategy strategy = Strategy::Tuned;
   /// With any phase but the last, the output is the IR as that phase leaves it.
   Phase lastPhase = Phase::Write;
   /// Verifies the IR after each pass, and not only after import.
   bool verifyEach = false;
-  /// If set, it is called as each phase starts.
+  /// If set, it is called as each phase starts. Those from `tile` to `asm` run for each level.
   std::function<void(Phase)> onPhase;
 };
 
 /// What a context binary holds. The numbers are zero if the compiler stopped early.
 struct CompileSummary {
-  llvm::StringRef target;
   size_t graphs = 0, steps = 0;
   uint64_t codeBytes = 0, frozenBytes = 0, updatableBytes = 0;
   std::vector<PatternReport> patterns;
 };
 
-/// The output file appears whole, or stays as it was. An error is a whole message for the user.
+/// Each output appears whole, or stays as it was. An error is a whole message for the user.
 llvm::Expected<CompileSummary> compile(const CompileOptions &options);
 
 } // namespace inlay

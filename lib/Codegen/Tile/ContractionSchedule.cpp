@@ -27,16 +27,28 @@ Multiplier getMultiplier(const Target &target, Type element, int64_t group) {
     return {(target.hasFma ? 1 : 2) + (group > 1), static_cast<double>(group)};
   if (target.byteDots == ByteDots::Exact)
     return {element.isInteger(8) ? 1 : 2, 1};
+  if (target.byteDots == ByteDots::Signed && element.isInteger(8))
+    return {1, 1};
+  // NEON takes the integers of a lane apart, and multiplies each by itself.
+  if (target.isArm())
+    return {8, static_cast<double>(getDotGroup(element))};
   // A product is apart from its sum, so the sums move between registers, and spill unless a few
   // are free. Bytes are multiplied twice.
   return {5, element.isInteger(8) ? 2.0 : 1.0};
 }
 
-int64_t getWidestTile(const Target &target, Multiplier multiplier, int64_t rows) {
+/// A row of the left operand has a register of its own where multiplies take its lanes in turn.
+static int64_t getRegistersPerRow(const Target &target) { return target.multipliesByLane() ? 1 : 0; }
+
+/// The most vectors that the registers hold for a tile of that many rows.
+static int64_t getMostVectors(const Target &target, Multiplier multiplier, int64_t rows) {
   constexpr int64_t mostVectors = 8;
-  int64_t vectors = std::clamp<int64_t>(
-      (target.vectorRegisters - multiplier.spareRegisters) / (rows + 1), 1, mostVectors);
-  return vectors * target.vectorBytes / 4;
+  int64_t free = target.vectorRegisters - multiplier.spareRegisters - rows * getRegistersPerRow(target);
+  return std::clamp<int64_t>(free / (rows + 1), 1, mostVectors);
+}
+
+int64_t getTallestTile(const Target &target, int64_t vectors, int64_t spareRegisters) {
+  return (target.vectorRegisters - spareRegisters - vectors) / (vectors + getRegistersPerRow(target));
 }
 
 int64_t getMostRows(std::optional<Dim> stride) {
@@ -52,7 +64,8 @@ static double estimateTile(const Target &target, Multiplier multiplier, int64_t 
   if (rows == 0 || vectors == 0)
     return 0;
   constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.08;
-  auto sums = static_cast<double>(rows * vectors), loads = static_cast<double>(rows + vectors);
+  auto sums = static_cast<double>(rows * vectors);
+  double loads = static_cast<double>(rows) / (target.multipliesByLane() ? 4 : 1) + static_cast<double>(vectors);
   double step =
       std::max({sums * multiplier.multiplies / 2, loads / 2, (sums + loads + 1) / 4, latency,
                 static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});
@@ -65,9 +78,9 @@ RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int
   int64_t lanes = target.vectorBytes / 4, vectors = ceilDiv(columns, lanes);
   RegisterTile best = {1, lanes};
   double fewest = std::numeric_limits<double>::infinity();
-  mostRows = std::min(mostRows, target.vectorRegisters - multiplier.spareRegisters - 1);
+  mostRows = std::min(mostRows, getTallestTile(target, 1, multiplier.spareRegisters));
   for (int64_t r = 1; r <= std::min(rows, mostRows); ++r) {
-    for (int64_t v = 1; v <= std::min(vectors, getWidestTile(target, multiplier, r) / lanes); ++v) {
+    for (int64_t v = 1; v <= std::min(vectors, getMostVectors(target, multiplier, r)); ++v) {
       auto strip = [&](int64_t width) {
         int64_t whole = rows / r;
         return static_cast<double>(whole) * estimateTile(target, multiplier, r, width, depth) +
@@ -155,7 +168,7 @@ RegisterTile getWinogradRegisters(kernel::WinogradOp op, const Target &target) {
   RegisterTile tile = chooseRegisterTile(
       target, getMultiplier(target, kernel::getViewType(op.getSources()[0]).getElementType()),
       getExtents(op.getDomain())[0], columns, getChannels(op), getMostRows(1));
-  return {std::min(tile.rows, (target.vectorRegisters - 4) / 2), columns};
+  return {std::min(tile.rows, getTallestTile(target, 2)), columns};
 }
 
 Schedule scheduleWinograd(kernel::WinogradOp op, const Target &target) {

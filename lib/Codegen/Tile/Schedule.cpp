@@ -155,7 +155,7 @@ static SmallVector<int64_t> getValueExtents(kernel::AttentionOp op) {
 
 RegisterTile getAttentionTile(kernel::AttentionOp op, const Target &target) {
   int64_t vectors = 2, columns = vectors * target.vectorBytes / 4;
-  int64_t rows = std::min<int64_t>((target.vectorRegisters - 2 - vectors) / vectors, 12);
+  int64_t rows = std::min<int64_t>(getTallestTile(target, vectors), 12);
   return {std::min(rows, getExtents(op.getDomain())[1]), columns};
 }
 

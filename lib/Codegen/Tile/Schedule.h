@@ -58,8 +58,8 @@ struct RegisterTile {
 /// The tile that takes the fewest cycles over [rows, columns], with at most `mostRows` rows.
 RegisterTile chooseRegisterTile(const Target &target, Multiplier multiplier, int64_t rows,
                                 int64_t columns, int64_t depth, int64_t mostRows);
-/// The widest tile of that many rows that the registers hold, in columns.
-int64_t getWidestTile(const Target &target, Multiplier multiplier, int64_t rows);
+/// The most rows that the registers hold for a tile of that many vectors.
+int64_t getTallestTile(const Target &target, int64_t vectors, int64_t spareRegisters = 2);
 /// How many rows of a left operand a tile may read at once, when they lie `stride` floats apart.
 int64_t getMostRows(std::optional<Dim> stride);
 

@@ -22,43 +22,59 @@ static Value multiplyWords(TileEmitter &e, Value lhs, Value rhs) {
                  {lhs, rhs});
 }
 
-/// The definition, for a target that has no instruction.
-static Value multiplyWidened(TileEmitter &e, Value lhs, Value rhs) {
-  auto narrow = cast<VectorType>(lhs.getType());
-  Type wide = narrow.clone(e.getI32Type());
-  Value left = narrow.getElementType().isInteger(8) ? Value(arith::ExtUIOp::create(e, wide, lhs))
-                                                    : arith::ExtSIOp::create(e, wide, lhs);
-  Value sums = arith::MulIOp::create(e, left, arith::ExtSIOp::create(e, wide, rhs));
-  for (int64_t count = narrow.getNumElements(); count > e.floatLanes; count /= 2) {
-    auto everyOther = [&](int64_t first) {
-      SmallVector<int64_t> lanes;
-      for (int64_t lane = first; lane < count; lane += 2)
-        lanes.push_back(lane);
-      return vector::ShuffleOp::create(e, sums, sums, lanes);
-    };
-    Value even = everyOther(0);
-    sums = arith::AddIOp::create(e, even, everyOther(1));
+/// The lower or upper half of each lane, extended in its place.
+static Value takeHalves(TileEmitter &e, Value lanes, bool isUpper, bool isSigned) {
+  auto type = cast<VectorType>(lanes.getType());
+  Value half = e.constant(type.getElementType(), type.getElementTypeBitWidth() / 2.0, type.getNumElements());
+  if (!isUpper)
+    lanes = arith::ShLIOp::create(e, lanes, half);
+  return isSigned ? Value(arith::ShRSIOp::create(e, lanes, half)) : arith::ShRUIOp::create(e, lanes, half);
+}
+
+/// For NEON, all lanes of `lhs` must be equal.
+static Value addWordDots(TileEmitter &e, Value lhs, Value rhs, Value sums) {
+  Type i16 = e.getI16Type();
+  lhs = reinterpret(e, lhs, i16);
+  rhs = reinterpret(e, rhs, i16);
+  if (!e.target.isArm())
+    return arith::AddIOp::create(e, sums, multiplyWords(e, lhs, rhs));
+  // NEON widens, multiplies by a lane and adds in one instruction.
+  auto widen = [&](Value words, ArrayRef<int64_t> lanes) {
+    return arith::ExtSIOp::create(e, sums.getType(), vector::ShuffleOp::create(e, words, words, lanes));
+  };
+  for (int64_t first : {0, 1}) {
+    Value left = widen(lhs, {first, first, first, first});
+    Value right = widen(rhs, {first, first + 2, first + 4, first + 6});
+    sums = arith::AddIOp::create(e, sums, arith::MulIOp::create(e, left, right));
   }
   return sums;
 }
 
 Value TileEmitter::addDots(Value lhs, Value rhs, Value sums, Type element, ByteForm form) {
-  lhs = reinterpret(*this, lhs, element);
+  lhs = reinterpret(*this, splat(lhs, floatLanes), element);
   rhs = reinterpret(*this, rhs, element);
-  bool isX86 = target.triple.starts_with("x86"), isBytes = element.isInteger(8);
-  if (isBytes && target.byteDots == ByteDots::Exact)
+  if (element.isInteger(16))
+    return addWordDots(*this, lhs, rhs, sums);
+  bool isSigned = form == ByteForm::Signed;
+  if (target.byteDots == ByteDots::Signed && isSigned)
+    return LLVM::CallIntrinsicOp::create(*this, sums.getType(), getStringAttr("llvm.aarch64.neon.sdot"), ValueRange{sums, rhs, lhs})
+        .getResult(0);
+  if (target.byteDots == ByteDots::Exact && !isSigned)
     return callX86(*this, {"avx512.vpdpbusd.128", "avx512.vpdpbusd.256", "avx512.vpdpbusd.512"},
                    getI32Type(), {sums, lhs, rhs});
-  Value dots;
-  if (isBytes && form == ByteForm::SevenBit && target.byteDots == ByteDots::Saturating) {
+  Type i16 = getI16Type();
+  if (target.byteDots == ByteDots::Saturating && form == ByteForm::SevenBit) {
     Value pairs =
         callX86(*this, {"ssse3.pmadd.ub.sw.128", "avx2.pmadd.ub.sw", "avx512.pmaddubs.w.512"},
-                getI16Type(), {lhs, rhs});
-    dots = multiplyWords(*this, pairs, constant(getI16Type(), 1, 2 * floatLanes));
-  } else {
-    dots = isX86 && !isBytes ? multiplyWords(*this, lhs, rhs) : multiplyWidened(*this, lhs, rhs);
+                i16, {lhs, rhs});
+    return addWordDots(*this, pairs, constant(i16, 1, 2 * floatLanes), sums);
   }
-  return arith::AddIOp::create(*this, sums, dots);
+  // The bytes were laid out for another level of the binary. This one takes them as words.
+  for (bool isUpper : {false, true}) {
+    Value left = takeHalves(*this, reinterpret(*this, lhs, i16), isUpper, isSigned);
+    sums = addWordDots(*this, left, takeHalves(*this, reinterpret(*this, rhs, i16), isUpper, true), sums);
+  }
+  return sums;
 }
 
 } // namespace inlay

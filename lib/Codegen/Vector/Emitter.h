@@ -66,7 +66,7 @@ public:
   /// The same for an input of the op. One that is broadcast is not the memory of the output, so
   /// its loads may be merged and moved across stores.
   Value loadInput(Value view, Value address, const Lanes &lanes);
-  Value loadUnaligned(Value address, Type scalar);
+  Value loadUnaligned(Value address, Type type);
   Value loadMasked(Value address, Value mask, Value outside);
   Value gather(Value address, Value offsets, Value mask, Value outside);
   void store(Value value, Value address, const Lanes &lanes = {}, const Dim &stride = 1);
@@ -86,8 +86,8 @@ public:
   /// Transposes a square of vectors, whose size is a power of two.
   void transpose(MutableArrayRef<Value> vectors);
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
-  /// Adds to each lane the dot product of the integers, of type `element`, that fill that lane in
-  /// two registers. They are as in inlay.matmul.
+  /// Adds to each lane the dot product of the integers, of type `element`, that fill that lane of
+  /// `rhs` and the i32 `lhs`. They are as in inlay.matmul.
   Value addDots(Value lhs, Value rhs, Value sums, Type element, ByteForm form = ByteForm::Mixed);
 
 private:

@@ -147,8 +147,8 @@ Value TileEmitter::load(Value address, Type element, const Lanes &lanes, const D
   return vector;
 }
 
-Value TileEmitter::loadUnaligned(Value address, Type scalar) {
-  return LLVM::LoadOp::create(*this, scalar, address, /*alignment=*/1);
+Value TileEmitter::loadUnaligned(Value address, Type type) {
+  return LLVM::LoadOp::create(*this, type, address, /*alignment=*/1);
 }
 
 Value TileEmitter::loadInput(Value view, Value address, const Lanes &lanes) {

@@ -25,20 +25,19 @@ Value Product::loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t 
   return arith::BitcastOp::create(e, wide, bits);
 }
 
-void Product::addStep(TileEmitter &e, const Index &k, MutableArrayRef<Value> sums) const {
-  for (int64_t member = 0; member < (left.isF32() ? group : 1); ++member) {
+void Product::addStep(TileEmitter &e, const Index &k, GetFactor getFactor, MutableArrayRef<Value> sums) const {
+  for (int64_t member = 0; member < countMembers(); ++member) {
     // With one row, a vector is loaded where it is used, and takes no register for long.
     Values vectors(columns.size());
+    if (rows.size() > 1)
+      for (auto [number, vector] : llvm::enumerate(vectors))
+        vector = loadRight(e, number, k, member);
     Value *sum = sums.begin();
-    for (Value row : rows) {
-      Value address = e.advance(row, left, (k * group + member) * rowStep);
-      if (rows.size() > 1 && !vectors.front())
-        for (auto [number, vector] : llvm::enumerate(vectors))
-          vector = loadRight(e, number, k, member);
-      Value factor = e.splat(e.loadUnaligned(address, getSumType()), e.floatLanes);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      Value factor = getFactor(row, member);
       for (auto [number, loaded] : llvm::enumerate(vectors)) {
         Value vector = loaded ? loaded : loadRight(e, number, k, member);
-        *sum = left.isF32() ? e.multiplyAdd(factor, vector, *sum)
+        *sum = left.isF32() ? e.multiplyAdd(e.splat(factor, e.floatLanes), vector, *sum)
                             : e.addDots(factor, vector, *sum, left, bytes);
         ++sum;
       }
@@ -46,33 +45,46 @@ void Product::addStep(TileEmitter &e, const Index &k, MutableArrayRef<Value> sum
   }
 }
 
-Values Product::accumulate(TileEmitter &e, ValueRange sums) const {
-  auto steps = [&](const Index &first, int64_t count, ValueRange carried) {
-    Values next = carried;
-    for (int64_t step = 0; step < count; ++step) {
-      Index k = first + step;
-      if (step * prefetchStep % panelWidth == 0)
-        for (Value address : prefetches)
-          e.prefetch(e.advance(address, getEntryType(), k * prefetchStep));
-      addStep(e, k, next);
-    }
-    return next;
-  };
+bool Product::takesFactorsByLane(const TileEmitter &e) const {
+  size_t registers = rows.size() * (columns.size() + 1) + columns.size();
+  return e.target.multipliesByLane() && rowStep == 1 && std::cmp_less_equal(registers, e.target.vectorRegisters);
+}
 
+Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count, ValueRange sums) const {
+  Values next = sums, factors;
+  if (takesFactorsByLane(e) && count * countMembers() == e.floatLanes)
+    for (Value row : rows)
+      factors.push_back(e.loadUnaligned(e.advance(row, left, first * group), VectorType::get(e.floatLanes, getSumType())));
+  for (int64_t step = 0; step < count; ++step) {
+    Index k = first + step;
+    if (step * prefetchStep % panelWidth == 0)
+      for (Value address : prefetches)
+        e.prefetch(e.advance(address, getEntryType(), k * prefetchStep));
+    auto getFactor = [&](size_t row, int64_t member) -> Value {
+      if (!factors.empty())
+        return vector::ExtractOp::create(e, factors[row], step * countMembers() + member);
+      return e.loadUnaligned(e.advance(rows[row], left, (k * group + member) * rowStep), getSumType());
+    };
+    addStep(e, k, getFactor, next);
+  }
+  return next;
+}
+
+Values Product::accumulate(TileEmitter &e, ValueRange sums) const {
   // Enough multiply-adds in one round to hide the loop's own instructions.
   constexpr int64_t shortestLoop = 5;
-  int64_t unroll = sums.size() > 16 || (left.isF32() && group > 1) ? 2 : 4;
+  int64_t unroll = takesFactorsByLane(e) ? e.floatLanes / countMembers() : sums.size() > 16 || countMembers() > 1 ? 2 : 4;
   std::optional<int64_t> known = depth.getConstant();
   if (known && *known < shortestLoop)
-    return steps(0, *known, sums);
+    return addSteps(e, 0, *known, sums);
   bool divides = (known ? *known : depthDivisor) % unroll == 0;
   Index whole = divides ? depth : depth / unroll * unroll;
   Values result = e.loop(0, whole, unroll, sums,
-                         [&](const Index &k, ValueRange in) { return steps(k, unroll, in); });
+                         [&](const Index &k, ValueRange in) { return addSteps(e, k, unroll, in); });
   if (divides)
     return result;
   return e.loop(whole, depth, 1, result,
-                [&](const Index &k, ValueRange in) { return steps(k, 1, in); });
+                [&](const Index &k, ValueRange in) { return addSteps(e, k, 1, in); });
 }
 
 Value Product::locateColumn(TileEmitter &e, Value panels, const Dim &panelStride,

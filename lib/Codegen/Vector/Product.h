@@ -47,7 +47,12 @@ struct Product {
 
 private:
   Value loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t member) const;
-  void addStep(TileEmitter &e, const Index &k, MutableArrayRef<Value> sums) const;
+  /// The 32-bit factors that one step takes from each row.
+  int64_t countMembers() const { return left.isF32() ? group : 1; }
+  bool takesFactorsByLane(const TileEmitter &e) const;
+  using GetFactor = function_ref<Value(size_t row, int64_t member)>;
+  void addStep(TileEmitter &e, const Index &k, GetFactor getFactor, MutableArrayRef<Value> sums) const;
+  Values addSteps(TileEmitter &e, const Index &first, int64_t count, ValueRange sums) const;
 };
 
 } // namespace inlay

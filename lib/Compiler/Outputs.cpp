@@ -1,0 +1,89 @@
+// The files that one run of the compiler writes. None takes its name before all are whole.
+#include "Outputs.h"
+
+#include "Embed.h"
+#include "inlay/Support/BuildFiles.h"
+
+#include <filesystem>
+
+namespace inlay {
+
+using support::asBytes;
+using support::Status;
+
+template <typename T>
+static llvm::Error toError(const support::Result<T> &result) {
+  return result ? llvm::Error::success() : llvm::createStringError(result.error().message);
+}
+
+/// Either need not exist yet. A device, such as /dev/null, may be named twice.
+static bool isSameFile(const std::string &one, const std::string &other) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (fs::exists(one, ignored))
+    return fs::is_regular_file(one, ignored) && fs::equivalent(one, other, ignored);
+  return fs::weakly_canonical(fs::absolute(one, ignored), ignored) == fs::weakly_canonical(fs::absolute(other, ignored), ignored);
+}
+
+llvm::Error Outputs::open(const OutputOptions &options, const std::set<std::string> &inputs) {
+  name = options.name;
+  std::vector<std::string> targets;
+  for (auto [flag, path, file] : {std::tuple("-o", options.binary, &binaryFile), {"--object", options.object, &object}, {"--header", options.header, &header}, {"--depfile", options.depfile, &depfile}}) {
+    if (path.empty())
+      continue;
+    for (const std::string &input : inputs)
+      if (isSameFile(input, path))
+        return llvm::createStringError("the output '" + path + "' is the input '" + input + "'; give " + flag + " another path");
+    for (const std::string &target : targets)
+      if (isSameFile(target, path))
+        return llvm::createStringError("'" + path + "' is named for two outputs; give " + flag + " another path");
+    support::Result<support::OutputFile> created = support::OutputFile::create(path);
+    if (!created)
+      return toError(created);
+    file->emplace(std::move(*created));
+    if (file != &depfile)
+      targets.push_back(path);
+  }
+  if (!depfile)
+    return llvm::Error::success();
+  return toError(depfile->write(asBytes(support::formatDepfile(targets, std::vector(inputs.begin(), inputs.end())))));
+}
+
+Status Outputs::writeFiles(const format::Binary &binary) {
+  if (binaryFile)
+    if (support::Result<uint64_t> written = format::writeBinary(binary, *binaryFile); !written)
+      return written.error();
+  if (!object)
+    return support::ok();
+  support::Result<std::vector<uint8_t>> bytes = format::serializeBinary(binary);
+  if (!bytes)
+    return bytes.error();
+  format::Reader reader;
+  if (format::Problem problem; !reader.open(*bytes, problem))
+    return support::Error{std::string("the binary ") + problem.text};
+  Status written = writeObject(*bytes, reader, name, *object);
+  return written && header ? header->write(asBytes(makeHeader(reader.getMetadata(), name))) : written;
+}
+
+Status Outputs::commit() {
+  // The file that a build asks for comes last, so that a kill never leaves it looking complete.
+  for (auto step : {&support::OutputFile::sync, &support::OutputFile::commit})
+    for (std::optional<support::OutputFile> *file : {&depfile, &header, &object, &binaryFile})
+      if (Status done = *file ? ((**file).*step)() : support::ok(); !done)
+        return done;
+  return support::ok();
+}
+
+llvm::Error Outputs::write(const format::Binary &binary) {
+  Status written = writeFiles(binary);
+  return toError(written ? commit() : written);
+}
+
+llvm::Error Outputs::writeText(const std::string &text) {
+  if (!binaryFile)
+    llvm::outs() << text;
+  Status written = binaryFile ? binaryFile->write(asBytes(text)) : support::ok();
+  return toError(written ? commit() : written);
+}
+
+} // namespace inlay

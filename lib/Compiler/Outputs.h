@@ -1,0 +1,30 @@
+// The files that one run of the compiler writes. None takes its name before all are whole.
+#pragma once
+
+#include "inlay/Compiler/Compiler.h"
+#include "inlay/Format/Writer.h"
+
+#include <set>
+
+namespace inlay {
+
+class Outputs {
+public:
+  /// Refuses a path that cannot be written, or that names an input or another output.
+  llvm::Error open(const OutputOptions &options, const std::set<std::string> &inputs);
+
+  // One of these two ends the run.
+
+  llvm::Error write(const format::Binary &binary);
+  /// In the place of the binary.
+  llvm::Error writeText(const std::string &text);
+
+private:
+  support::Status writeFiles(const format::Binary &binary);
+  support::Status commit();
+
+  std::string name;
+  std::optional<support::OutputFile> binaryFile, object, header, depfile;
+};
+
+} // namespace inlay
