@@ -1,7 +1,5 @@
-# Finds MLIR, and defines how the compiler's libraries and TableGen files are built.
+# Defines how the compiler's libraries and TableGen files are built.
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
-find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/mlir)
 find_program(INLAY_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 
 add_custom_target(InlayGenerated)

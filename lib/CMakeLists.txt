@@ -7,7 +7,6 @@ function(inlay_use_only_libc target)
 endfunction()
 
 # Makes the header inlay/`library`/`name`_generated.h from the FlatBuffers schema `name`.fbs.
-find_program(INLAY_FLATC flatc REQUIRED)
 function(inlay_add_schema target library name)
   set(folder ${PROJECT_BINARY_DIR}/include/inlay/${library})
   add_custom_command(
@@ -22,10 +21,14 @@ endfunction()
 # These need no LLVM.
 add_subdirectory(Support)
 add_subdirectory(Format)
-add_subdirectory(ModelReader)
 add_subdirectory(Runtime)
-add_subdirectory(Sources)
-add_subdirectory(TensorIO)
+if(INLAY_BUILD_TOOLS)
+  add_subdirectory(ModelReader)
+  add_subdirectory(Sources)
+  add_subdirectory(TensorIO)
+else()
+  set_target_properties(InlaySupport InlayFormat PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 if(INLAY_BUILD_COMPILER)
   add_subdirectory(Codegen)

@@ -13,6 +13,9 @@ build_packages=(
   libprotozero-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
 )
+packaging_packages=(dpkg-dev file)
+# For the tests that build against an installed Inlay, and those that emulate other CPUs.
+consumer_packages=(g++ g++-aarch64-linux-gnu git make meson pkgconf qemu-user)
 
 say() { echo "== $*" >&2; }
 fail() { echo "error: $*" >&2; exit 1; }

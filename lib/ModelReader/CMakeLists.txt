@@ -1,9 +1,7 @@
-find_path(INLAY_PROTOZERO protozero/pbf_reader.hpp REQUIRED)
 inlay_add_schema(InlayTfliteSchema ModelReader Tflite --gen-object-api)
 
 add_library(InlayModelReader STATIC Dataflow.cpp Digest.cpp OnnxFile.cpp OnnxParser.cpp
                                     OnnxTensors.cpp Outline.cpp QuantizedUses.cpp SiteNames.cpp TfliteFile.cpp
                                     TfliteOutline.cpp TfliteTensors.cpp)
 add_dependencies(InlayModelReader InlayTfliteSchema)
-target_include_directories(InlayModelReader SYSTEM PRIVATE ${INLAY_PROTOZERO})
 target_link_libraries(InlayModelReader PUBLIC InlaySupport)

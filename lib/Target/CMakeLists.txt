@@ -5,7 +5,6 @@ target_link_libraries(InlayTarget PUBLIC InlayMLIR PRIVATE InlayFormat)
 find_library(INLAY_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 find_library(INLAY_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 find_library(INLAY_ZSTD zstd REQUIRED)
-find_package(ZLIB REQUIRED)
 
 inlay_add_compiler_library(InlayBackend
   Backend.cpp

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_library(InlayTool INTERFACE)
 target_include_directories(InlayTool INTERFACE .)
 target_link_libraries(InlayTool INTERFACE CLI11::CLI11 nlohmann_json::nlohmann_json InlaySupport)

@@ -1,0 +1,63 @@
+# What `cmake --install` installs. No file names the prefix, so the prefix may be moved.
+# Each component is named after its Debian package.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(runtimeComponent libinlay${PROJECT_VERSION_MAJOR})
+set(developmentComponent libinlay-dev)
+set(toolsComponent inlay)
+
+set_target_properties(inlay PROPERTIES EXPORT_NAME runtime)
+set_target_properties(inlay_static PROPERTIES EXPORT_NAME runtime_static)
+install(TARGETS inlay inlay_static EXPORT InlayTargets
+        LIBRARY COMPONENT ${runtimeComponent} NAMELINK_COMPONENT ${developmentComponent}
+        ARCHIVE COMPONENT ${developmentComponent}
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/inlay/inlay.h include/inlay/qnn.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/inlay COMPONENT ${developmentComponent})
+
+set(packageFolder ${CMAKE_INSTALL_LIBDIR}/cmake/Inlay)
+set(staged ${PROJECT_BINARY_DIR}/CMakeFiles/InlayInstall)
+configure_package_config_file(cmake/InlayConfig.cmake.in ${staged}/InlayConfig.cmake
+                              INSTALL_DESTINATION ${packageFolder} PATH_VARS CMAKE_INSTALL_BINDIR)
+write_basic_package_version_file(${staged}/InlayConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT InlayTargets NAMESPACE Inlay:: DESTINATION ${packageFolder}
+        COMPONENT ${developmentComponent})
+install(FILES ${staged}/InlayConfig.cmake ${staged}/InlayConfigVersion.cmake cmake/InlayModels.cmake
+        DESTINATION ${packageFolder} COMPONENT ${developmentComponent})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
+           BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE pcToPrefix)
+foreach(folder BINDIR INCLUDEDIR LIBDIR)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${folder} BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+             OUTPUT_VARIABLE prefixTo${folder})
+endforeach()
+configure_file(cmake/inlay.pc.in ${staged}/inlay.pc @ONLY)
+install(FILES ${staged}/inlay.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+        COMPONENT ${developmentComponent})
+
+# Installs Inlay's licence, and the notices of the Debian packages whose code is compiled in.
+function(inlay_install_copyright component)
+  set(folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/${component})
+  install(FILES LICENSE DESTINATION ${folder} RENAME copyright COMPONENT ${component})
+  foreach(package libflatbuffers-dev libxxhash-dev ${ARGN})
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION ${folder} RENAME copyright.${package} OPTIONAL
+            COMPONENT ${component})
+  endforeach()
+endfunction()
+inlay_install_copyright(${runtimeComponent})
+inlay_install_copyright(${developmentComponent})
+
+if(INLAY_BUILD_TOOLS)
+  install(TARGETS inlay-inspect inlay-run inlay-section COMPONENT ${toolsComponent})
+  set(compiledIn libcli11-dev libprotozero-dev nlohmann-json3-dev)
+  if(INLAY_BUILD_COMPILER)
+    # Debian keeps libMLIR outside the loader's path.
+    set_target_properties(inlay-compile inlay-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS inlay-compile inlay-opt COMPONENT ${toolsComponent})
+    list(APPEND compiledIn liblld-22-dev)
+  endif()
+  inlay_install_copyright(${toolsComponent} ${compiledIn})
+endif()
