@@ -4,6 +4,7 @@
 #include "Refusal.h"
 #include "inlay/Format/Reader.h"
 #include "inlay/Sources/Update.h"
+#include "inlay/Support/BuildFiles.h"
 
 #include <filesystem>
 
@@ -19,6 +20,11 @@ void requireOtherFile(const std::string &output, const std::string &input) {
   std::error_code ignored;
   if (std::filesystem::equivalent(output, input, ignored))
     refuse("the output " + quote(output) + " would replace an input; name another file");
+}
+
+std::filesystem::path resolve(const std::string &path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }
 
 class Author {
@@ -72,7 +78,7 @@ public:
     InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size, nullptr, 0};
     check(inlayContextGetBinarySection(context.get(), graph, flagged, &buffer, &written, nullptr,
                                        nullptr));
-    valueOf(support::writeFile(request.output, {bytes.get(), written}));
+    writeFiles({bytes.get(), written});
     return "wrote " + quote(request.output) + ": a " +
            (request.isPortable ? "portable " : "prepared ") +
            (type == INLAY_SECTION_ADAPTER ? "adapter " : "") + "section of " +
@@ -83,6 +89,25 @@ private:
   struct Free {
     void operator()(InlayContext handle) const { inlayContextFree(handle); }
   };
+
+  /// The section comes last, so that a build never finds a new one beside an old rule.
+  void writeFiles(support::Bytes section) {
+    std::vector<std::string> inputs = reads.paths;
+    inputs.insert(inputs.end(), request.otherInputs.begin(), request.otherInputs.end());
+    for (const std::string &input : inputs)
+      requireOtherFile(request.output, input);
+    support::OutputFile output = valueOf(support::OutputFile::create(request.output));
+    valueOf(output.write(section));
+    if (request.depfile) {
+      for (const std::string &input : inputs)
+        requireOtherFile(*request.depfile, input);
+      if (resolve(*request.depfile) == resolve(request.output))
+        refuse("the depfile " + quote(*request.depfile) + " is the section too; name another file");
+      std::string rule = support::formatDepfile({&request.output, 1}, inputs);
+      valueOf(support::writeFile(*request.depfile, support::asBytes(rule)));
+    }
+    valueOf(output.commit());
+  }
 
   InlayGraph getGraph(uint32_t index) const {
     InlayGraph graph = nullptr;
@@ -100,6 +125,7 @@ private:
   }
 
   const SectionRequest &request;
+  support::ReadLog reads;
   std::unique_ptr<InlayContextHandle, Free> context;
   support::MappedFile file;
   format::Reader reader;

@@ -12,6 +12,11 @@
 
 namespace inlay::support {
 
+static thread_local ReadLog *readLog = nullptr;
+
+ReadLog::ReadLog() : outer(std::exchange(readLog, this)) {}
+ReadLog::~ReadLog() { readLog = outer; }
+
 /// Leaves the cause in errno when it returns null.
 static std::shared_ptr<const uint8_t> map(int descriptor, size_t size) {
   void *address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
@@ -43,6 +48,8 @@ Result<MappedFile> MappedFile::open(const std::string &path) {
     return fail(std::strerror(errno));
   MappedFile file;
   if (S_ISREG(status.st_mode)) {
+    if (readLog)
+      readLog->paths.push_back(path);
     file.size = status.st_size;
     if (file.size != 0)
       file.data = map(descriptor, file.size);

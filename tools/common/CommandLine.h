@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Tool.h"
+#include "inlay/Support/BuildFiles.h"
 
 #include <CLI/CLI.hpp>
 
@@ -17,7 +18,11 @@ int runTool(CLI::App &app, int argc, char **argv, Body body) {
   std::string name = app.get_name();
   try {
     app.set_version_flag("--version", name + " " INLAY_VERSION);
-    app.parse(argc, argv);
+    app.footer("@FILE stands for the arguments in FILE.\n\n" + app.get_footer());
+    support::Result<std::vector<std::string>> arguments = support::expandResponseFiles(argc, argv);
+    if (!arguments)
+      throw CLI::FileError(arguments.error().message);
+    app.parse(std::vector<std::string>(arguments->rbegin(), arguments->rend()));
     body();
     if (std::fflush(stdout) != 0 || std::ferror(stdout))
       refuse("cannot write to the standard output");

@@ -1,6 +1,7 @@
 // inlay-section: makes a section from new weights, or gets a binary's own.
 #include "CommandLine.h"
 #include "inlay/Sources/Section.h"
+#include "inlay/Support/File.h"
 
 using namespace inlay;
 
@@ -37,6 +38,8 @@ Status: 0 success, 1 a refused input, 2 a wrong call.)");
                       "Hold raw tensors, which fit any compilation of the model");
     command->add_option("--type", type, "What the section holds (default: all)")
         ->check(CLI::IsMember(types));
+    command->add_option("--depfile", request.depfile, "List the files that were read, for a build")
+        ->type_name("FILE");
   }
   make->add_option(
           "--from", source,
@@ -46,7 +49,9 @@ Status: 0 success, 1 a refused input, 2 a wrong call.)");
       ->required();
   make->add_flag("-v,--verbose", listAll, "Name every tensor that is taken, kept or ignored");
 
+  support::ReadLog responseFiles;
   return tool::runTool(app, argc, argv, [&] {
+    request.otherInputs = responseFiles.paths;
     request.type = type.empty() ? 0 : types.at(type);
     std::string report =
         tool::valueOf(*make ? sources::makeSection(request, source, listAll)

@@ -5,6 +5,7 @@
 #include "inlay/inlay.h"
 
 #include <optional>
+#include <vector>
 
 namespace inlay::sources {
 
@@ -14,6 +15,10 @@ struct SectionRequest {
   bool isPortable = false;
   /// The part of the source that makeSection writes; 0 for all that it changes.
   InlaySectionType type = 0;
+  /// Where to write a rule for Make, with every file that was read.
+  std::optional<std::string> depfile;
+  /// What the caller has read, which that rule lists too.
+  std::vector<std::string> otherInputs;
 };
 
 /// Both return a report for people.

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace inlay::support {
 
@@ -20,6 +21,20 @@ public:
 private:
   std::shared_ptr<const uint8_t> data;
   size_t size = 0;
+};
+
+/// While it lives, it notes each regular file that its thread opens as a MappedFile. So a depfile
+/// misses no reader, however deep that lies.
+class ReadLog {
+public:
+  ReadLog();
+  ReadLog(const ReadLog &) = delete;
+  ~ReadLog();
+
+  std::vector<std::string> paths;
+
+private:
+  ReadLog *outer;
 };
 
 /// "'model.onnx' is not `expected`: it is a Git LFS pointer; fetch ...".
