@@ -29,7 +29,7 @@ def g(request):
     return Graph(zlib.crc32(repr(identity).encode()))
 
 
-@pytest.fixture(params=list(cpu.LEVELS))
+@pytest.fixture(params=cpu.TESTED)
 def level(request):
     if missing := cpu.missing_features(request.param):
         pytest.skip(f"this CPU cannot run {request.param}: it lacks {', '.join(missing)}")

@@ -1,5 +1,6 @@
 """Calls Inlay's tools: those in build/bin, or in the folder that INLAY_BIN names."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from Harness import cpu
 from Harness.tensors import Array, Feeds
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("INLAY_BIN", ROOT / "build/bin")).resolve()
+ARM_BIN = ROOT / "build-aarch64/bin"
 # Only so that a hang ends.
 TIME_LIMIT_SECONDS = 600
 
@@ -20,14 +23,22 @@ class ToolError(Exception):
     """A tool ended with another status than the expected one."""
 
 
-def call(
-    tool: str, *arguments: object, status: int = 0, cwd: Path | None = None
+def emulator(qemu_cpu: str) -> list[str]:
+    """The start of a command that runs a program on this CPU of qemu."""
+    if qemu_cpu in cpu.EMULATED.values():
+        return ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", qemu_cpu]
+    return ["qemu-x86_64", "-cpu", qemu_cpu]
+
+
+def execute(
+    *words: object, status: int = 0, cwd: Path | None = None, env: dict[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Runs inlay-TOOL, which must end with `status`."""
-    command = [str(word) for word in (BIN / f"inlay-{tool}", *arguments)]
+    """Runs a program, which must end with `status`. `env` adds to the environment."""
+    command = [str(word) for word in words]
     result = subprocess.run(
         command,
         cwd=cwd,
+        env=os.environ | (env or {}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         errors="backslashreplace",
@@ -36,9 +47,18 @@ def call(
     if result.returncode != status:
         raise ToolError(
             f"status {result.returncode}, not {status}: {result.stderr[:4000]}\n"
-            f"{shlex.join(command)}"
+            f"{result.stdout[-4000:]}{shlex.join(command)}"
         )
     return result
+
+
+def call(
+    tool: str, *arguments: object, status: int = 0, cwd: Path | None = None, qemu_cpu: str = ""
+) -> subprocess.CompletedProcess[str]:
+    """Runs inlay-TOOL, which must end with `status`, on this machine or on an emulated CPU."""
+    folder = ARM_BIN if qemu_cpu in cpu.EMULATED.values() else BIN
+    start = emulator(qemu_cpu) if qemu_cpu else []
+    return execute(*start, folder / f"inlay-{tool}", *arguments, status=status, cwd=cwd)
 
 
 def compile_model(model: Path, binary: Path, *flags: object) -> Path:
@@ -56,13 +76,22 @@ def save_inputs(feeds: Feeds, folder: Path) -> list[str]:
     return flags
 
 
-def run_with_flags(binary: Path, *flags: object) -> list[Array]:
+def _choose_cpu(binary: Path) -> str:
+    """While INLAY_LEVELS names an emulated level, the CPU for a binary of such a level."""
+    if not cpu.EMULATED.keys() & cpu.TESTED:
+        return ""
+    code = json.loads(call("inspect", binary, "--json").stdout)["code"]
+    return cpu.EMULATED.get(code[0]["target"], "")
+
+
+def run_with_flags(binary: Path, *flags: object, qemu_cpu: str = "") -> list[Array]:
+    qemu_cpu = qemu_cpu or _choose_cpu(binary)
     with tempfile.TemporaryDirectory() as folder:
-        call("run", binary, "--output-dir", folder, *flags)
+        call("run", binary, "--output-dir", folder, *flags, qemu_cpu=qemu_cpu)
         files = sorted(Path(folder).glob("*.npy"), key=lambda file: int(file.stem))
         return [np.load(file) for file in files]
 
 
-def run(binary: Path, feeds: Feeds, *flags: object) -> list[Array]:
+def run(binary: Path, feeds: Feeds, *flags: object, qemu_cpu: str = "") -> list[Array]:
     """Executes a context binary, and returns its outputs. The input files stay beside it."""
-    return run_with_flags(binary, *save_inputs(feeds, binary.parent), *flags)
+    return run_with_flags(binary, *save_inputs(feeds, binary.parent), *flags, qemu_cpu=qemu_cpu)
