@@ -1,1 +1,1 @@
-inlay_add_unit_test(support FileTest.cpp LINK InlaySupport)
+inlay_add_unit_test(support BuildFilesTest.cpp FileTest.cpp LINK InlaySupport)
