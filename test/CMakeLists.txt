@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(Benchmark)
 add_subdirectory(Format)
+add_subdirectory(Fuzz)
 add_subdirectory(Runtime)
 add_subdirectory(Sources)
 add_subdirectory(Support)

@@ -238,6 +238,10 @@ private:
 
   /// The graphs of a file that has several keep their own names.
   LogicalResult addMlir(StringRef path) {
+    // IR can name any file as a weight, so it must not pass for a stranger's model.
+    if (!path.ends_with(".mlir"))
+      return fail() << "'" << path << "' is not a model: it is text that starts as IR does, and "
+                    << "IR is a program; if you trust it, end its name with .mlir";
     OwningOpRef<ModuleOp> file = parseSourceFile<ModuleOp>(path, &context);
     if (!file)
       return failure();

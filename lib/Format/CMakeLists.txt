@@ -2,7 +2,7 @@ inlay_add_schema(InlayFormatSchema Format Metadata)
 
 # The reader's objects also go into libinlay.
 add_library(InlayFormatObjects OBJECT Checksum.cpp Container.cpp Cpu.cpp Expression.cpp Quantization.cpp Reader.cpp
-                                      Values.cpp VerifyMetadata.cpp VerifyUpdates.cpp)
+                                      Values.cpp VerifyFlatBuffer.cpp VerifyMetadata.cpp VerifyUpdates.cpp)
 inlay_use_only_libc(InlayFormatObjects)
 add_dependencies(InlayFormatObjects InlayFormatSchema)
 

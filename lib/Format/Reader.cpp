@@ -95,7 +95,7 @@ const uint8_t *Reader::getValue(const ValueRecord &record) const {
 }
 
 bool Reader::hasValuesOf(uint32_t graph) const {
-  return std::ranges::find(records, graph, &ValueRecord::graph) != records.end();
+  return std::ranges::binary_search(records, graph, {}, &ValueRecord::graph);
 }
 
 /// Two 32-bit numbers multiplied, and one added, fit in 64 bits.

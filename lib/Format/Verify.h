@@ -24,11 +24,14 @@ template <typename Root>
 bool isFlatBuffer(Bytes bytes, const char *identifier) {
   if (bytes.size() < 8 || bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE)
     return false;
-  constexpr flatbuffers::uoffset_t maxDepth = 16, maxTables = 1 << 24;
-  return flatbuffers::Verifier(bytes.data(), bytes.size(), maxDepth, maxTables)
+  // A table and its offset take eight bytes. Shared ones could stand for any number.
+  constexpr flatbuffers::uoffset_t maxDepth = 16;
+  return flatbuffers::Verifier(bytes.data(), bytes.size(), maxDepth, bytes.size() / 8)
       .VerifyBuffer<Root>(identifier);
 }
 
+/// Whether the bytes are a FlatBuffer of metadata whose lists fit in it without being shared.
+bool isMetadata(Bytes bytes, bool isSection);
 bool verifyUpdates(const fb::Metadata &metadata, Problem &problem);
 /// Null if the chunk of recipes does not fit the reader's metadata and table.
 const fb::Authoring *verifyAuthoring(const Reader &reader, Bytes bytes, Problem &problem);

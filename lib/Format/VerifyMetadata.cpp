@@ -98,7 +98,7 @@ bool Reader::verifyMetadata(Problem &problem) {
   if (!verifyChunk(*chunk, problem))
     return false;
   Bytes bytes = getBytes(*chunk);
-  if (!isFlatBuffer<fb::Metadata>(bytes, fb::MetadataIdentifier()))
+  if (!isMetadata(bytes, isSection()))
     return problem.set(Problem::Kind::Damaged, "is damaged: its metadata is malformed");
   metadata = fb::GetMetadata(bytes.data());
 

@@ -101,10 +101,10 @@ bool Reader::verifyDirectory(Problem &problem) {
   if (getParts(sectionType) == 0)
     return problem.set(Problem::Kind::Incompatible, "has section type %u, which is unknown here",
                        unsigned(sectionType));
-  for (const ValueRecord &record : records)
-    if (!isSound(*this, record))
-      return problem.set(Problem::Kind::Damaged, "is damaged: a value is out of place");
-  return true;
+  auto isInPlace = [&](const ValueRecord &record) { return isSound(*this, record); };
+  return (std::ranges::all_of(records, isInPlace) &&
+          std::ranges::is_sorted(records, {}, &ValueRecord::graph)) ||
+         problem.set(Problem::Kind::Damaged, "is damaged: a value is out of place");
 }
 
 static bool verifyInputs(const Reader &reader, const fb::Recipe &recipe, Parts &parts) {

@@ -69,6 +69,7 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   ModelFile result;
   result.path = path;
   result.file = *mapped;
+  result.allowance.addFile(mapped->bytes().size());
   std::string reason;
   try {
     result.model = parseModel(getText(result.file));
@@ -89,7 +90,8 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
 TensorData ModelFile::readExternal(const Tensor &tensor) {
   std::string location = resolve(path, findEntry(tensor, "location").value_or(""));
   if (!externalFiles.contains(location))
-    externalFiles.emplace(location, openWeights(location));
+    allowance.addFile(
+        externalFiles.emplace(location, openWeights(location)).first->second.bytes().size());
   std::string_view bytes = getText(externalFiles.at(location));
   uint64_t offset = getNumber(tensor, "offset", 0);
   uint64_t length = getNumber(tensor, "length", getDenseBytes(tensor));
@@ -105,7 +107,7 @@ TensorData ModelFile::readElements(const Tensor &tensor) {
   uint64_t expected = getDenseBytes(tensor);
   if (tensor.sparseValues)
     return own(densify(tensor, readElements(*tensor.sparseValues).bytes,
-                       readElements(*tensor.sparseIndices).bytes));
+                       readElements(*tensor.sparseIndices).bytes, allowance));
   TensorData data;
   if (tensor.isExternal) {
     data = readExternal(tensor);

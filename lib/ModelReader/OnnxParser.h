@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/ModelReader/Onnx.h"
+#include "inlay/ModelReader/SparseAllowance.h"
 
 namespace inlay::onnx {
 
@@ -13,6 +14,6 @@ uint64_t getDenseBytes(const Tensor &tensor);
 /// dense already, and otherwise of `storage`.
 std::string_view decodeTypedData(const Tensor &tensor, std::string &storage);
 /// The dense elements of a sparse tensor, from those of its two parts.
-std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices);
+std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices, reader::SparseAllowance &allowance);
 
 } // namespace inlay::onnx

@@ -88,10 +88,12 @@ std::string_view decodeTypedData(const Tensor &tensor, std::string &storage) {
   return whole.empty() ? storage : whole;
 }
 
-std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices) {
+std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices, reader::SparseAllowance &allowance) {
   uint64_t bytes = getDenseBytes(tensor);
   if (bytes > maxSparseBytes)
     throw Malformed("it is sparse, and would take more than 256 MiB");
+  if (!allowance.take(bytes))
+    throw Malformed(reader::SparseAllowance::refusal);
   size_t width = getElementBytes(tensor.type);
   if (width == 0)
     throw Malformed("it is sparse, and its elements are not numbers");

@@ -24,9 +24,10 @@ public:
 
   Model parse() {
     // A larger file keeps its buffers behind the FlatBuffer.
+    // A table's offset takes four bytes, so only lists that are shared can lead to more tables.
     flatbuffers::Verifier verifier(bytes.data(),
                                    std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
-                                   /*depth=*/16, /*tables=*/4'000'000);
+                                   /*depth=*/16, /*tables=*/std::min<size_t>(bytes.size() / 4, 4'000'000));
     require(schema::VerifyModelBuffer(verifier), "it is cut short or damaged");
     root = schema::GetModel(bytes.data());
     require(root->version() == 3, "its schema's version is not 3");
@@ -166,6 +167,23 @@ private:
               "it names a subgraph that does not exist");
   }
 
+  /// The outline and the importer copy them for each operator.
+  void spendOnOptions(const schema::Operator &table) {
+    spend(count(table.custom_options()));
+    if (const auto *options = table.options_as_FullyConnectedOptions())
+      spend(count(options->quantization_recipe()));
+    if (const auto *options = table.options_as_BucketizeOptions())
+      spend(count(options->boundaries()));
+    if (const auto *options = table.options_as_ReshapeOptions())
+      spend(count(options->shape()));
+    if (const auto *options = table.options_as_SqueezeOptions())
+      spend(count(options->axes()));
+    if (const auto *options = table.options_as_VarHandleOptions())
+      spend(count(options->container()) + count(options->name()));
+    if (const auto *options = table.newer_options_as_CompositeOptions())
+      spend(count(options->name()));
+  }
+
   Operator parseOperator(const schema::Operator &table, size_t tensors) {
     require(table.code_index() < count(root->codes()), "its operator code does not exist");
     const schema::OperatorCode &code = *root->codes()->Get(table.code_index());
@@ -180,6 +198,7 @@ private:
     result.outputs = parseIndices(table.outputs(), tensors, /*mayOmit=*/false);
     result.intermediates = parseIndices(table.intermediates(), tensors, /*mayOmit=*/true);
     result.table = &table;
+    spendOnOptions(table);
     if (const auto *options = table.options_as_IfOptions())
       checkSubgraphs({options->then_subgraph(), options->else_subgraph()});
     if (const auto *options = table.options_as_WhileOptions())
@@ -249,6 +268,7 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   ModelFile result;
   result.path = path;
   result.file = *mapped;
+  result.allowance.addFile(mapped->bytes().size());
   try {
     result.model = Parser(result.file.bytes()).parse();
   } catch (const std::runtime_error &error) {

@@ -91,6 +91,11 @@ std::string encodeOptions(const schema::Operator &table) {
   table.UnPackTo(&copy);
   copy.code_index = 0;
   copy.inputs = copy.outputs = copy.intermediates = {};
+  // A file may name a kind of options and give none, which Pack would follow a null pointer for.
+  if (!table.options())
+    copy.options.Reset();
+  if (!table.newer_options())
+    copy.newer_options.Reset();
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(schema::Operator::Pack(builder, &copy));
   return {reinterpret_cast<const char *>(builder.GetBufferPointer()), builder.GetSize()};

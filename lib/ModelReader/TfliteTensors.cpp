@@ -55,9 +55,10 @@ std::vector<int64_t> copy(schema::Indices kind, const void *table) {
 /// The leaves are the stored elements, in order.
 class Densifier {
 public:
-  Densifier(const Tensor &tensor, uint64_t bytes)
+  Densifier(const Tensor &tensor, uint64_t bytes, reader::SparseAllowance &allowance)
       : stored(tensor.stored), elementBytes(getElementBytes(tensor.type)) {
     require(bytes <= maxSparseBytes, "it is sparse, and above 1 GiB when dense");
+    require(allowance.take(bytes), reader::SparseAllowance::refusal);
     readLevels(*tensor.sparsity, tensor.shape);
     dense.resize(bytes);
     if (bytes > 0)
@@ -203,7 +204,7 @@ support::Result<TensorData> ModelFile::read(const Tensor &tensor) const {
       return own(unpack(tensor, bytes));
     }
     if (tensor.sparsity)
-      return own(Densifier(tensor, bytes).dense);
+      return own(Densifier(tensor, bytes, allowance).dense);
     require(bytes == tensor.stored.size(), "its buffer's size does not match its shape");
     if (bytes == 0)
       return own("");

@@ -40,6 +40,9 @@ static InlayStatus foreign(const fb::RawTensor &tensor, const char *what) {
 }
 
 InlayStatus GraphReader::takeRaw(const ValueRecord &record, uint32_t index) {
+  // Each record of a tensor would have all its bytes read again.
+  if (values.raw[index].isSet())
+    return damaged("it holds a tensor twice");
   const fb::RawTensor &tensor = graph.getRaw(index);
   const uint8_t *data = file.getValue(record);
   Value base = graph.getBase().get(true, index);

@@ -1,4 +1,8 @@
 // Reads an adapter's configuration. A key that is not known to be harmless must be switched off.
+
+// The matcher of regular expressions recurses over their states, and `(){9999}` has many.
+#define _GLIBCXX_REGEX_STATE_LIMIT 2500
+
 #include "AdapterConfig.h"
 
 #include <nlohmann/json.hpp>
@@ -44,14 +48,22 @@ double getNumber(const std::string &key, const Json &value) {
   return value.get<double>();
 }
 
+/// Each that lies inside another multiplies the time that a match takes.
+size_t countLookaheads(std::string_view pattern) {
+  size_t count = 0;
+  for (size_t at = 0; at < pattern.size(); ++at)
+    count += pattern.substr(at, 3) == "(?=" || pattern.substr(at, 3) == "(?!";
+  return count;
+}
+
 std::regex compilePattern(const std::string &key, const std::string &pattern) {
-  auto flags = std::regex::ECMAScript;
+  auto flags = std::regex::ECMAScript | std::regex::nosubs;
 #ifdef __GLIBCXX__
   // Backtracking can take for ever.
   flags |= std::regex_constants::__polynomial;
 #endif
   try {
-    if (pattern.size() > maxNameBytes)
+    if (pattern.size() > maxNameBytes || countLookaheads(pattern) > 1)
       throw std::regex_error(std::regex_constants::error_complexity);
     return std::regex("(.*\\.)?(" + pattern + ")", flags);
   } catch (const std::regex_error &) {

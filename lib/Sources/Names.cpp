@@ -30,6 +30,11 @@ std::vector<size_t> getLaterStarts(std::string_view name) {
 /// Ordered by target, then by choice.
 std::vector<Pair> findPairs(const std::vector<std::string> &sourceNames,
                             const std::vector<std::vector<std::string>> &targets) {
+  // To sort all endings of a long name would take the square of its length.
+  size_t longest = 0;
+  for (const std::vector<std::string> &names : targets)
+    for (const std::string &name : names)
+      longest = std::max(longest, name.size());
   std::map<std::string_view, size_t> whole;
   std::multimap<std::string_view, size_t> endings;
   for (size_t source = 0; source < sourceNames.size(); ++source) {
@@ -37,7 +42,8 @@ std::vector<Pair> findPairs(const std::vector<std::string> &sourceNames,
     whole.emplace(name, source);
     endings.emplace(name, source);
     for (size_t start : getLaterStarts(name))
-      endings.emplace(name.substr(start), source);
+      if (name.size() - start <= longest)
+        endings.emplace(name.substr(start), source);
   }
   std::vector<Pair> pairs;
   for (size_t target = 0; target < targets.size(); ++target)

@@ -38,6 +38,12 @@ public:
       members.push_back(readMember(at));
     if (members.size() != count)
       file.refuseAsDamaged("its directory is incomplete");
+    // Members that share their bytes could unpack to any size.
+    uint64_t packedBytes = 0;
+    for (const Member &member : members)
+      packedBytes += file.slice(member.offset, member.packedBytes).size();
+    if (packedBytes > file.text.size())
+      file.refuseAsDamaged("its members overlap");
     return members;
   }
 

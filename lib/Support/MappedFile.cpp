@@ -10,6 +10,13 @@
 #include <cerrno>
 #include <vector>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
 namespace inlay::support {
 
 static thread_local ReadLog *readLog = nullptr;
@@ -22,7 +29,13 @@ static std::shared_ptr<const uint8_t> map(int descriptor, size_t size) {
   void *address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (address == MAP_FAILED)
     return nullptr;
-  return {static_cast<uint8_t *>(address), [size](uint8_t *start) { munmap(start, size); }};
+  // AddressSanitizer would let a parser read on to the end of the page.
+  size_t slack = -size % sysconf(_SC_PAGESIZE);
+  ASAN_POISON_MEMORY_REGION(static_cast<uint8_t *>(address) + size, slack);
+  return {static_cast<uint8_t *>(address), [size, slack](uint8_t *start) {
+            ASAN_UNPOISON_MEMORY_REGION(start + size, slack);
+            munmap(start, size);
+          }};
 }
 
 static bool readAll(int descriptor, std::vector<uint8_t> &bytes) {

@@ -16,6 +16,9 @@ static constexpr std::pair<std::string_view, ElementType> typeCodes[] = {
     {"u2", ElementType::U16},  {"u4", ElementType::U32}, {"u8", ElementType::U64},
     {"b1", ElementType::Bool}, {"?", ElementType::Bool}};
 
+/// NumPy's own limit. Transposing takes time for each axis of each element.
+static constexpr size_t maxNumpyRank = 64;
+
 namespace {
 
 class HeaderParser {
@@ -61,6 +64,8 @@ private:
   bool takeShape() {
     shape.emplace();
     while (!take(")")) {
+      if (shape->size() == maxNumpyRank)
+        return false;
       auto [end, error] =
           std::from_chars(rest.data(), rest.data() + rest.size(), shape->emplace_back());
       if (error != std::errc())

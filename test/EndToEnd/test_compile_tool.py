@@ -43,8 +43,9 @@ def test_folder(tmp_path):
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), ["ONNX"]),
         (b"<!DOCTYPE html><title>Not found</title>", []),
         (LFS_POINTER.encode(), ["LFS", "git lfs pull"]),
+        (b"func.func @f(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }", [".mlir"]),
     ],
-    ids=["empty", "picture", "page", "lfs"],
+    ids=["empty", "picture", "page", "lfs", "ir"],
 )
 def test_foreign_file(model, content, words):
     model.write_bytes(content)

@@ -1,5 +1,6 @@
 """The forms that a TFLite file gives its weights and graphs, and files that must be refused."""
 
+import functools
 import subprocess
 
 import numpy as np
@@ -8,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from Harness import tools
 from Harness.tensors import differences
-from Harness.tflite import FLOAT, Form, Model, check, evaluate
+from Harness.tflite import FLOAT, Form, Model, check, evaluate, sparse_weights
 
 PEOPLE = tools.ROOT.parent / "shared/models/tflite-micro"
 
@@ -31,23 +32,6 @@ def refusal(m, folder, *flags):
     message = tools.call("compile", model, "-o", folder / "m.inlay", *flags, status=1).stderr
     assert not (folder / "m.inlay").exists()
     return message
-
-
-def sparse_weights(m):
-    """A 4 x 8 matrix in blocks of 2 x 4, of which one is left out."""
-    weights = m.weight(24)
-    table = m.table.tensors[-1]
-    rows = schema.DimensionMetadataT(
-        1, 0, 1, schema.Int32VectorT([0, 1, 3]), 3, schema.Uint8VectorT([1, 0, 1])
-    )
-    levels = [
-        schema.DimensionMetadataT(0, 2),
-        rows,
-        schema.DimensionMetadataT(0, 2),
-        schema.DimensionMetadataT(0, 4),
-    ]
-    table.shape, table.sparsity = [4, 8], schema.SparsityParametersT([0, 1, 2, 3], [0, 1], levels)
-    return m.emit("DENSIFY", weights)
 
 
 def test_half_and_sparse_weights(m, tmp_path):
@@ -166,6 +150,36 @@ def test_bad_reference(m, tmp_path, part, field, value, reason):
     }
     setattr(parts[part], field, value)
     assert reason in refusal(m, tmp_path)
+
+
+def shared(table):
+    """The table is written once, however often it is named."""
+    table.Pack = functools.cache(table.Pack)
+    return table
+
+
+def test_shared_tables_stand_for_too_many(m, tmp_path):
+    m.emit("NEG", m.input(1))
+    m.table.tensors += [shared(schema.TensorT())] * 100
+    m.model.table.subgraphs = [shared(m.table)] * 100
+    assert "damaged" in refusal(m, tmp_path)
+
+
+def test_shared_options_stand_for_too_much(m, tmp_path):
+    m.emit("NEG", m.input(1))
+    m.table.operators[0].customOptions = np.zeros(100_000, np.uint8)
+    m.table.operators = [shared(m.table.operators[0])] * 100
+    assert "repeats its lists" in refusal(m, tmp_path)
+
+
+def test_sparse_tensors_are_bounded_together(m, tmp_path):
+    for _ in range(2):
+        weights = m.weight(1)
+        one = schema.DimensionMetadataT(1, 0, 1, schema.Int32VectorT([0, 1]), 1, schema.Int32VectorT([0]))
+        m.table.tensors[-1].shape = [10 << 20]
+        m.table.tensors[-1].sparsity = schema.SparsityParametersT([0], [], [one])
+        m.emit("DENSIFY", weights)
+    assert "thousands of times its size" in refusal(m, tmp_path)
 
 
 def test_buffer_behind_the_flatbuffer(m, tmp_path):

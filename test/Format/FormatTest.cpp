@@ -127,6 +127,53 @@ TEST(Format, RefusesSizesThatAreMalformedOrMayOverflow) {
   EXPECT_CONTAINS(findProblem(binary), "outside the code");
 }
 
+/// Of a file whose graph has that many inputs. They share one table, or only its list of tokens.
+static std::string findProblemWithSharing(size_t inputCount, size_t tokenCount, bool sharesTables) {
+  flatbuffers::FlatBufferBuilder builder;
+  std::vector<fb::Token> tokens(tokenCount, {Operation::Constant, 1});
+  for (size_t i = 2; i < tokenCount; i += 2)
+    tokens[i] = {Operation::Min, 0};
+  auto postfix = builder.CreateVectorOfStructs(tokens);
+  std::vector<flatbuffers::Offset<fb::Tensor>> inputs;
+  while (inputs.size() < inputCount) {
+    if (sharesTables && !inputs.empty()) {
+      inputs.push_back(inputs[0]);
+      continue;
+    }
+    std::vector dims = {fb::CreateExpression(builder, postfix)};
+    inputs.push_back(fb::CreateTensorDirect(builder, "x", ElementType::U8, &dims));
+  }
+  auto none = builder.CreateVector(std::vector<uint32_t>()).o;
+  std::vector graphs = {fb::CreateGraph(builder, builder.CreateString("g"), none,
+                                        builder.CreateVector(inputs), none, none)};
+  fb::FinishMetadataBuffer(builder, fb::CreateMetadata(builder, builder.CreateString(""),
+                                                       builder.CreateVector(graphs), none, none));
+  Bytes metadata(builder.GetBufferPointer(), builder.GetSize());
+  ChunkEntry table[] = {{ChunkKind::Metadata, 0, noGraph, 0, 0, metadata.size(), checksum(metadata), {}}};
+  File file(placeChunks(FileType::ContextBinary, table));
+  writeHeaderAndTable({FileType::ContextBinary, 0, {}, {}}, table, file.data());
+  std::ranges::copy(metadata, &file[table[0].offset]);
+  Problem problem;
+  Reader().open(file, problem);
+  return problem.text;
+}
+
+TEST(Format, RefusesMetadataThatStandsForMoreThanItHolds) {
+  EXPECT_EQ(findProblemWithSharing(1, 999, /*sharesTables=*/false), "");
+  EXPECT_CONTAINS(findProblemWithSharing(999, 999, /*sharesTables=*/false), "malformed");
+  EXPECT_CONTAINS(findProblemWithSharing(999, 1, /*sharesTables=*/true), "malformed");
+}
+
+TEST(Format, RefusesASectionThatListsCode) {
+  File file = valueOf(serializeBinary(makeBinary()));
+  auto *header = reinterpret_cast<Header *>(file.data());
+  header->type = FileType::PreparedSection;
+  header->checksum = checksumOfTable(Bytes(file).first(sizeof(Header) + 3 * sizeof(ChunkEntry)));
+  Problem problem;
+  EXPECT_FALSE(Reader().open(file, problem, Expected::Section));
+  EXPECT_CONTAINS(problem.text, "metadata is malformed");
+}
+
 TEST(Format, EvaluatesRanges) {
   // max(-7 * n // 2, -20)
   std::vector<fb::Token> tokens = {{Operation::Constant, -7}, {Operation::Symbol, 0},

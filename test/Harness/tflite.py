@@ -152,6 +152,23 @@ class Model:
         return path
 
 
+def sparse_weights(m: Subgraph) -> Tensor:
+    """A 4 x 8 matrix in blocks of 2 x 4, of which one is left out."""
+    weights = m.weight(24)
+    table = m.table.tensors[-1]
+    rows = schema.DimensionMetadataT(
+        1, 0, 1, schema.Int32VectorT([0, 1, 3]), 3, schema.Uint8VectorT([1, 0, 1])
+    )
+    levels = [
+        schema.DimensionMetadataT(0, 2),
+        rows,
+        schema.DimensionMetadataT(0, 2),
+        schema.DimensionMetadataT(0, 4),
+    ]
+    table.shape, table.sparsity = [4, 8], schema.SparsityParametersT([0, 1, 2, 3], [0, 1], levels)
+    return m.emit("DENSIFY", weights)
+
+
 def evaluate(model: Path, feeds: Feeds, optimized: bool = False) -> list[Array]:
     kernels = OpResolverType.BUILTIN if optimized else OpResolverType.BUILTIN_REF
     interpreter = Interpreter(str(model), experimental_op_resolver_type=kernels)

@@ -142,6 +142,17 @@ TEST_F(OnnxFile, ExpandsSparseTensors) {
   EXPECT_THAT(read(sparse(pairs, int64_t{1} << 40)), HasSubstr("more than 256 MiB"));
 }
 
+TEST_F(OnnxFile, BoundsAllSparseTensorsTogether) {
+  std::string large = sparse(tensor(DataType::Int64, 2, nested(7, "\1\2")), 20 << 20);
+  support::Result<ModelFile> file = ModelFile::open(write("m.onnx", model(large + large)));
+  ASSERT_TRUE(file);
+  const std::vector<Tensor> &tensors = file->getModel().graph.initializers;
+  EXPECT_TRUE(file->read(tensors[0]));
+  support::Result<TensorData> second = file->read(tensors[1]);
+  ASSERT_FALSE(second);
+  EXPECT_THAT(second.error().message, HasSubstr("thousands of times its size"));
+}
+
 TEST_F(OnnxFile, RefusesElementsThatDoNotFit) {
   EXPECT_THAT(read(DataType::Float, 2, real(4, 1)),
               AllOf(HasSubstr("'w'"), HasSubstr("holds 4 bytes, but its shape takes 8")));

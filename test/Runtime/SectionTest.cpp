@@ -131,6 +131,22 @@ TEST(Section, StaysInBoundsWhateverItsChecksumsVouchFor) {
   }
 }
 
+TEST(Section, ListsEachTensorOnceAndGraphByGraph) {
+  const File section = makeSectionA(portable);
+  format::Reader reader;
+  format::Problem problem;
+  ASSERT_TRUE(reader.open(section, problem, format::Expected::Section));
+  size_t at = reinterpret_cast<const uint8_t *>(reader.getRecords().data()) - section.data();
+  auto applyAfter = [&](auto edit) {
+    File copy = section;
+    edit(std::span(reinterpret_cast<format::ValueRecord *>(&copy[at]), reader.getRecords().size()));
+    return Device().apply(reseal(copy, reader));
+  };
+  EXPECT_FAILS(applyAfter([](auto records) { records[1] = records[0]; }), DAMAGED_SECTION, "twice");
+  EXPECT_FAILS(applyAfter([](auto records) { std::ranges::reverse(records); }), DAMAGED_SECTION,
+               "out of place");
+}
+
 TEST(Section, TakesItsSizesFromTheBase) {
   format::Binary binary = makeUpdatable();
   binary.updates.prepared[0].value = quadOf(6).first(4);

@@ -96,6 +96,23 @@ TEST_F(CheckpointTest, RefusesInconsistentHeaders) {
   EXPECT_CONTAINS(errorOf(read("{\"a\":" + std::string(100'000, '['))), "nested too deeply");
 }
 
+TEST_F(CheckpointTest, RefusesAnIndexOfEndlessKeys) {
+  std::string keys;
+  for (int i = 0; i <= 100'000; ++i)
+    keys += R"("a":1,)";
+  EXPECT_CONTAINS(errorOf(read("{" + keys + R"("b":1})")), "more than 100000 keys");
+}
+
+TEST_F(CheckpointTest, RefusesMembersThatShareTheirBytes) {
+  std::string file = npz(false, false);
+  size_t start = file.find("PK\1\2"), end = file.find("PK\5\6");
+  std::string directory;
+  for (int i = 0; i < 100; ++i)
+    directory += file.substr(start, end - start);
+  file.replace(end + 10, 6, dense<uint16_t>({100}) + dense({uint32_t(directory.size())}));
+  EXPECT_CONTAINS(errorOf(read(file.replace(start, end - start, directory))), "members overlap");
+}
+
 TEST_F(CheckpointTest, SaysWhatAnotherFileIs) {
   EXPECT_CONTAINS(errorOf(read(lfsPointer)), "Git LFS pointer");
   EXPECT_CONTAINS(errorOf(read(npz(false, false, "archive/data.pkl"))), "PyTorch pickle");

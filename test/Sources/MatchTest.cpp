@@ -107,6 +107,14 @@ TEST_F(MatchTest, ACheckpointHasPyTorchsNamesAndOrientation) {
             "ignored: 1\n  pooler.weight\n");
 }
 
+TEST_F(MatchTest, ANameMayHaveAMillionParts) {
+  addGraph(twoLayers());
+  std::string prefix;
+  for (int i = 0; i < 1'000'000; ++i)
+    prefix += "m.";
+  EXPECT_EQ(valueAt(match({floats(prefix + "model.a.fc.bias", "2", {1, 2})}), 1), floatBytes({1, 2}));
+}
+
 TEST_F(MatchTest, RefusesBadCheckpoints) {
   addGraph(twoLayers());
   auto refusal = [&](const Entry &entry) { return errorOf(match({newMatrix, entry})); };
@@ -277,6 +285,15 @@ TEST_F(AdapterTest, RefusesWhatDoesNotFit) {
       errorOf(adapt(R"("r": 1)", {factors()[0]}, {floats(factors()[1].name, "2,1", {1, NAN})})),
       "lora_B.weight' holds NaN");
   EXPECT_CONTAINS(errorOf(match(factors())), "adapter_config.json");
+}
+
+TEST_F(AdapterTest, RefusesPatternsThatWouldExhaustTheMatcher) {
+  auto withPattern = [&](const std::string &pattern) {
+    return errorOf(adapt(R"("r": 8, "rank_pattern": {")" + pattern + "\": 1}"));
+  };
+  EXPECT_EQ(withPattern("(?!b)[a-z]{1,99}.fc"), "(no error)");
+  for (const char *pattern : {"(a?){20000}.fc", "(?=.*(?=.*c))a.fc"})
+    EXPECT_CONTAINS(withPattern(pattern), "not a regular expression that we can read");
 }
 
 TEST_F(AdapterTest, RefusesVariantsByName) {

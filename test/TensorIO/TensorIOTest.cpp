@@ -46,6 +46,10 @@ TEST(Npy, RefusesWhatIsNoPlainArray) {
   EXPECT_CONTAINS(refuseNpy(makeNpy("[('a', '<f4')]", "(1,)", "1234")), "structured");
   EXPECT_CONTAINS(refuseNpy(makeNpy("'<f4'", "(-1,)", "1234")), "damaged");
   EXPECT_CONTAINS(refuseNpy(makeNpy("'<f4'", "(4294967296, 4294967296)", "")), "damaged");
+  std::string axes;
+  for (int axis = 0; axis < 65; ++axis)
+    axes += "1,";
+  EXPECT_CONTAINS(refuseNpy(makeNpy("'|u1'", "(" + axes + ")", "1")), "malformed");
   std::string whole = makeNpy("'<f4'", "(1,)", "1234");
   for (size_t size = 6; size < whole.size(); ++size)
     EXPECT_CONTAINS(refuseNpy(whole.substr(0, size)), "cut short");

@@ -1,2 +1,6 @@
-add_executable(inlay-inspect main.cpp Inspect.cpp)
-target_link_libraries(inlay-inspect PRIVATE InlayTool InlayFormat)
+add_library(InlayInspect STATIC Inspect.cpp)
+target_include_directories(InlayInspect INTERFACE .)
+target_link_libraries(InlayInspect PUBLIC InlayFormat PRIVATE InlayTool)
+
+add_executable(inlay-inspect main.cpp)
+target_link_libraries(inlay-inspect PRIVATE InlayTool InlayInspect)

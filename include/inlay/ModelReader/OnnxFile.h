@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/ModelReader/Onnx.h"
+#include "inlay/ModelReader/SparseAllowance.h"
 #include "inlay/Support/File.h"
 
 #include <map>
@@ -34,6 +35,7 @@ private:
   support::MappedFile file;
   Model model;
   std::map<std::string, support::MappedFile> externalFiles;
+  reader::SparseAllowance allowance;
 };
 
 } // namespace inlay::onnx

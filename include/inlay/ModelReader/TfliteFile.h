@@ -100,6 +100,7 @@ private:
   std::string path;
   support::MappedFile file;
   Model model;
+  mutable reader::SparseAllowance allowance;
 };
 
 } // namespace inlay::tflite

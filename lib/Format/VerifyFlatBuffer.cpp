@@ -1,0 +1,53 @@
+// A FlatBuffer's tables may share a list, so that a small file stands for a vast one. Ours never do.
+#include "Verify.h"
+
+namespace inlay::format {
+namespace {
+
+/// The verifier does not count the strings of a list, and only code has such lists.
+struct MetadataWithoutCode : private flatbuffers::Table {
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  bool Verify(flatbuffers::Verifier &verifier) const {
+    if (!VerifyTableStart(verifier) || !VerifyOffsetRequired(verifier, fb::Metadata::VT_CODES))
+      return false;
+    const auto *codes = GetPointer<const flatbuffers::Vector<uint32_t> *>(fb::Metadata::VT_CODES);
+    return verifier.VerifyVector(codes) && codes->size() == 0;
+  }
+};
+
+} // namespace
+
+static uint64_t countElements(const fb::Tensor &tensor) {
+  uint64_t count = tensor.quantization() ? tensor.quantization()->scales()->size() : 0;
+  for (const fb::Expression *dim : *tensor.dims())
+    count += dim->postfix()->size();
+  return count;
+}
+
+/// Of the lists that the checks go through, and that have no fixed limit.
+static uint64_t countElements(const fb::Metadata &metadata) {
+  uint64_t count = 0;
+  for (const fb::Graph *graph : *metadata.graphs()) {
+    for (const auto *tensors : {graph->inputs(), graph->outputs()})
+      for (const fb::Tensor *tensor : *tensors)
+        count += countElements(*tensor);
+    for (const fb::State *state : *graph->states())
+      count += countElements(*state->tensor()) +
+               (state->nextLength() ? state->nextLength()->postfix()->size() : 0);
+  }
+  if (const fb::Updates *updates = metadata.updates()) {
+    for (const fb::RawTensor *tensor : *updates->raw())
+      count += tensor->uses()->size();
+    for (const fb::PartTable *table : *updates->tables())
+      count += table->prepared()->size();
+  }
+  return count;
+}
+
+bool isMetadata(Bytes bytes, bool isSection) {
+  return (!isSection || isFlatBuffer<MetadataWithoutCode>(bytes, nullptr)) &&
+         isFlatBuffer<fb::Metadata>(bytes, fb::MetadataIdentifier()) &&
+         countElements(*fb::GetMetadata(bytes.data())) <= bytes.size() / 4;
+}
+
+} // namespace inlay::format

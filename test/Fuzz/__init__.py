@@ -1,0 +1,1 @@
+"""The fuzzers' seeds, and the tests that replay them."""
