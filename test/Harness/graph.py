@@ -120,9 +120,11 @@ class Graph:
         for name, (dtype, shape) in zip(names, inputs, strict=True):
             element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
             self._proto.input.append(helper.make_tensor_value_info(name, element, shape))
-        self.output(*(self.op("Identity", value) for value in build(*names)))
-        inner, self._proto = self._proto, outer
-        return inner
+        try:
+            self.output(*(self.op("Identity", value) for value in build(*names)))
+            return self._proto
+        finally:
+            self._proto = outer
 
     def symbols(self) -> list[str]:
         shapes = (source.shape for source in self._inputs.values())

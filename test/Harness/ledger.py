@@ -27,14 +27,14 @@ class _ContextOptions(ctypes.Structure):
 
 
 class Ledger:
-    """It frees nothing. Its context has no worker threads, which could outlive it."""
+    """It frees nothing. By default its context has no worker threads, which could outlive it."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int = 1) -> None:
         self.total = 0
         self._margins: list[Array] = []
         self._allocator = _Allocator(None, _Allocate(self._allocate), _Release(lambda *_: None))
         self.context_options = _ContextOptions(
-            ctypes.sizeof(_ContextOptions), ctypes.pointer(self._allocator), None, 1
+            ctypes.sizeof(_ContextOptions), ctypes.pointer(self._allocator), None, threads
         )
 
     def _allocate(self, _: int, size: int, alignment: int) -> int:
@@ -43,6 +43,10 @@ class Ledger:
         self.total += size
         self._margins.append(block[start + size :])
         return int(block.ctypes.data + start)
+
+    def place(self, tensor: Array, is_input: bool) -> Array:
+        """Where a session keeps one of its tensors."""
+        return tensor
 
     def is_intact(self) -> bool:
         return all((margin == _FILLING).all() for margin in self._margins)

@@ -3,6 +3,7 @@
 import ctypes
 from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,17 +58,23 @@ class CallError(Exception):
 
 class Session:
     def __init__(
-        self, binary: Path, ledger: Ledger | None = None, upper_bounds: dict[str, int] | None = None
+        self,
+        binary: Path,
+        ledger: Ledger | None = None,
+        upper_bounds: dict[str, int] | None = None,
+        graph: Any = None,
     ) -> None:
+        """`graph` is one of those that inlay-inspect lists, if there are several."""
         self.library = ctypes.CDLL(str(tools.BIN.parent / "lib/libinlay.so"))
         self.library.inlayGetLastError.restype = c_char_p
-        self.graph = sections.inspect(binary)["graphs"][0]
+        self.graph = graph or sections.inspect(binary)["graphs"][0]
+        self.place = ledger.place if ledger else lambda tensor, _: tensor
         given = byref(ledger.context_options) if ledger else None
         self.context = self.create("ContextCreateFromPath", bytes(binary), given)
-        self.handle = self.create("ContextFindGraph", self.context, None)
+        self.handle = self.create("ContextFindGraph", self.context, self.graph["name"].encode())
         options = _ExecutionOptions(ctypes.sizeof(_ExecutionOptions))
         if upper_bounds:
-            bounds = [upper_bounds[symbol["name"]] for symbol in self.graph["symbols"]]
+            bounds = [upper_bounds.get(s["name"], s["upper"]) for s in self.graph["symbols"]]
             options.upper_bounds = (c_int64 * len(bounds))(*bounds)
         self.execution = self.create("ExecutionCreate", self.handle, byref(options))
         self.profile = self.create("ProfileCreate", None)
@@ -92,7 +99,7 @@ class Session:
         self, *inputs: object, signal: c_void_p | None = None, section: c_void_p | None = None
     ) -> list[Array]:
         arrays = [
-            np.array(value, tensor["type"], order="C")
+            self.place(np.array(value, tensor["type"], order="C"), True)
             for value, tensor in zip(inputs, self.graph["inputs"], strict=True)
         ]
         outputs: list[Array] = []
@@ -110,7 +117,7 @@ class Session:
                 "ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), None
             )
             # Not zeros, so that an element which is never written shows.
-            outputs.append(np.full(shape.dims[: shape.rank], 99, tensor["type"]))
+            outputs.append(self.place(np.full(shape.dims[: shape.rank], 99, tensor["type"]), False))
             self.call(
                 "ExecutionSetOutput",
                 *(self.execution, c_size_t(index)),

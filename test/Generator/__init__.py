@@ -1,0 +1,1 @@
+"""Generates random valid graphs from seeds, and holds what Inlay makes of them to the oracle."""
