@@ -211,8 +211,9 @@ InlayStatus Bindings::resolveShapes() {
 
 InlayStatus Bindings::getOutputShape(size_t index, InlayShape &shape, size_t &bytes) {
   INLAY_TRY(checkIndex(index, outputs.size(), "output"));
-  if (hasRun && outputs[index].dependsOnData) {
-    shape = outputs[index].found;
+  // A state that has grown since gives the next run other shapes, which must not show here.
+  if (hasRun) {
+    shape = outputs[index].dependsOnData ? outputs[index].found : outputs[index].shape;
     bytes = getBytes(getOutput(index), shape);
     return INLAY_SUCCESS;
   }

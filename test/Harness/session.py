@@ -129,8 +129,6 @@ class Session:
 
     def trim(self, index: int, room: Array) -> Array:
         """The part of an output's room that the run has filled."""
-        if not any("found#" in str(size) for size in self.graph["outputs"][index]["shape"]):
-            return room
         shape, size = _Shape(), c_size_t()
         self.call(
             "ExecutionGetOutputShape", self.execution, c_size_t(index), byref(shape), byref(size)

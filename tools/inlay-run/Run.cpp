@@ -157,8 +157,6 @@ void run(const RunOptions &options) {
   if (options.trace)
     writeTrace(timings, *options.trace);
 
-  // A state that has grown would make the other outputs' shapes those of the next run.
-  check(inlayExecutionResetState(execution.get()));
   trimOutputs(execution.get(), outputs);
   if (options.outputFolder)
     writeOutputs(*options.outputFolder, outputs);
