@@ -4,12 +4,19 @@
  * another type gives INLAY_ERROR_INVALID_HANDLE. Objects and running calls keep what they use
  * alive, so handles may be freed in any order. 65536 handles can exist at once.
  *
- * Structs. Those that begin with `size` may grow. Set it to the struct's sizeof, and zero the
- * fields that you do not use. A NULL pointer to options means the defaults.
+ * Structs. Those that begin with `size` may grow, and no other does. Set it to the struct's sizeof,
+ * and zero the fields that you do not use. A NULL pointer to options means the defaults. An older
+ * library refuses an option that it does not know, and fills such a field of a result with zeros.
+ *
+ * Ownership. A call that gives a handle has a Free call to match, but for a graph's, which ends
+ * with its context. Strings and arrays in a result are the library's, and last as long as that
+ * context. No call keeps a pointer that it is given, unless it says so.
+ *
+ * Later versions may add statuses, element types, roles and kinds of events.
  *
  * Threads. Contexts, graphs, sections, memory objects and thread pools may be used by any number of
- * threads at once. An execution or a profile serves one call at a time, and gives
- * INLAY_ERROR_IN_USE to another. A signal gives INLAY_ERROR_SIGNAL_IN_USE.
+ * threads at once. An execution, a profile or a metadata object serves one call at a time, and
+ * gives INLAY_ERROR_IN_USE to another. A signal gives INLAY_ERROR_SIGNAL_IN_USE.
  *
  * Floating point. Graphs run with rounding to nearest, subnormal numbers and no traps, on every
  * thread. The caller's mode and flags are as they were when the call returns.
@@ -29,7 +36,10 @@ extern "C" {
 
 #define INLAY_API __attribute__((visibility("default")))
 
-enum { INLAY_API_VERSION = 3, INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
+/* Rises with each release that adds to this file. */
+#define INLAY_API_VERSION 1
+
+enum { INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
 
 typedef struct InlayContextHandle *InlayContext;
 typedef struct InlayGraphHandle *InlayGraph;
@@ -51,7 +61,7 @@ enum {
   INLAY_ERROR_SYSTEM = 5, /* a file, a mapping or a thread was refused */
   INLAY_ERROR_NOT_A_BINARY = 6,
   INLAY_ERROR_DAMAGED_BINARY = 7,
-  INLAY_ERROR_INCOMPATIBLE_BINARY = 8, /* made for another version of the format or ABI */
+  INLAY_ERROR_INCOMPATIBLE_BINARY = 8, /* a binary or a section of a newer format or ABI */
   INLAY_ERROR_UNSUPPORTED_CPU = 9,
   INLAY_ERROR_IN_USE = 10,
   INLAY_ERROR_CHECK_FAILED = 11, /* the graph refused its data, such as an index out of range */
@@ -155,7 +165,8 @@ typedef struct InlayThreadPoolOptions {
   size_t threadCount;
   /* How long an idle thread polls before it sleeps. 0: 1000. Negative: it sleeps at once. */
   int64_t spinMicroseconds;
-  /* If it is given, the pool starts no threads, and calls this with `threadCount` tasks. */
+  /* If it is given, the pool starts no threads, and calls this with `threadCount` tasks. `user`
+   * must outlast the pool and all that uses it. */
   InlayParallelFor parallelFor;
   void *user;
 } InlayThreadPoolOptions;
@@ -308,8 +319,9 @@ INLAY_API InlayStatus inlayExecutionSetOutput(InlayExecution execution, size_t i
 INLAY_API InlayStatus inlayExecutionSetOutputFromMemory(InlayExecution execution, size_t index,
                                                         InlayMemory memory, uint64_t offset,
                                                         uint64_t length);
-/* Needs all inputs to be set. `shape` or `bytes` may be NULL. A size that depends on data is its
- * upper bound, until an execution on these inputs has found it. */
+/* Needs all inputs to be set. `shape` or `bytes` may be NULL. After a run that succeeded, and until
+ * an input is set, it is the shape that this run wrote. Otherwise it is the room that the next run
+ * needs, in which a size that depends on data is its upper bound. */
 INLAY_API InlayStatus inlayExecutionGetOutputShape(InlayExecution execution, size_t index,
                                                    InlayShape *shape, size_t *bytes);
 /* Allocates nothing, except when a profile first meets a graph of so many steps. After a failure,
@@ -336,6 +348,7 @@ typedef struct InlayProfileOptions {
   const InlayAllocator *allocator;
 } InlayProfileOptions;
 
+typedef int32_t InlayEventKind;
 enum {
   INLAY_EVENT_STEP = 1,
   INLAY_EVENT_VERIFY = 2,  /* checksums and the checks of a section */
@@ -346,7 +359,7 @@ enum {
 
 typedef struct InlayProfileEvent {
   size_t size;
-  int32_t kind;
+  InlayEventKind kind;
   size_t step;
   /* These are totals over the `count` times that the step ran. */
   int64_t count, nanoseconds, flops, bytes;
@@ -382,7 +395,12 @@ INLAY_API InlayStatus inlaySignalTrigger(InlaySignal signal);
  * that fails leaves the context as it was. */
 
 typedef int32_t InlayRole;
-enum { INLAY_ROLE_WEIGHT, INLAY_ROLE_QUANTIZATION, INLAY_ROLE_LORA_A, INLAY_ROLE_LORA_B };
+enum {
+  INLAY_ROLE_WEIGHT = 0,
+  INLAY_ROLE_QUANTIZATION = 1,
+  INLAY_ROLE_LORA_A = 2,
+  INLAY_ROLE_LORA_B = 3
+};
 
 typedef struct InlayUpdatableInfo {
   size_t size;
@@ -426,12 +444,13 @@ enum {
   INLAY_SECTION_PORTABLE = 0x100
 };
 
+typedef int32_t InlayBufferKind;
 enum { INLAY_BUFFER_BYTES = 0, INLAY_BUFFER_MEMORY = 1 };
 
 /* `bytes` at `data`, or at `offset` in `memory`. */
 typedef struct InlayBuffer {
   size_t size;
-  int32_t kind;
+  InlayBufferKind kind;
   void *data;
   uint64_t bytes;
   InlayMemory memory;
@@ -504,9 +523,11 @@ INLAY_API InlayStatus inlayContextCheckBinarySection(InlayContext context, Inlay
 /* A new section object, to be freed, with all that is active now. */
 INLAY_API InlayStatus inlayContextGetActiveSection(InlayContext context, InlaySection *section);
 
-/* Metadata, with no context */
+/* Metadata, with no context. The library makes these structs, and their `size` tells how much of
+ * them it has. */
 
 typedef struct InlayGraphMetadata {
+  size_t size;
   const char *name;
   size_t inputCount, outputCount, updatableCount;
   const InlayTensorInfo *const *inputs, *const *outputs;
@@ -517,14 +538,21 @@ typedef struct InlayGraphMetadata {
 /* Of a section: the graphs and tensors that it holds, with the ids of its base. Its inputs and
  * outputs are only those whose scales or zero points it sets, with its own values. */
 typedef struct InlayBinaryInfo {
+  size_t size;
   InlaySectionType sectionType; /* 0 for a context binary */
   const char *producer;
   size_t graphCount;
   const InlayGraphMetadata *const *graphs;
 } InlayBinaryInfo;
 
+typedef struct InlayMetadataOptions {
+  size_t size;
+  const InlayAllocator *allocator;
+} InlayMetadataOptions;
+
 /* A metadata object owns the answer of the last call that it was given to. */
-INLAY_API InlayStatus inlayMetadataCreate(const InlayAllocator *allocator, InlayMetadata *metadata);
+INLAY_API InlayStatus inlayMetadataCreate(const InlayMetadataOptions *options,
+                                          InlayMetadata *metadata);
 INLAY_API InlayStatus inlayMetadataFree(InlayMetadata metadata);
 /* Describes a context binary or a section, for any CPU, and reads none of its weights. */
 INLAY_API InlayStatus inlayGetMetadata(InlayMetadata metadata, const void *buffer, size_t bytes,
@@ -541,11 +569,22 @@ typedef struct InlayApi {
   const char *(*getLastError)(void);
   const char *(*getElementName)(InlayElementType);
   size_t (*getElementBytes)(InlayElementType);
+  int (*hasCapability)(InlayCapability);
+  size_t (*getPreferredAlignment)(void);
+  InlayStatus (*memoryCreateFromFd)(uint64_t, int, int, uint64_t, InlayMemory *);
+  InlayStatus (*memoryFree)(InlayMemory);
+  InlayStatus (*memoryGetInfo)(InlayMemory, InlayMemoryInfo *);
   InlayStatus (*threadPoolCreate)(const InlayThreadPoolOptions *, InlayThreadPool *);
   InlayStatus (*threadPoolFree)(InlayThreadPool);
   InlayStatus (*contextCreateFromPath)(const char *, const InlayContextOptions *, InlayContext *);
   InlayStatus (*contextCreateFromBuffer)(const void *, size_t, const InlayContextOptions *,
                                          InlayContext *);
+  InlayStatus (*contextCreateFromMemory)(InlayMemory, uint64_t, uint64_t,
+                                         const InlayContextOptions *, InlayContext *);
+  InlayStatus (*contextCreate)(const InlayContextOptions *, InlayContext *);
+  InlayStatus (*contextAddBinaryFromPath)(InlayContext, const char *);
+  InlayStatus (*contextAddBinaryFromBuffer)(InlayContext, const void *, size_t);
+  InlayStatus (*contextAddBinaryFromMemory)(InlayContext, InlayMemory, uint64_t, uint64_t);
   InlayStatus (*contextFree)(InlayContext);
   InlayStatus (*contextGetInfo)(InlayContext, InlayContextInfo *);
   InlayStatus (*contextGetGraph)(InlayContext, size_t, InlayGraph *);
@@ -561,17 +600,20 @@ typedef struct InlayApi {
   InlayStatus (*executionFree)(InlayExecution);
   InlayStatus (*executionSetInput)(InlayExecution, size_t, InlayElementType, const InlayShape *,
                                    const void *, size_t);
+  InlayStatus (*executionSetInputFromMemory)(InlayExecution, size_t, InlayElementType,
+                                             const InlayShape *, InlayMemory, uint64_t, uint64_t);
   InlayStatus (*executionSetOutput)(InlayExecution, size_t, void *, size_t);
+  InlayStatus (*executionSetOutputFromMemory)(InlayExecution, size_t, InlayMemory, uint64_t,
+                                              uint64_t);
   InlayStatus (*executionGetOutputShape)(InlayExecution, size_t, InlayShape *, size_t *);
   InlayStatus (*execute)(InlayExecution, const InlayExecuteOptions *);
+  InlayStatus (*executionResetState)(InlayExecution);
+  InlayStatus (*executionGetStateLength)(InlayExecution, int64_t *);
+  InlayStatus (*executionTruncateState)(InlayExecution, int64_t);
   InlayStatus (*profileCreate)(const InlayProfileOptions *, InlayProfile *);
   InlayStatus (*profileFree)(InlayProfile);
   InlayStatus (*profileGetEventCount)(InlayProfile, size_t *);
   InlayStatus (*profileGetEvent)(InlayProfile, size_t, InlayProfileEvent *);
-  int (*hasCapability)(InlayCapability);
-  InlayStatus (*contextCreate)(const InlayContextOptions *, InlayContext *);
-  InlayStatus (*contextAddBinaryFromPath)(InlayContext, const char *);
-  InlayStatus (*contextAddBinaryFromBuffer)(InlayContext, const void *, size_t);
   InlayStatus (*signalCreate)(const InlaySignalOptions *, InlaySignal *);
   InlayStatus (*signalFree)(InlaySignal);
   InlayStatus (*signalSetTimeout)(InlaySignal, uint64_t);
@@ -579,6 +621,9 @@ typedef struct InlayApi {
   InlayStatus (*graphGetUpdatable)(InlayGraph, size_t, InlayUpdatableInfo *);
   InlayStatus (*contextUpdateTensor)(InlayContext, InlayGraph, const char *, InlayElementType,
                                      const InlayShape *, const void *, size_t);
+  InlayStatus (*contextUpdateTensorFromMemory)(InlayContext, InlayGraph, const char *,
+                                               InlayElementType, const InlayShape *, InlayMemory,
+                                               uint64_t, uint64_t);
   InlayStatus (*contextFinalize)(InlayContext, InlayGraph, InlayProfile, InlaySignal);
   InlayStatus (*graphFinalize)(InlayGraph, InlayProfile, InlaySignal);
   InlayStatus (*contextGetBinarySectionSize)(InlayContext, InlayGraph, InlaySectionType,
@@ -607,23 +652,6 @@ typedef struct InlayApi {
   InlayStatus (*metadataFree)(InlayMetadata);
   InlayStatus (*getMetadata)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
   InlayStatus (*getBinaryInfo)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
-  size_t (*getPreferredAlignment)(void);
-  InlayStatus (*memoryCreateFromFd)(uint64_t, int, int, uint64_t, InlayMemory *);
-  InlayStatus (*memoryFree)(InlayMemory);
-  InlayStatus (*memoryGetInfo)(InlayMemory, InlayMemoryInfo *);
-  InlayStatus (*contextCreateFromMemory)(InlayMemory, uint64_t, uint64_t,
-                                         const InlayContextOptions *, InlayContext *);
-  InlayStatus (*contextAddBinaryFromMemory)(InlayContext, InlayMemory, uint64_t, uint64_t);
-  InlayStatus (*executionSetInputFromMemory)(InlayExecution, size_t, InlayElementType,
-                                             const InlayShape *, InlayMemory, uint64_t, uint64_t);
-  InlayStatus (*executionSetOutputFromMemory)(InlayExecution, size_t, InlayMemory, uint64_t,
-                                              uint64_t);
-  InlayStatus (*contextUpdateTensorFromMemory)(InlayContext, InlayGraph, const char *,
-                                               InlayElementType, const InlayShape *, InlayMemory,
-                                               uint64_t, uint64_t);
-  InlayStatus (*executionResetState)(InlayExecution);
-  InlayStatus (*executionGetStateLength)(InlayExecution, int64_t *);
-  InlayStatus (*executionTruncateState)(InlayExecution, int64_t);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

@@ -68,7 +68,7 @@ typedef struct {
 
 typedef struct {
   QnnContext_MemType_t memType;
-  union {
+  __extension__ union { /* C99 has no union without a name. */
     QnnContext_BinaryBuffer_t binaryBuf;
     Qnn_MemHandle_t memHandle;
   };

@@ -186,18 +186,18 @@ InlayStatus inlayContextGetInfo(InlayContext context, InlayContextInfo *info) {
 }
 
 InlayStatus inlayContextGetGraph(InlayContext context, size_t index, InlayGraph *graph) {
+  INLAY_TRY(clearResult(graph, "graph"));
   Request request;
   INLAY_TRY(request.open(context));
-  INLAY_TRY(clearResult(graph, "graph"));
   INLAY_TRY(checkIndex(index, request.all.size(), "graph"));
   *graph = request.all[index]->handle;
   return INLAY_SUCCESS;
 }
 
 InlayStatus inlayContextFindGraph(InlayContext context, const char *name, InlayGraph *graph) {
+  INLAY_TRY(clearResult(graph, "graph"));
   Request request;
   INLAY_TRY(request.open(context));
-  INLAY_TRY(clearResult(graph, "graph"));
   size_t count = request.all.size();
   for (const Ref<Graph> &candidate : request.all) {
     if (name ? std::strcmp(name, candidate->getName()) == 0 : count == 1) {

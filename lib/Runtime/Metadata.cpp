@@ -99,7 +99,8 @@ InlayStatus Metadata::describeGraph(const format::Reader &file, uint32_t index,
           describe(*metadata.updates()->raw()->Get(record.index), record.digest);
 
   InlayGraphMetadata &result = graphs.items[info.graphCount++];
-  result = {graph.name()->c_str(),
+  result = {sizeof(result),
+            graph.name()->c_str(),
             own.inputs.items.size(),
             own.outputs.items.size(),
             count,
@@ -147,6 +148,7 @@ static InlayStatus forEachFile(format::Bytes bytes, bool verifyAll, Visit visit)
 
 InlayStatus Metadata::read(format::Bytes bytes, bool verifyAll) {
   info = {};
+  info.size = sizeof(info);
   Ref<Storage> aligned;
   if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 != 0) {
     INLAY_TRY(aligned.create(&allocator));
@@ -182,10 +184,12 @@ static InlayStatus getInfo(InlayMetadata handle, const void *buffer, size_t byte
 
 using namespace inlay::runtime;
 
-InlayStatus inlayMetadataCreate(const InlayAllocator *allocator, InlayMetadata *handle) {
+InlayStatus inlayMetadataCreate(const InlayMetadataOptions *given, InlayMetadata *handle) {
   INLAY_TRY(clearResult(handle, "metadata"));
+  InlayMetadataOptions options = {};
+  INLAY_TRY(readOptions(given, options));
   Ref<Metadata> metadata;
-  INLAY_TRY(metadata.create(allocator));
+  INLAY_TRY(metadata.create(options.allocator));
   return metadata.publish(handle);
 }
 

@@ -175,8 +175,10 @@ TEST(Metadata, DescribesBinariesAndSections) {
   EXPECT_FAILS(inlayGetBinaryInfo(system, file.data(), file.size(), &info), DAMAGED_BINARY,
                "checksum");
   ASSERT_EQ(QnnSystemContext_getMetadata(system, file.data(), file.size(), &info), QNN_SUCCESS);
+  EXPECT_EQ(info->size, sizeof(*info));
   EXPECT_EQ(info->sectionType, 0);
   ASSERT_EQ(info->graphCount, 2U);
+  EXPECT_EQ(info->graphs[0]->size, sizeof(InlayGraphMetadata));
   EXPECT_EQ(info->graphs[0]->updatableCount, 5U);
   EXPECT_EQ(info->graphs[1]->outputs[0]->scales[0], 0.5F);
   EXPECT_EQ(info->graphs[1]->outputs[0]->zeroPoints[0], 3);
