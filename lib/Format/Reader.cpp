@@ -125,14 +125,18 @@ bool Reader::verifyHeader(uint64_t available, Expected expected, Problem &proble
   if (file.size() < sizeof(Header))
     return problem.set(Kind::Damaged, "is cut short: it ends inside its header");
   const Header &header = getHeader();
-  if (header.major != majorVersion)
-    return problem.set(Kind::Incompatible, "has format version %u, and this runtime reads %u",
-                       header.major, majorVersion);
   uint64_t tableEnd = getTableEnd(header);
+  bool isAltered = tableEnd >= sizeof(Header) && tableEnd <= file.size() &&
+                   checksumOfTable(file.first(tableEnd)) != header.checksum;
+  // Every version keeps this checksum, which tells a newer file from a flipped bit.
+  if (header.major != majorVersion)
+    return problem.set(isAltered ? Kind::Damaged : Kind::Incompatible,
+                       "has format version %u, and this runtime reads %u%s", header.major,
+                       majorVersion, isAltered ? "; it also fails its checksum" : "");
   if (header.headerBytes < sizeof(Header) || header.chunkEntryBytes < sizeof(ChunkEntry) ||
       header.headerBytes % 8 != 0 || header.chunkEntryBytes % 8 != 0 || tableEnd > header.fileBytes)
     return problem.set(Kind::Damaged, "is damaged: its header is not valid");
-  if (tableEnd <= file.size() && checksumOfTable(file.first(tableEnd)) != header.checksum)
+  if (isAltered)
     return problem.set(Kind::Damaged, "is damaged: its header or table fails its checksum");
   if (header.fileBytes > available)
     return problem.set(Kind::Damaged, "is cut short: it has %" PRIu64 " of its %" PRIu64 " bytes",
@@ -171,8 +175,13 @@ bool Reader::verifyTable(Problem &problem) const {
 bool Reader::open(Bytes bytes, Problem &problem, Expected expected) {
   *this = {};
   file = bytes;
-  return verifyHeader(bytes.size(), expected, problem) && verifyTable(problem) &&
-         verifyMetadata(problem) && verifyDirectory(problem);
+  if (verifyHeader(bytes.size(), expected, problem) && verifyTable(problem) &&
+      verifyMetadata(problem) && verifyDirectory(problem))
+    return true;
+  if (problem.kind == Kind::Incompatible && getHeader().major == majorVersion)
+    problem.append(" (it has format version %u.%u, and this runtime reads %u.%u)", majorVersion,
+                   getHeader().minor, majorVersion, minorVersion);
+  return false;
 }
 
 bool Reader::verifyHead(Bytes head, uint64_t fileBytes, Bytes recipes, Problem &problem) {
@@ -222,10 +231,13 @@ static bool runsHere(const AnyCode &code) {
   return isForHostArchitecture(code);
 }
 
+/// A new version only adds to the environment, so older code still finds all that it knows.
+static bool isKnownAbi(uint32_t version) { return version >= 1 && version <= INLAY_ABI_VERSION; }
+
 std::optional<uint32_t> Reader::choosePrepareCode(const fb::Authoring &authoring) {
   for (uint32_t i = 0; i < authoring.codes()->size(); ++i) {
     const fb::PrepareCode &code = *authoring.codes()->Get(i);
-    if (runsHere(code) && code.abiVersion() == INLAY_ABI_VERSION)
+    if (runsHere(code) && isKnownAbi(code.abiVersion()))
       return i;
   }
   return std::nullopt;
@@ -251,7 +263,7 @@ const fb::Code *Reader::chooseCode(Problem &problem) const {
   for (const fb::Code *code : *metadata->codes()) {
     if (!runsHere(*code))
       continue;
-    if (code->abiVersion() != INLAY_ABI_VERSION)
+    if (!isKnownAbi(code->abiVersion()))
       otherAbi = code;
     else if (!best || code->features()->size() > best->features()->size())
       best = code;

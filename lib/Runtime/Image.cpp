@@ -34,7 +34,9 @@ InlayStatus refuseBinary(const Problem &problem, const char *path) {
 }
 
 InlayStatus refuseSection(const Problem &problem, const char *path) {
-  return refuse(INLAY_ERROR_DAMAGED_SECTION, problem, path);
+  bool isNewer = problem.kind == Problem::Kind::Incompatible;
+  return refuse(isNewer ? INLAY_ERROR_INCOMPATIBLE_BINARY : INLAY_ERROR_DAMAGED_SECTION, problem,
+                path);
 }
 
 InlayStatus Image::Text::load(const Storage &from, const format::Reader &source, const format::ChunkEntry &chunk) {

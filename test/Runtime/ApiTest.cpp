@@ -153,25 +153,6 @@ TEST(Profile, HoldsTheLastCallAlone) {
   EXPECT_OK(inlayProfileFree(options.profile));
 }
 
-TEST(Allocator, MayFailAtAnyPointWithoutALeak) {
-  Ledger ledger;
-  size_t failures = 0;
-  for (InlayStatus status = INLAY_ERROR_MEM_ALLOC; status == INLAY_ERROR_MEM_ALLOC; ++failures) {
-    ledger.budget = failures;
-    InlayContext context = nullptr;
-    InlayGraph graph = nullptr;
-    InlayExecution execution = nullptr;
-    status = load(makeBinary(), {0, &ledger.allocator, nullptr, 2, 0}, &context);
-    if (inlayContextGetGraph(context, 0, &graph) == INLAY_SUCCESS)
-      status = inlayExecutionCreate(graph, nullptr, &execution);
-    EXPECT_TRUE(status == INLAY_SUCCESS || status == INLAY_ERROR_MEM_ALLOC);
-    inlayContextFree(context);
-    inlayExecutionFree(execution);
-    ASSERT_TRUE(ledger.live.empty()) << failures;
-  }
-  EXPECT_GT(failures, 10U);
-}
-
 TEST(Allocator, IsNotCalledByAnExecution) {
   Ledger ledger;
   Context context({0, &ledger.allocator, nullptr, 2, 0});

@@ -198,30 +198,3 @@ TEST(Metadata, DescribesBinariesAndSections) {
   EXPECT_EQ(graph.updatables[2]->digest[1], format::digest(quadOf(11))[1]);
   EXPECT_EQ(QnnSystemContext_free(system), QNN_SUCCESS);
 }
-
-TEST(Allocator, MayFailAtAnyPointOfAnUpdate) {
-  const File binary = valueOf(serializeBinary(makeUpdatable())), section = makeSectionA(portable);
-  Ledger ledger;
-  {
-    Author author(binary, &ledger.allocator);
-    auto untilItFits = [&](auto call, auto afterFailure) {
-      size_t budget = 0;
-      for (;; ++budget) {
-        ledger.budget = budget;
-        InlayStatus status = call();
-        ledger.budget = SIZE_MAX;
-        if (status != INLAY_ERROR_MEM_ALLOC) {
-          EXPECT_OK(status);
-          break;
-        }
-        afterFailure();
-      }
-      EXPECT_GT(budget, 0U);
-    };
-    untilItFits([&] { return author.apply(section); }, [&] { EXPECT_EQ(author.run(), firstBase); });
-    untilItFits([&] { return author.update("gain", 1); }, [&] { EXPECT_EQ(author.run(), seenA); });
-    untilItFits([&] { return author.finalize(); }, [] {});
-    EXPECT_EQ(author.run("second")[0], 4);
-  }
-  EXPECT_TRUE(ledger.live.empty());
-}

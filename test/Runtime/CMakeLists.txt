@@ -11,10 +11,16 @@ add_custom_command(
 
 add_custom_target(InlayTestEntries DEPENDS ${image})
 
-inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp QuantizationTest.cpp SectionTest.cpp
-                    MemoryTest.cpp MemoryUpdateTest.cpp ThreadPoolTest.cpp LINK inlay_static InlayFormat)
+inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp GetSectionTest.cpp GrowthTest.cpp
+                    MemoryTest.cpp MemoryUpdateTest.cpp QuantizationTest.cpp RaceTest.cpp SectionTest.cpp
+                    ThreadPoolTest.cpp LINK inlay_static InlayFormat)
+# A program of its own, since the lock of its counts would hide races from ThreadSanitizer.
+inlay_add_unit_test(runtime-resources FaultTest.cpp Resources.cpp SoakTest.cpp LINK inlay_static InlayFormat)
+foreach(call aligned_alloc free mmap mprotect munmap pthread_create pthread_join)
+  target_link_options(inlay-test-runtime-resources PRIVATE LINKER:--wrap=${call})
+endforeach()
 inlay_add_unit_test(runtime-tools ToolsTest.cpp LINK inlay_static InlayFormat)
-foreach(test inlay-test-runtime inlay-test-runtime-tools)
+foreach(test inlay-test-runtime inlay-test-runtime-resources inlay-test-runtime-tools)
   target_compile_definitions(${test} PRIVATE INLAY_TEST_IMAGE="${image}")
   add_dependencies(${test} InlayTestEntries)
 endforeach()
@@ -24,5 +30,6 @@ add_dependencies(inlay-test-runtime-tools inlay-run inlay-inspect inlay-example-
                  inlay-example-frames inlay-example-qnn inlay-example-update)
 
 add_test(NAME runtime-symbols
-         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay> -P
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay>
+                 -DHEADER=${PROJECT_SOURCE_DIR}/include/inlay/inlay.h -P
                  ${CMAKE_CURRENT_SOURCE_DIR}/CheckLibrary.cmake)

@@ -1,11 +1,30 @@
-# Fails unless LIBRARY exports the C API alone, and uses nothing of the C++ library.
+# Fails unless LIBRARY exports the functions of HEADER and no more, the header's table has them all,
+# and the library uses nothing of the C++ library.
 execute_process(COMMAND ${NM} -D --defined-only --format=just-symbols ${LIBRARY}
                 OUTPUT_VARIABLE exported COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${NM} -D --undefined-only --format=just-symbols ${LIBRARY}
                 OUTPUT_VARIABLE imported COMMAND_ERROR_IS_FATAL ANY)
-if(NOT exported MATCHES "^(inlay[A-Za-z]+\n)+$")
-  message(FATAL_ERROR "${LIBRARY} should export inlay* alone:\n${exported}")
-endif()
+string(REGEX MATCHALL "[^\n]+" exported "${exported}")
+
+file(READ ${HEADER} header)
+string(REGEX MATCHALL "\nINLAY_API [^(]+" declared "${header}")
+list(TRANSFORM declared REPLACE ".*[ *]" "")
+string(REGEX MATCH "struct InlayApi {[^}]+" table "${header}")
+string(REGEX MATCHALL "\\(\\*[A-Za-z]+" members "${table}")
+set(tabled inlayGetApi)
+foreach(member IN LISTS members)
+  string(SUBSTRING ${member} 2 1 first)
+  string(SUBSTRING ${member} 3 -1 rest)
+  string(TOUPPER ${first} first)
+  list(APPEND tabled inlay${first}${rest})
+endforeach()
+
+foreach(names declared exported tabled)
+  list(SORT ${names})
+  if(NOT "${${names}}" STREQUAL "${declared}")
+    message(FATAL_ERROR "These should be the same.\ndeclared: ${declared}\n${names}: ${${names}}")
+  endif()
+endforeach()
 if(imported MATCHES "(^|\n)(_Z|_Unwind|__gxx|__cxa_guard)")
   message(FATAL_ERROR "${LIBRARY} should need the C library alone:\n${imported}")
 endif()

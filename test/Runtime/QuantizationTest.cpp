@@ -6,14 +6,6 @@ using namespace inlay::test;
 
 namespace {
 
-/// The tensor "scale" gives the first graph's output its four scales.
-format::Binary makeQuantized() {
-  format::Binary binary = makeUpdatable();
-  binary.graphs[0].outputs[0].quantization = {{7, 7, 7, 7}, {3, 3, 3, 3}, 0, 4};
-  binary.updates.raw[4].domain = format::fb::Domain::Positive;
-  return binary;
-}
-
 File makeBase() { return valueOf(format::serializeBinary(makeQuantized())); }
 
 InlayTensorInfo getOutput(const Host &host, InlaySection pinned = nullptr) {

@@ -54,6 +54,14 @@ inline format::Binary makeUpdatable() {
   return binary;
 }
 
+/// The tensor "scale" gives the first graph's output its four scales.
+inline format::Binary makeQuantized() {
+  format::Binary binary = makeUpdatable();
+  binary.graphs[0].outputs[0].quantization = {{7, 7, 7, 7}, {3, 3, 3, 3}, 0, 4};
+  binary.updates.raw[4].domain = format::fb::Domain::Positive;
+  return binary;
+}
+
 inline InlayBuffer bufferOf(const File &file) {
   return {sizeof(InlayBuffer),
           INLAY_BUFFER_BYTES,

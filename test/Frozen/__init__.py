@@ -1,0 +1,1 @@
+"""What each release promised, and the script that records it."""
