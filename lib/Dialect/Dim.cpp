@@ -145,6 +145,27 @@ std::pair<int64_t, int64_t> Dim::bounds() const {
     lower += least;
     upper += most;
   }
+
+  // Intervals miss that `n - 2 * floordiv(n + 2, 3)` rises with n. So where the sign is open, a
+  // quotient is written as (dividend - remainder) / divisor, whose terms can meet the others.
+  // Within these limits nothing wraps.
+  constexpr int64_t widest = int64_t{1} << 40, largest = 1024;
+  auto isQuotient = [&](const Term &term) {
+    const Atom &atom = *term.factors.front();
+    return term.factors.size() == 1 && atom.token.kind == Kind::FloorDiv && atom.rhs.isConstant() &&
+           atom.rhs.constant <= largest && -largest <= term.coefficient &&
+           term.coefficient <= largest;
+  };
+  bool isOpen = lower < 0 && upper >= 0 && upper - lower < widest && terms.size() > 1;
+  if (auto term = isOpen ? llvm::find_if(terms, isQuotient) : terms.end(); term != terms.end()) {
+    const Atom &quotient = *term->factors.front();
+    int64_t divisor = quotient.rhs.constant;
+    Dim others = *this;
+    others.add({-term->coefficient, term->factors});
+    int64_t least = (others * divisor + quotient.lhs * term->coefficient).lowerBound() -
+                    std::max<int64_t>(term->coefficient, 0) * (divisor - 1);
+    lower = std::max<__int128>(lower, llvm::divideCeilSigned(least, divisor));
+  }
   return {saturate(lower), saturate(upper)};
 }
 

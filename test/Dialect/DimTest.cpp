@@ -133,6 +133,14 @@ TEST(Dim, SurvivesErasingNothingFromAShape) {
 
 TEST(Dim, ASymbolIsOneToken) { EXPECT_EQ(getA().postfix().size(), 1U); }
 
+TEST(Dim, WhatAQuotientLeavesHasATightLowerBound) {
+  Dim n = Dim::symbol("n", 4, 512);
+  EXPECT_EQ((n - n.ceilDiv(3) * 2).lowerBound(), 0);
+  EXPECT_EQ((n - n.ceilDiv(2)).lowerBound(), 2);
+  EXPECT_EQ((n.ceilDiv(7) * 7 - n).lowerBound(), 0);
+  EXPECT_EQ((n.floorDiv(7) * 7 - n).lowerBound(), -6);
+}
+
 TEST(Dim, BoundsDecideMinimaAndQuotients) {
   EXPECT_TRUE(Dim::min(getA(), std::numeric_limits<int64_t>::max()) == getA());
   EXPECT_TRUE(Dim::max(getA() - 1, std::numeric_limits<int64_t>::min()) == getA() - 1);

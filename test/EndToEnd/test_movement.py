@@ -40,6 +40,7 @@ def test_slices(g, check, n):
         g.output(sliced(g, x, *parameters))
     g.emit("Neg", sliced(g, g.op("Transpose", x), [2], [30], [0], [5]))
     g.output(*g.ops("Split", 3, x, g.constant([7, 1, 37]), axis=2))
+    g.output(*g.ops("Split", 2, g.input(3, n), axis=1, num_outputs=2))
     check(g, tolerance=0)
 
 
