@@ -25,7 +25,8 @@ Value Product::loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t 
   return arith::BitcastOp::create(e, wide, bits);
 }
 
-void Product::addStep(TileEmitter &e, const Index &k, GetFactor getFactor, MutableArrayRef<Value> sums) const {
+void Product::addStep(TileEmitter &e, const Index &k, GetFactor getFactor,
+                      MutableArrayRef<Value> sums) const {
   for (int64_t member = 0; member < countMembers(); ++member) {
     // With one row, a vector is loaded where it is used, and takes no register for long.
     Values vectors(columns.size());
@@ -47,14 +48,16 @@ void Product::addStep(TileEmitter &e, const Index &k, GetFactor getFactor, Mutab
 
 bool Product::takesFactorsByLane(const TileEmitter &e) const {
   size_t registers = rows.size() * (columns.size() + 1) + columns.size();
-  return e.target.multipliesByLane() && rowStep == 1 && std::cmp_less_equal(registers, e.target.vectorRegisters);
+  return e.target.multipliesByLane() && rowStep == 1 &&
+         std::cmp_less_equal(registers, e.target.vectorRegisters);
 }
 
 Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count, ValueRange sums) const {
   Values next = sums, factors;
   if (takesFactorsByLane(e) && count * countMembers() == e.floatLanes)
     for (Value row : rows)
-      factors.push_back(e.loadUnaligned(e.advance(row, left, first * group), VectorType::get(e.floatLanes, getSumType())));
+      factors.push_back(e.loadUnaligned(e.advance(row, left, first * group),
+                                        VectorType::get(e.floatLanes, getSumType())));
   for (int64_t step = 0; step < count; ++step) {
     Index k = first + step;
     if (step * prefetchStep % panelWidth == 0)
@@ -63,7 +66,8 @@ Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count, Valu
     auto getFactor = [&](size_t row, int64_t member) -> Value {
       if (!factors.empty())
         return vector::ExtractOp::create(e, factors[row], step * countMembers() + member);
-      return e.loadUnaligned(e.advance(rows[row], left, (k * group + member) * rowStep), getSumType());
+      return e.loadUnaligned(e.advance(rows[row], left, (k * group + member) * rowStep),
+                             getSumType());
     };
     addStep(e, k, getFactor, next);
   }
@@ -73,7 +77,9 @@ Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count, Valu
 Values Product::accumulate(TileEmitter &e, ValueRange sums) const {
   // Enough multiply-adds in one round to hide the loop's own instructions.
   constexpr int64_t shortestLoop = 5;
-  int64_t unroll = takesFactorsByLane(e) ? e.floatLanes / countMembers() : sums.size() > 16 || countMembers() > 1 ? 2 : 4;
+  int64_t unroll = takesFactorsByLane(e)                    ? e.floatLanes / countMembers()
+                   : sums.size() > 16 || countMembers() > 1 ? 2
+                                                            : 4;
   std::optional<int64_t> known = depth.getConstant();
   if (known && *known < shortestLoop)
     return addSteps(e, 0, *known, sums);

@@ -51,7 +51,8 @@ private:
   int64_t countMembers() const { return left.isF32() ? group : 1; }
   bool takesFactorsByLane(const TileEmitter &e) const;
   using GetFactor = function_ref<Value(size_t row, int64_t member)>;
-  void addStep(TileEmitter &e, const Index &k, GetFactor getFactor, MutableArrayRef<Value> sums) const;
+  void addStep(TileEmitter &e, const Index &k, GetFactor getFactor,
+               MutableArrayRef<Value> sums) const;
   Values addSteps(TileEmitter &e, const Index &first, int64_t count, ValueRange sums) const;
 };
 
