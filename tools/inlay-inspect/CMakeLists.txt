@@ -1,4 +1,4 @@
-add_library(InlayInspect STATIC Inspect.cpp)
+add_library(InlayInspect STATIC Inspect.cpp Print.cpp)
 target_include_directories(InlayInspect INTERFACE .)
 target_link_libraries(InlayInspect PUBLIC InlayFormat PRIVATE InlayTool)
 

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <chrono>
+#include <cstring>
 #include <map>
 #include <numeric>
 #include <thread>
@@ -11,9 +12,9 @@ namespace inlay::tool {
 namespace {
 
 /// The loops below are inlined into one function for each size of register.
-template <size_t bytes>
+template <typename Floats>
 struct Loops {
-  using Floats __attribute__((vector_size(bytes), aligned(4))) = float;
+  static constexpr size_t bytes = sizeof(Floats);
 
   /// Returns the number of operations.
   [[gnu::always_inline]] static double compute(float *results) {
@@ -38,9 +39,11 @@ struct Loops {
     for (size_t pass = 0; pass < passes; ++pass)
       for (size_t at = 0; at < length; at += 2 * lanes)
 #pragma GCC unroll 8
-        for (size_t part = 0; part < streams; ++part)
-          sums[part] +=
-              *reinterpret_cast<Floats *>(data + part / 2 * length + at + part % 2 * lanes);
+        for (size_t part = 0; part < streams; ++part) {
+          Floats loaded;
+          std::memcpy(&loaded, data + part / 2 * length + at + part % 2 * lanes, bytes);
+          sums[part] += loaded;
+        }
     for (const Floats &sum : sums)
       data[0] += sum[0];
     return double(passes * count * sizeof(float));
@@ -51,16 +54,19 @@ struct Loops {
   }
 };
 
+using Vector128 [[gnu::vector_size(16)]] = float;
+using Vector256 [[gnu::vector_size(32)]] = float;
+using Vector512 [[gnu::vector_size(64)]] = float;
 using Work = double (*)(std::span<float>, bool);
 
-double run128(std::span<float> data, bool reads) { return Loops<16>::run(data, reads); }
+double run128(std::span<float> data, bool reads) { return Loops<Vector128>::run(data, reads); }
 
 #if defined(__x86_64__)
 [[gnu::target("avx2,fma")]] double run256(std::span<float> data, bool reads) {
-  return Loops<32>::run(data, reads);
+  return Loops<Vector256>::run(data, reads);
 }
 [[gnu::target("avx512f")]] double run512(std::span<float> data, bool reads) {
-  return Loops<64>::run(data, reads);
+  return Loops<Vector512>::run(data, reads);
 }
 
 Work getWork(std::string_view level) {
@@ -97,7 +103,7 @@ double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
 
 /// How many integer operations take the time of one on floats.
 double getIntegerGain(const StepTime &step, std::string_view level) {
-  if (step.kernel.ends_with(".i8") && level.ends_with("vnni"))
+  if (step.kernel.ends_with(".i8") && (level.ends_with("vnni") || level.ends_with("dotprod")))
     return 4;
   return step.kernel.find(".i") != std::string::npos && !step.kernel.starts_with("depthwise") &&
                  level.starts_with("x86")
