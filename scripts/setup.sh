@@ -77,3 +77,9 @@ build_targets() {
     -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" > /dev/null
   ninja -C "$build" -j "$(job_count)" "$@" >&2
 }
+
+# build_preset NAME configures and builds one of the presets that need no LLVM.
+build_preset() {
+  cmake --preset "$1" --log-level=WARNING -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache > /dev/null
+  cmake --build --preset "$1" -j "$(job_count)" >&2
+}

@@ -24,6 +24,15 @@ add_subdirectory(Support)
 add_subdirectory(TensorIO)
 
 if(INLAY_BUILD_COMPILER)
+  # inlay_add_compiler_test(NAME SOURCE... LINK library...) is the same with MLIR.
+  function(inlay_add_compiler_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" LINK)
+    add_executable(inlay-test-${name} ${ARG_UNPARSED_ARGUMENTS})
+    inlay_use_mlir(inlay-test-${name})
+    target_link_libraries(inlay-test-${name} PRIVATE ${ARG_LINK} GTest::gtest_main)
+    add_test(NAME ${name} COMMAND inlay-test-${name})
+  endfunction()
+
   add_subdirectory(Dialect)
   find_program(INLAY_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -22,6 +22,22 @@ def SinkWeightsPass : GraphPass<"inlay-sink-weights"> {
   }];
 }
 
+def MergeEqualOpsPass : Pass<"inlay-merge-equal-ops"> {
+  let summary = "MLIR's CSE, in linear time also where many maps have the same operands";
+  let description = [{
+    CSE's hash leaves regions out, so it would compare each such map with all the others.
+
+    ```mlir
+    %a = inlay.map (%x) { math.exp }
+    %b = inlay.map (%x) { math.exp }
+    ```
+    becomes
+    ```mlir
+    %a = inlay.map (%x) { math.exp }
+    ```
+  }];
+}
+
 def LowerQuantizationPass : GraphPass<"inlay-lower-quantization"> {
   let summary = "Runs products and pools on the integers behind their dequantized operands";
   let description = [{

@@ -648,7 +648,7 @@ typedef struct InlayApi {
   InlayStatus (*contextCheckBinarySection)(InlayContext, InlayGraph, InlaySectionType,
                                            const InlayBuffer *);
   InlayStatus (*contextGetActiveSection)(InlayContext, InlaySection *);
-  InlayStatus (*metadataCreate)(const InlayAllocator *, InlayMetadata *);
+  InlayStatus (*metadataCreate)(const InlayMetadataOptions *, InlayMetadata *);
   InlayStatus (*metadataFree)(InlayMetadata);
   InlayStatus (*getMetadata)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
   InlayStatus (*getBinaryInfo)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);

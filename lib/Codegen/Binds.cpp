@@ -4,39 +4,50 @@
 #include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Scalar.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace inlay {
 
 static DimToken getToken(const Dim &symbol) { return getSoleSymbol(symbol).value_or(DimToken()); }
 
-static bool mentions(ArrayRef<Dim> dims, StringRef name) {
-  return llvm::any_of(dims, [&](const Dim &dim) { return mentionsSymbol(dim, name); });
+static void addSymbols(ArrayRef<Dim> dims, llvm::StringSet<> &names) {
+  for (const Dim &dim : dims)
+    for (const DimToken &token : dim.postfix())
+      if (token.kind == DimToken::Kind::Symbol)
+        names.insert(token.name);
 }
 
-static bool mentions(Operation &root, StringRef name) {
-  auto check = [&](ArrayRef<Dim> dims) {
-    return mentions(dims, name) ? WalkResult::interrupt() : WalkResult::advance();
-  };
+static void addSymbols(TypeRange types, llvm::StringSet<> &names) {
+  for (Type type : types)
+    if (isa<RankedTensorType>(type))
+      addSymbols(getShape(type), names);
+}
+
+/// Those that the op mentions, also in its regions.
+static llvm::StringSet<> findSymbols(Operation &root) {
+  llvm::StringSet<> names;
   AttrTypeWalker walker;
-  walker.addWalk([&](DimAttr dim) { return check(dim.getValue()); });
-  walker.addWalk([&](DimsAttr dims) { return check(dims.getDims()); });
-  return root
-      .walk([&](Operation *op) {
-        for (Type type : op->getResultTypes())
-          if (isa<RankedTensorType>(type) && mentions(getShape(type), name))
-            return WalkResult::interrupt();
-        return walker.walk(op->getAttrDictionary());
-      })
-      .wasInterrupted();
+  walker.addWalk([&](DimAttr dim) { addSymbols(dim.getValue(), names); });
+  walker.addWalk([&](DimsAttr dims) { addSymbols(dims.getDims(), names); });
+  root.walk([&](Operation *op) {
+    addSymbols(op->getResultTypes(), names);
+    walker.walk(op->getAttrDictionary());
+  });
+  return names;
 }
 
-static void moveUsersAfter(BindOp bind) {
-  std::string name = getToken(bind.getSymbol().getValue()).name;
-  SetVector<Operation *> early;
-  for (Operation &op : llvm::make_range(bind->getBlock()->begin(), bind->getIterator()))
-    if (mentions(op, name) || llvm::any_of(op.getOperands(), [&](Value operand) {
-          return early.contains(operand.getDefiningOp());
-        }))
-      early.insert(&op);
+/// Moves those of `users` that come before the bind, and all that depends on them.
+static void moveAfter(BindOp bind, ArrayRef<Operation *> users) {
+  SetVector<Operation *> found;
+  auto add = [&](Operation *op) {
+    if (op->isBeforeInBlock(bind))
+      found.insert(op);
+  };
+  llvm::for_each(users, add);
+  for (size_t next = 0; next < found.size(); ++next)
+    llvm::for_each(found[next]->getUsers(), add);
+  SmallVector<Operation *> early = found.takeVector();
+  llvm::sort(early, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   for (Operation *op : llvm::reverse(early))
     op->moveAfter(bind);
 }
@@ -44,13 +55,20 @@ static void moveUsersAfter(BindOp bind) {
 void orderAroundBinds(func::FuncOp graph) {
   SmallVector<BindOp> binds;
   graph.walk([&](BindOp bind) { binds.push_back(bind); });
+  llvm::StringSet<> ofResults;
+  addSymbols(graph.getResultTypes(), ofResults);
+  DenseMap<Block *, llvm::StringMap<SmallVector<Operation *>>> usersInBlock;
   Shape reported;
   for (BindOp bind : binds) {
-    moveUsersAfter(bind);
+    auto [users, isNew] = usersInBlock.try_emplace(bind->getBlock());
+    if (isNew)
+      for (Operation &op : *bind->getBlock())
+        for (const auto &name : findSymbols(op))
+          users->second[name.getKey()].push_back(&op);
     Dim symbol = bind.getSymbol().getValue();
-    if (!llvm::is_contained(reported, symbol) &&
-        llvm::any_of(graph.getResultTypes(),
-                     [&](Type type) { return mentions(getShape(type), getToken(symbol).name); }))
+    std::string name = getToken(symbol).name;
+    moveAfter(bind, users->second[name]);
+    if (ofResults.erase(name))
       reported.push_back(symbol);
   }
   if (!reported.empty())

@@ -20,6 +20,7 @@ inlay_add_compiler_library(InlayCodegen
   Lower/LowerEntry.cpp
   Lower/LowerKernel.cpp
   Lower/LowerToAbi.cpp
+  Lower/StepFunction.cpp
   Select/Attention.cpp
   Select/Convolutions.cpp
   Select/Products.cpp

@@ -31,7 +31,7 @@ void addKernelFormation(OpPassManager &passes, const CodegenOptions &options) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createExpandOps({options.strategy}));
   functions.addPass(createCanonicalizerPass());
-  functions.addPass(createCSEPass());
+  functions.addPass(createMergeEqualOpsPass());
   functions.addPass(createFuseMapsPass());
   passes.addPass(createFormKernels());
   passes.addPass(createShareKernels());

@@ -10,10 +10,12 @@ inlay_add_compiler_library(InlayCompiler
   EmbedHeader.cpp
   EmbedObject.cpp
   Metadata.cpp
+  MlirFile.cpp
   Models.cpp
   Outlines.cpp
   Outputs.cpp
   Patterns.cpp
+  PrepareBudget.cpp
   PrepareLibrary.cpp
   Recipes.cpp
   Slots.cpp

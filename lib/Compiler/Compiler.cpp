@@ -6,6 +6,7 @@
 #include "Metadata.h"
 #include "Models.h"
 #include "Outputs.h"
+#include "PrepareBudget.h"
 #include "Recipes.h"
 #include "UpdatePlan.h"
 #include "WeightFacts.h"
@@ -37,7 +38,8 @@ public:
 
 private:
   /// Leaves out those after the last phase that is wanted, which prints its result.
-  LogicalResult runPhases(Phase first, Phase last, function_ref<LogicalResult(Phase, raw_ostream *)> run) {
+  LogicalResult runPhases(Phase first, Phase last,
+                          function_ref<LogicalResult(Phase, raw_ostream *)> run) {
     llvm::raw_string_ostream stream(printed);
     for (Phase phase : getPhases(first, last)) {
       if (phase > options.lastPhase)
@@ -73,7 +75,8 @@ private:
   /// The levels share the kernels' operands and the arena's plan, and differ from the tiles on.
   LogicalResult generateLevels() {
     for (const Target *level : options.levels) {
-      OwningOpRef<ModuleOp> module = level == options.levels.back() ? std::move(models.module) : models.module->clone();
+      OwningOpRef<ModuleOp> module =
+          level == options.levels.back() ? std::move(models.module) : models.module->clone();
       CodeGenerator generator(*module, *level, options);
       auto run = [&](Phase phase, raw_ostream *text) { return generator.run(phase, text); };
       if (failed(runPhases(Phase::Tile, Phase::Asm, run)))
@@ -118,7 +121,9 @@ private:
   }
 
   LogicalResult bake() {
-    if (failed(library.build(*models.module, options)))
+    if (failed(checkPrepareWork(*models.module)) ||
+        failed(library.build(*models.module, options)) ||
+        failed(checkPreparedBytes(*models.module, library.functions)))
       return failure();
     FailureOr<BakedRecipes> made = bakeRecipes(*models.module, updatePlan.raw, library);
     if (failed(made))

@@ -10,7 +10,8 @@ namespace inlay {
 
 /// Defines NAME_binary and NAME_binary_size. `bytes` are what `binary` reads, and all their levels
 /// have one architecture.
-support::Status writeObject(support::Bytes bytes, const format::Reader &binary, const std::string &name, support::OutputFile &file);
+support::Status writeObject(support::Bytes bytes, const format::Reader &binary,
+                            const std::string &name, support::OutputFile &file);
 
 /// Declares those two, and constants for each input and output.
 std::string makeHeader(const format::fb::Metadata &metadata, const std::string &name);

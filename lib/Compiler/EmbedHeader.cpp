@@ -14,7 +14,8 @@ using llvm::formatv;
 
 namespace {
 
-constexpr const char *opening = R"(/* Made by inlay-compile. Link its object file, and pass {0}_binary and {0}_binary_size to
+constexpr const char *opening =
+    R"(/* Made by inlay-compile. Link its object file, and pass {0}_binary and {0}_binary_size to
  * inlayContextCreateFromBuffer. A size that varies is -1 in a shape, and counts as its upper bound in
  * a number of bytes. */
 #ifndef {0}_binary_h
@@ -49,7 +50,8 @@ std::string toLiteral(llvm::StringRef text) {
     if (!llvm::isPrint(static_cast<char>(c)))
       literal += formatv("\\{0}{1}{2}", c / 64, c / 8 % 8, c % 8);
     else
-      literal += (c == '"' || c == '\\' || c == '?' ? "\\" : "") + std::string(1, static_cast<char>(c));
+      literal +=
+          (c == '"' || c == '\\' || c == '?' ? "\\" : "") + std::string(1, static_cast<char>(c));
   }
   return literal + '"';
 }
@@ -61,7 +63,8 @@ public:
     text = formatv(opening, name, count);
     for (uint32_t index = 0; index < count; ++index) {
       const fb::Graph &graph = *metadata.graphs()->Get(index);
-      std::string word = defineAll(name + "_graph", graph.name()->str(), {{"index", std::to_string(index)}});
+      std::string word =
+          defineAll(name + "_graph", graph.name()->str(), {{"index", std::to_string(index)}});
       std::string prefix = count == 1 ? name : name + "_" + word;
       std::array<format::Range, format::maxSymbols> storage;
       std::span<const format::Range> bounds = format::getBounds(graph, storage);
@@ -95,7 +98,9 @@ private:
     text += "#define " + macro + " " + value + "\n";
   }
 
-  void defineTensors(std::string prefix, const flatbuffers::Vector<flatbuffers::Offset<fb::Tensor>> &tensors, std::span<const format::Range> bounds) {
+  void defineTensors(std::string prefix,
+                     const flatbuffers::Vector<flatbuffers::Offset<fb::Tensor>> &tensors,
+                     std::span<const format::Range> bounds) {
     // Only a graph that is named like another's macro gets here.
     while (taken.contains(prefix + "_count"))
       prefix += "s";

@@ -13,7 +13,15 @@ using support::Bytes;
 
 namespace {
 
-enum SectionNumber : uint8_t { Text = 1, Data, Relocations, Symbols, Strings, StackNote, SectionCount };
+enum SectionNumber : uint8_t {
+  Text = 1,
+  Data,
+  Relocations,
+  Symbols,
+  Strings,
+  StackNote,
+  SectionCount
+};
 enum SymbolNumber : uint8_t { CodeSymbol = 1, BinarySymbol, SizeSymbol, SymbolCount };
 
 /// A program's code reaches its data by 32-bit distances.
@@ -31,7 +39,8 @@ public:
     return strings.size() - text.size() - 1;
   }
 
-  Elf64_Shdr &define(SectionNumber number, const std::string &name, uint32_t type, uint64_t flags, uint64_t alignment) {
+  Elf64_Shdr &define(SectionNumber number, const std::string &name, uint32_t type, uint64_t flags,
+                     uint64_t alignment) {
     return headers[number] = {addString(name), type, flags, 0, 0, 0, 0, 0, alignment, 0};
   }
 
@@ -45,7 +54,20 @@ public:
 
   support::Status write(uint16_t machine, support::OutputFile &file) {
     append(Strings, support::asBytes(strings), 1);
-    Elf64_Ehdr header = {{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, ET_REL, machine, EV_CURRENT, 0, 0, 0, 0, sizeof(Elf64_Ehdr), 0, 0, sizeof(Elf64_Shdr), SectionCount, Strings};
+    Elf64_Ehdr header = {{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                         ET_REL,
+                         machine,
+                         EV_CURRENT,
+                         0,
+                         0,
+                         0,
+                         0,
+                         sizeof(Elf64_Ehdr),
+                         0,
+                         0,
+                         sizeof(Elf64_Shdr),
+                         SectionCount,
+                         Strings};
     std::vector<Piece> all = {{0, bytesOf(header)}};
     uint64_t end = sizeof(header);
     for (size_t number = Text; number < SectionCount; ++number) {
@@ -78,11 +100,13 @@ private:
 
 } // namespace
 
-support::Status writeObject(Bytes bytes, const format::Reader &binary, const std::string &name, support::OutputFile &file) {
+support::Status writeObject(Bytes bytes, const format::Reader &binary, const std::string &name,
+                            support::OutputFile &file) {
   if (bytes.size() > mostBytes)
     return support::Error{"a program cannot link a binary of over 2 GB; load it from its own file"};
   ObjectFile object;
-  object.define(Text, ".text." + name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, format::codeAlignment);
+  object.define(Text, ".text." + name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR,
+                format::codeAlignment);
   uint64_t textBytes = 0;
   for (uint32_t i = 0; i < binary.getHeader().chunkCount; ++i)
     if (const format::ChunkEntry &chunk = binary.getChunk(i); format::holdsCode(chunk))
@@ -92,22 +116,27 @@ support::Status writeObject(Bytes bytes, const format::Reader &binary, const std
   object.append(Data, bytes, 1);
   format::LinkedTrailer trailer = {format::LinkedTrailer::expectedMagic, 0};
   uint64_t trailerOffset = object.append(Data, bytesOf(trailer), alignof(format::LinkedTrailer));
-  uint64_t size = trailerOffset + sizeof(trailer), sizeOffset = object.append(Data, bytesOf(size), sizeof(size));
+  uint64_t size = trailerOffset + sizeof(trailer),
+           sizeOffset = object.append(Data, bytesOf(size), sizeof(size));
 
   bool isArm = binary.getMetadata().codes()->Get(0)->architecture()->string_view() == "aarch64";
   Elf64_Rela relocation = {trailerOffset + offsetof(format::LinkedTrailer, textDistance), 0, 0};
-  relocation.setSymbolAndType(CodeSymbol, isArm ? uint32_t{R_AARCH64_PREL64} : uint32_t{R_X86_64_PC64});
-  Elf64_Shdr &relocations = object.define(Relocations, ".rela.rodata." + name, SHT_RELA, SHF_INFO_LINK, alignof(Elf64_Rela));
+  relocation.setSymbolAndType(CodeSymbol,
+                              isArm ? uint32_t{R_AARCH64_PREL64} : uint32_t{R_X86_64_PC64});
+  Elf64_Shdr &relocations = object.define(Relocations, ".rela.rodata." + name, SHT_RELA,
+                                          SHF_INFO_LINK, alignof(Elf64_Rela));
   relocations.sh_link = Symbols;
   relocations.sh_info = Data;
   relocations.sh_entsize = sizeof(Elf64_Rela);
   object.append(Relocations, bytesOf(relocation), 1);
 
-  constexpr uint8_t localCode = STB_LOCAL << 4 | STT_FUNC, globalData = STB_GLOBAL << 4 | STT_OBJECT;
+  constexpr uint8_t localCode = STB_LOCAL << 4 | STT_FUNC,
+                    globalData = STB_GLOBAL << 4 | STT_OBJECT;
   std::array<Elf64_Sym, SymbolCount> symbols = {};
   symbols[CodeSymbol] = {object.addString(name + "_code"), localCode, 0, Text, 0, textBytes};
   symbols[BinarySymbol] = {object.addString(name + "_binary"), globalData, 0, Data, 0, size};
-  symbols[SizeSymbol] = {object.addString(name + "_binary_size"), globalData, 0, Data, sizeOffset, sizeof(size)};
+  symbols[SizeSymbol] = {
+      object.addString(name + "_binary_size"), globalData, 0, Data, sizeOffset, sizeof(size)};
   Elf64_Shdr &table = object.define(Symbols, ".symtab", SHT_SYMTAB, 0, alignof(Elf64_Sym));
   table.sh_link = Strings;
   table.sh_info = BinarySymbol;

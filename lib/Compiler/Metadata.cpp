@@ -95,7 +95,8 @@ static format::Entry encode(const FunctionInfo &function, uint64_t offset, forma
   return entry;
 }
 
-format::Binary describeBinary(ArrayRef<GraphSignature> graphs, ArrayRef<LevelCode> codes, ArrayRef<uint8_t> frozen) {
+format::Binary describeBinary(ArrayRef<GraphSignature> graphs, ArrayRef<LevelCode> codes,
+                              ArrayRef<uint8_t> frozen) {
   format::Binary binary;
   binary.producer = "inlay-compile " INLAY_VERSION;
   binary.frozenWeights = {{frozen.data(), frozen.size()}};

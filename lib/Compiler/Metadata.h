@@ -14,7 +14,8 @@ struct LevelCode {
 };
 
 /// The result points into `codes` and `frozen`.
-format::Binary describeBinary(llvm::ArrayRef<GraphSignature> graphs, llvm::ArrayRef<LevelCode> codes, llvm::ArrayRef<uint8_t> frozen);
+format::Binary describeBinary(llvm::ArrayRef<GraphSignature> graphs,
+                              llvm::ArrayRef<LevelCode> codes, llvm::ArrayRef<uint8_t> frozen);
 
 /// Gives the graph's inputs and outputs the quantization that is listed under their names.
 void addQuantization(format::Graph &graph,

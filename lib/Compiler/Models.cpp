@@ -2,16 +2,17 @@
 #include "Models.h"
 
 #include "Diagnostics.h"
+#include "MlirFile.h"
 #include "TieState.h"
-#include "inlay/Dialect/ControlFlow.h"
 #include "inlay/Dialect/Ops.h"
+#include "inlay/Import/Limits.h"
 #include "inlay/ModelReader/TfliteFile.h"
 #include "inlay/Support/File.h"
 
 #include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -37,44 +38,14 @@ ModelKind getModelKind(const std::string &path) {
   return ModelKind::Onnx;
 }
 
-bool isGraphTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  if (!tensor || !hasDimsForEachSize(type))
-    return false;
-  Type element = tensor.getElementType();
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) ||
-         (element.isSignlessInteger() &&
-          llvm::is_contained({1U, 8U, 16U, 32U, 64U}, element.getIntOrFloatBitWidth()));
-}
-
-/// Valid IR need not be a graph, and the passes count on getting one.
-LogicalResult checkIsGraph(Operation &op) {
-  auto graph = dyn_cast<func::FuncOp>(op);
-  if (!graph || !graph.getBody().hasOneBlock())
-    return op.emitOpError() << "is not a graph, which is a func.func with one block";
-  for (Type type : llvm::concat<const Type>(graph.getArgumentTypes(), graph.getResultTypes()))
-    if (!isGraphTensor(type))
-      return graph.emitError() << "a graph's inputs and outputs must be tensors that the inlay "
-                               << "dialect takes, but one is " << type;
-  for (Operation &node : getGraphOps(graph))
-    if (!isa<func::ReturnOp>(node) &&
-        (!isa_and_present<InlayDialect>(node.getDialect()) || isa<PrepareOp, StoredOp>(node)))
-      return node.emitOpError() << "cannot be part of a model's graph";
-  return success();
-}
-
-LogicalResult addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type type,
-                        DictionaryAttr attributes, Location loc) {
+void addTensor(std::vector<GraphTensor> &tensors, StringRef role, Type type,
+               DictionaryAttr attributes) {
   auto given = attributes ? attributes.getAs<StringAttr>(tensorNameAttr) : nullptr;
   std::string name = given ? given.str() : (role + Twine(tensors.size())).str();
-  // A model may well return one tensor twice.
-  if (role == "input" && llvm::any_of(tensors, [&](auto &other) { return other.name == name; }))
-    return emitError(loc) << "two inputs are named '" << name << "'";
   tensors.push_back(
       {name, cast<RankedTensorType>(type), attributes && attributes.contains(unsignedAttr)});
   if (auto alias = attributes ? attributes.getAs<StringAttr>(aliasAttr) : nullptr)
     tensors.back().alias = alias.str();
-  return success();
 }
 
 /// Takes what is state out of the inputs and outputs.
@@ -178,16 +149,19 @@ private:
 
   LogicalResult addGraph(GraphSignature signature, GraphSource source) {
     func::FuncOp graph = source.function;
+    if (std::optional<std::string> problem = findBorderProblem(graph))
+      return fail() << "'" << signature.name << "': " << *problem;
     if (failed(report(context, tier.tie(graph))))
       return failure();
     for (auto [index, type] : llvm::enumerate(graph.getArgumentTypes()))
-      if (failed(addTensor(signature.inputs, "input", type, graph.getArgAttrDict(index),
-                           graph.getLoc())))
-        return failure();
+      addTensor(signature.inputs, "input", type, graph.getArgAttrDict(index));
     for (auto [index, type] : llvm::enumerate(graph.getResultTypes()))
-      if (failed(addTensor(signature.outputs, "output", type, graph.getResultAttrDict(index),
-                           graph.getLoc())))
-        return failure();
+      addTensor(signature.outputs, "output", type, graph.getResultAttrDict(index));
+    // A model may well return one tensor twice.
+    llvm::StringSet<> inputNames;
+    for (const GraphTensor &input : signature.inputs)
+      if (!inputNames.insert(input.name).second)
+        return emitError(graph.getLoc()) << "two inputs are named '" << input.name << "'";
     if (failed(verifyState(graph)))
       return failure();
     separateState(graph, signature);
@@ -242,16 +216,12 @@ private:
     if (!path.ends_with(".mlir"))
       return fail() << "'" << path << "' is not a model: it is text that starts as IR does, and "
                     << "IR is a program; if you trust it, end its name with .mlir";
-    OwningOpRef<ModuleOp> file = parseSourceFile<ModuleOp>(path, &context);
+    OwningOpRef<ModuleOp> file = readMlirFile(context, path.str());
     if (!file)
       return failure();
     Block &body = *file->getBody();
-    if (body.empty())
-      return fail() << "'" << path << "' holds no graph";
     bool isAlone = llvm::hasSingleElement(body);
     for (Operation &op : llvm::make_early_inc_range(body)) {
-      if (failed(checkIsGraph(op)))
-        return failure();
       auto graph = cast<func::FuncOp>(op);
       auto signature = claimName(isAlone ? llvm::sys::path::stem(path) : graph.getName(), path);
       if (failed(signature))

@@ -22,21 +22,27 @@ static bool isSameFile(const std::string &one, const std::string &other) {
   std::error_code ignored;
   if (fs::exists(one, ignored))
     return fs::is_regular_file(one, ignored) && fs::equivalent(one, other, ignored);
-  return fs::weakly_canonical(fs::absolute(one, ignored), ignored) == fs::weakly_canonical(fs::absolute(other, ignored), ignored);
+  return fs::weakly_canonical(fs::absolute(one, ignored), ignored) ==
+         fs::weakly_canonical(fs::absolute(other, ignored), ignored);
 }
 
 llvm::Error Outputs::open(const OutputOptions &options, const std::set<std::string> &inputs) {
   name = options.name;
   std::vector<std::string> targets;
-  for (auto [flag, path, file] : {std::tuple("-o", options.binary, &binaryFile), {"--object", options.object, &object}, {"--header", options.header, &header}, {"--depfile", options.depfile, &depfile}}) {
+  for (auto [flag, path, file] : {std::tuple("-o", options.binary, &binaryFile),
+                                  {"--object", options.object, &object},
+                                  {"--header", options.header, &header},
+                                  {"--depfile", options.depfile, &depfile}}) {
     if (path.empty())
       continue;
     for (const std::string &input : inputs)
       if (isSameFile(input, path))
-        return llvm::createStringError("the output '" + path + "' is the input '" + input + "'; give " + flag + " another path");
+        return llvm::createStringError("the output '" + path + "' is the input '" + input +
+                                       "'; give " + flag + " another path");
     for (const std::string &target : targets)
       if (isSameFile(target, path))
-        return llvm::createStringError("'" + path + "' is named for two outputs; give " + flag + " another path");
+        return llvm::createStringError("'" + path + "' is named for two outputs; give " + flag +
+                                       " another path");
     support::Result<support::OutputFile> created = support::OutputFile::create(path);
     if (!created)
       return toError(created);
@@ -46,7 +52,8 @@ llvm::Error Outputs::open(const OutputOptions &options, const std::set<std::stri
   }
   if (!depfile)
     return llvm::Error::success();
-  return toError(depfile->write(asBytes(support::formatDepfile(targets, std::vector(inputs.begin(), inputs.end())))));
+  return toError(depfile->write(
+      asBytes(support::formatDepfile(targets, std::vector(inputs.begin(), inputs.end())))));
 }
 
 Status Outputs::writeFiles(const format::Binary &binary) {
@@ -62,7 +69,8 @@ Status Outputs::writeFiles(const format::Binary &binary) {
   if (format::Problem problem; !reader.open(*bytes, problem))
     return support::Error{std::string("the binary ") + problem.text};
   Status written = writeObject(*bytes, reader, name, *object);
-  return written && header ? header->write(asBytes(makeHeader(reader.getMetadata(), name))) : written;
+  return written && header ? header->write(asBytes(makeHeader(reader.getMetadata(), name)))
+                           : written;
 }
 
 Status Outputs::commit() {

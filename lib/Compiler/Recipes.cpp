@@ -38,12 +38,17 @@ public:
   }
 
   LogicalResult addGraph(func::FuncOp graph) {
+    SetVector<Operation *> calls;
+    graph.walk([&](PrepareOp call) {
+      if (isRecipe(call))
+        calls.insert(call);
+    });
     // In the order of first use, so that an execution reads each part from its start to its end.
     llvm::MapVector<Operation *, uint32_t> recipeOfCall;
     SetVector<Value> used;
     graph.walk<WalkOrder::PreOrder>([&](Operation *op) {
       for (Value operand : op->getOperands())
-        if (auto call = operand.getDefiningOp<PrepareOp>(); call && isRecipe(call)) {
+        if (Operation *call = operand.getDefiningOp(); calls.contains(call)) {
           recipeOfCall.try_emplace(call);
           used.insert(operand);
         }
@@ -56,25 +61,24 @@ public:
     }
 
     format::Tables &tables = updates.tables.emplace_back();
+    DenseMap<uint32_t, size_t> positions;
     for (Value tensor : used) {
       auto result = cast<OpResult>(tensor);
       const format::Recipe &recipe = updates.recipes[recipeOfCall[result.getOwner()]];
       uint32_t prepared = recipe.outputs[result.getResultNumber()];
       uint32_t part = updates.prepared[prepared].part;
       std::vector<uint32_t> &table = tables[part];
-      size_t position = llvm::find(table, prepared) - table.begin();
-      if (position == table.size())
+      auto [entry, isNew] = positions.try_emplace(prepared, table.size());
+      if (isNew)
         table.push_back(prepared);
       OpBuilder builder(result.getOwner());
       tensor.replaceAllUsesWith(StoredOp::create(builder, tensor.getLoc(), tensor.getType(),
-                                                 position, builder.getI64IntegerAttr(part)));
+                                                 entry->second, builder.getI64IntegerAttr(part)));
     }
     for (const std::vector<uint32_t> &table : tables)
       layout.addList(table);
-    graph.walk([](PrepareOp call) {
-      if (isRecipe(call))
-        call.erase();
-    });
+    for (Operation *call : calls)
+      call->erase();
     return success();
   }
 

@@ -1,5 +1,6 @@
 // The syntax of dimensions, and the rules of windows.
 #include "inlay/Dialect/Ops.h"
+#include "inlay/Support/Limits.h"
 
 #include "mlir/IR/DialectImplementation.h"
 
@@ -40,6 +41,14 @@ static ParseResult parseFactor(AsmParser &parser, Dim &dim) {
   return success();
 }
 
+/// A minimum can be a sum, so a short product may have any number of terms.
+static ParseResult checkLength(AsmParser &parser, const Dim &dim) {
+  if (auto problem = findExcess("a size's formula has", static_cast<double>(dim.postfix().size()),
+                                "parts", maxSizeTokens))
+    return parser.emitError(parser.getCurrentLocation(), *problem);
+  return success();
+}
+
 static ParseResult parseDim(AsmParser &parser, Dim &dim) {
   dim = 0;
   do {
@@ -49,8 +58,12 @@ static ParseResult parseDim(AsmParser &parser, Dim &dim) {
       if (parseFactor(parser, factor))
         return failure();
       term *= factor;
+      if (checkLength(parser, term))
+        return failure();
     } while (succeeded(parser.parseOptionalStar()));
     dim += term;
+    if (checkLength(parser, dim))
+      return failure();
   } while (succeeded(parser.parseOptionalPlus()));
   return success();
 }

@@ -75,11 +75,12 @@ Location getNodeLoc(MLIRContext *context, StringRef name, StringRef operatorName
 
 SmallVector<NodeName> getNodes(Location loc) {
   SmallVector<NodeName> nodes;
+  llvm::SmallDenseSet<std::pair<StringAttr, StringAttr>> seen;
   loc->walk([&](Location part) {
     auto named = dyn_cast<NameLoc>(part);
     if (auto kind = named ? dyn_cast<NameLoc>(named.getChildLoc()) : NameLoc())
-      if (NodeName node = {named.getName(), kind.getName()}; !llvm::is_contained(nodes, node))
-        nodes.push_back(node);
+      if (seen.insert({named.getName(), kind.getName()}).second)
+        nodes.push_back({named.getName(), kind.getName()});
     return WalkResult::advance();
   });
   return nodes;

@@ -2,14 +2,12 @@
 // views takes the order reshape, transpose, broadcast, so that ops of one kind meet and compose.
 #include "inlay/Dialect/Builders.h"
 #include "inlay/Dialect/Rewriting.h"
+#include "inlay/Support/Limits.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/PatternMatch.h"
 
 namespace inlay {
-
-/// Attributes live as long as the context, so a larger view is left to a prepare function.
-constexpr int64_t maxFoldedElements = 1024;
 
 static Attribute foldSplat(Attribute input, RankedTensorType type) {
   auto elements = dyn_cast_if_present<DenseElementsAttr>(input);
@@ -20,13 +18,14 @@ static Attribute foldSplat(Attribute input, RankedTensorType type) {
 }
 
 /// The view of a constant whose element at some position is the input's at `locate(position)`.
+/// Attributes live as long as the context, so a larger view is left to a prepare function.
 static Attribute foldView(Attribute input, RankedTensorType type,
                           function_ref<SmallVector<int64_t>(ArrayRef<int64_t>)> locate) {
   if (Attribute splat = foldSplat(input, type))
     return splat;
   auto elements = dyn_cast_if_present<DenseElementsAttr>(input);
   if (!elements || !type.hasStaticShape() || type.getNumElements() == 0 ||
-      type.getNumElements() > maxFoldedElements)
+      type.getNumElements() > maxKnownElements)
     return {};
   SmallVector<int64_t> from = computeStrides(elements.getType().getShape());
   SmallVector<int64_t> to = computeStrides(type.getShape());
@@ -56,7 +55,7 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
     return folded;
   auto elements = dyn_cast_if_present<DenseElementsAttr>(adaptor.getInput());
   if (elements && getType().hasStaticShape() &&
-      (elements.isSplat() || elements.size() <= maxFoldedElements))
+      (elements.isSplat() || elements.size() <= maxKnownElements))
     return elements.reshape(getType());
   return {};
 }

@@ -28,10 +28,14 @@ MutableOperandRange getCaptured(Operation *control) {
 void captureUsedValues(Operation *control) {
   SetVector<Value> used;
   getUsedValuesDefinedAbove(control->getRegions(), used);
-  for (Region &region : control->getRegions())
+  // It goes by the uses inside, since a value may have many more outside.
+  for (Region &region : control->getRegions()) {
+    DenseMap<Value, Value> arguments;
     for (Value value : used)
-      replaceAllUsesInRegionWith(value, region.addArgument(value.getType(), value.getLoc()),
-                                 region);
+      arguments[value] = region.addArgument(value.getType(), value.getLoc());
+    visitUsedValuesDefinedAbove(region, region,
+                                [&](OpOperand *use) { use->set(arguments.at(use->get())); });
+  }
   getCaptured(control).append(used.getArrayRef());
 }
 

@@ -30,7 +30,7 @@ static constexpr CpuLevel levels[] = {{"x86-64", "x86-64", {}},
                                       {"x86-64-v4", "x86-64", {x86Features + 1, 21}},
                                       {"x86-64-v4-vnni", "x86-64", {x86Features + 1, 22}},
                                       {"aarch64", "aarch64", {}},
-{"aarch64-dotprod", "aarch64", armFeatures}};
+                                      {"aarch64-dotprod", "aarch64", armFeatures}};
 
 std::span<const CpuLevel> getCpuLevels() { return levels; }
 

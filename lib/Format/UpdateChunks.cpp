@@ -4,6 +4,7 @@
 #include "Encoder.h"
 #include "inlay/Format/Expression.h"
 
+#include <map>
 #include <set>
 
 namespace inlay::format {
@@ -30,13 +31,11 @@ static Status checkRaw(const std::vector<RawTensor> &tensors) {
 }
 
 /// Every tensor that a graph reads must follow from raw tensors of that graph.
-static bool canPrepare(const Updates &updates, uint32_t graph, uint32_t prepared) {
+static bool canPrepare(const Updates &updates, uint32_t graph, const Recipe &recipe) {
   auto isOfGraph = [&](const RecipeInput &input) {
     return !input.raw || std::ranges::count(updates.raw[*input.raw].uses, graph, &RawUse::graph);
   };
-  auto gives = [&](const Recipe &recipe) { return std::ranges::count(recipe.outputs, prepared); };
-  return prepared < updates.prepared.size() && std::ranges::count_if(updates.recipes, gives) == 1 &&
-         std::ranges::all_of(std::ranges::find_if(updates.recipes, gives)->inputs, isOfGraph);
+  return std::ranges::all_of(recipe.inputs, isOfGraph);
 }
 
 Status checkUpdates(const Binary &binary) {
@@ -47,18 +46,28 @@ Status checkUpdates(const Binary &binary) {
     return Error{"a binary with updatable tensors needs a model id and a layout id"};
   if (updates.tables.size() != binary.graphs.size())
     return Error{"the tables of updatable tensors do not match the graphs"};
+  std::multimap<uint32_t, const Recipe *> recipesOfOutput;
   for (const Recipe &recipe : updates.recipes) {
     for (const RecipeInput &input : recipe.inputs)
       if (input.raw && *input.raw >= updates.raw.size())
         return Error{"a recipe's input does not exist"};
-    for (uint32_t output : recipe.outputs)
+    for (uint32_t output : recipe.outputs) {
       if (output >= updates.prepared.size())
         return Error{"a recipe's output does not exist"};
+      recipesOfOutput.emplace(output, &recipe);
+    }
   }
+  std::set<std::pair<uint32_t, const Recipe *>> checked;
+  auto hasRecipe = [&](uint32_t graph, uint32_t index) {
+    if (recipesOfOutput.count(index) != 1)
+      return false;
+    const Recipe *recipe = recipesOfOutput.find(index)->second;
+    return !checked.emplace(graph, recipe).second || canPrepare(updates, graph, *recipe);
+  };
   for (uint32_t graph = 0; graph < updates.tables.size(); ++graph)
     for (uint32_t part = 0; part < partCount; ++part)
       for (uint32_t index : updates.tables[graph][part])
-        if (!canPrepare(updates, graph, index) || updates.prepared[index].part != part)
+        if (!hasRecipe(graph, index) || updates.prepared[index].part != part)
           return Error{
               "prepared tensor " + std::to_string(index) + " of the graph '" +
               binary.graphs[graph].name +
@@ -120,10 +129,11 @@ void UpdateChunks::append(const Binary &binary, const fb::Updates &updates,
   for (const ChunkEntry &entry : entries)
     chunks.push_back({entry.kind, {}, "", entry.flags, entry.graph, entry.part});
   std::vector<uint64_t> ends(chunks.size());
-  for (const auto &[record, data] : values) {
-    if (!data)
+  for (const PlannedValue &value : values) {
+    if (!value.data)
       continue;
-    Bytes bytes(data, getValueBytes(updates, record.isRaw, record.index));
+    const ValueRecord &record = value.record;
+    Bytes bytes(value.data, getValueBytes(updates, record.isRaw, record.index));
     std::vector<Bytes> &pieces = chunks[record.chunk].pieces;
     pieces.insert(pieces.end(), {getZeros(record.offset - ends[record.chunk]), bytes});
     ends[record.chunk] = record.offset + bytes.size();

@@ -3,6 +3,8 @@
 
 #include "inlay/Format/Expression.h"
 
+#include <utility>
+
 namespace inlay::format {
 
 Parts getParts(SectionType type) {
@@ -54,12 +56,12 @@ const fb::RawUse *findUse(const fb::RawTensor &tensor, uint32_t graph) {
   return nullptr;
 }
 
-static const ValueRecord *findEqual(std::span<const PlannedValue> earlier,
-                                    const PlannedValue &value, uint64_t bytes) {
-  for (const PlannedValue &other : earlier)
-    if (other.record.index == value.record.index && other.record.isRaw == value.record.isRaw &&
-        other.data && (other.data == value.data || std::memcmp(other.data, value.data, bytes) == 0))
-      return &other.record;
+static const ValueRecord *findEqual(const PlannedValue *other, const PlannedValue &value,
+                                    uint64_t bytes) {
+  for (; other; other = other->next)
+    if (other->record.index == value.record.index && other->record.isRaw == value.record.isRaw &&
+        (other->data == value.data || std::memcmp(other->data, value.data, bytes) == 0))
+      return &other->record;
   return nullptr;
 }
 
@@ -73,12 +75,14 @@ size_t planValues(const fb::Updates &updates, std::span<PlannedValue> values,
     if (!values[i].data)
       continue;
     uint64_t bytes = getValueBytes(updates, record.isRaw, record.index);
-    if (const ValueRecord *equal = findEqual(values.first(i), values[i], bytes)) {
+    const PlannedValue *&bucket = values[record.index % values.size()].bucket;
+    if (const ValueRecord *equal = findEqual(bucket, values[i], bytes)) {
       record.chunk = equal->chunk;
       record.offset = equal->offset;
       values[i].data = nullptr;
       continue;
     }
+    values[i].next = std::exchange(bucket, &values[i]);
     ChunkKind kind = record.isRaw ? ChunkKind::RawValues : ChunkKind::PreparedValues;
     uint32_t part = getValuePart(updates, record.isRaw, record.index);
     ChunkEntry *chunk = count == 0 ? nullptr : &chunks[count - 1];

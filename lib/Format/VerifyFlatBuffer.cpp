@@ -1,4 +1,5 @@
-// A FlatBuffer's tables may share a list, so that a small file stands for a vast one. Ours never do.
+// A FlatBuffer's tables may share a list, so that a small file stands for a vast one. Ours never
+// do.
 #include "Verify.h"
 
 namespace inlay::format {

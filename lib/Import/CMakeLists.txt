@@ -10,6 +10,7 @@ inlay_add_compiler_library(InlayImport
   Function.cpp
   Idioms.cpp
   Inputs.cpp
+  Limits.cpp
   NodeBase.cpp
   Onnx/Activations.cpp
   Onnx/Arithmetic.cpp
@@ -77,4 +78,4 @@ inlay_add_compiler_library(InlayImport
   Tflite/Tensors.cpp
   Tflite/Variables.cpp
   Tflite/Window.cpp
-  LINK InlayDialect InlayModelReader ${FLATBUFFERS_LIBRARY})
+  LINK InlayDialect InlayFormat InlayModelReader ${FLATBUFFERS_LIBRARY})

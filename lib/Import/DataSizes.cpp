@@ -4,6 +4,8 @@
 #include "inlay/Dialect/ControlFlow.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace inlay {
 
@@ -31,9 +33,19 @@ static func::FuncOp getFunction(Block *block) {
   return block->getParent()->getParentOfType<func::FuncOp>();
 }
 
+int64_t countBindsUpTo(BindOp bind) {
+  std::string name = getSoleSymbol(bind.getSymbol().getValue()).value_or(DimToken()).name;
+  int64_t number = 0;
+  return llvm::to_integer(StringRef(name).rsplit('#').second, number, 10) ? number + 1 : 0;
+}
+
+/// Binds are made in the graph's order, so the last has the highest number.
 static Dim makeSymbol(Emitter &e, int64_t least, int64_t most) {
   int64_t count = 0;
-  getFunction(e.builder.getBlock()).walk([&](BindOp) { ++count; });
+  getFunction(e.builder.getBlock()).walk<WalkOrder::PostOrder, ReverseIterator>([&](BindOp last) {
+    count = countBindsUpTo(last);
+    return WalkResult::interrupt();
+  });
   return Dim::symbol("found#" + std::to_string(count), least, most);
 }
 

@@ -8,6 +8,8 @@ namespace inlay {
 /// The one integer in `count` as a dimension. One outside [least, most] fails the execution. Counts
 /// that are computed alike get one symbol, so that the tensors of that size fit each other.
 Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least = 0);
+/// How many binds the importer had made in the graph once it had made this one.
+int64_t countBindsUpTo(BindOp bind);
 /// Whether `dim` has a value only inside `body`.
 bool isBoundIn(Block &body, const Dim &dim);
 /// Fails every execution that comes this far.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "inlay/Dialect/Emitter.h"
+#include "inlay/Support/Limits.h"
 
 #include <unordered_map>
 
@@ -11,9 +12,6 @@ namespace inlay {
 /// A tensor's elements in row-major order: each a FloatAttr, an IntegerAttr, or a DimAttr for an
 /// integer that depends on the graph's symbols.
 using Elements = SmallVector<Attribute, 0>;
-
-/// The most elements that a tensor may have to be evaluated, or to be held in the IR.
-constexpr int64_t maxKnownElements = 1024;
 
 /// An integer element, read as signed.
 Dim getDim(Attribute element);

@@ -131,6 +131,26 @@ FailureOr<Value> squeeze(NodeBase &node, Value input, ArrayRef<int64_t> axes) {
   return node.reshape(input, shape);
 }
 
+FailureOr<Value> joinMany(NodeBase &node, ArrayRef<Value> inputs, bool isUnsigned,
+                          Scalar (*join)(Scalar, Scalar)) {
+  Value total = inputs.consume_front();
+  while (!inputs.empty()) {
+    SmallVector<Value> group = {total};
+    llvm::append_range(group, inputs.take_front(widestJoin - 1));
+    inputs = inputs.drop_front(group.size() - 1);
+    if (failed(
+            node.checkBroadcast(llvm::map_to_vector(group, [](Value v) { return getShape(v); }))))
+      return failure();
+    total = node.map(group, [&](const MapScope &x) {
+      Scalar joined = x[0].withSign(isUnsigned);
+      for (size_t at : llvm::seq<size_t>(1, group.size()))
+        joined = join(joined, x[at].withSign(isUnsigned));
+      return joined;
+    });
+  }
+  return total;
+}
+
 // Each element goes through its own block alone, and starts from the running result of the blocks'
 // totals. So the work is linear, and a long sum rounds far less than one made in order.
 Value accumulate(Emitter &node, Value input, int64_t axis, Scalar (*join)(Scalar, Scalar),

@@ -26,6 +26,11 @@ FailureOr<Value> gather(NodeBase &node, Value input, Value picks, int64_t axis,
 /// The last axis of `points` holds positions in the axes of `input` that follow the first `batch`.
 FailureOr<Value> gatherPoints(NodeBase &node, Value input, Value points, int64_t batch);
 
+/// A kernel holds the address of each operand in a register, or else spills it.
+constexpr size_t widestJoin = 16;
+/// Joins any number of tensors from left to right, in maps of at most `widestJoin` inputs.
+FailureOr<Value> joinMany(NodeBase &node, ArrayRef<Value> inputs, bool isUnsigned,
+                          Scalar (*join)(Scalar, Scalar));
 /// A running sum or product.
 Value accumulate(Emitter &node, Value input, int64_t axis, Scalar (*join)(Scalar, Scalar),
                  double identity, bool exclusive, bool reverse);

@@ -1,7 +1,7 @@
 // Binds open dimensions to `--dim` and `--shape`, and says which flag is missing or wrong.
 #include "Inputs.h"
 
-#include "Limits.h"
+#include "inlay/Import/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 

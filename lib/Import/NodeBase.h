@@ -1,8 +1,8 @@
 // What the node of any format offers its importer: builders, and checks that refuse it.
 #pragma once
 
-#include "Limits.h"
 #include "inlay/Dialect/Emitter.h"
+#include "inlay/Import/Limits.h"
 
 namespace inlay {
 

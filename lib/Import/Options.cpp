@@ -1,6 +1,6 @@
 // Parses and checks the options that bind a model's open dimensions.
-#include "Limits.h"
 #include "inlay/Import/Import.h"
+#include "inlay/Import/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 

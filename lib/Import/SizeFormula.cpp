@@ -2,7 +2,7 @@
 #include "SizeFormula.h"
 
 #include "Evaluator.h"
-#include "Limits.h"
+#include "inlay/Import/Limits.h"
 
 #include "llvm/ADT/StringMap.h"
 

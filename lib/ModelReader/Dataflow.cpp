@@ -1,6 +1,8 @@
 // Resolves a model's names, and describes each node in a way that depends on none.
 #include "Dataflow.h"
 
+#include "inlay/Support/Limits.h"
+
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
@@ -38,9 +40,6 @@ support::Result<std::string> describeValue(ModelFile &file, const Tensor &tensor
 }
 
 namespace {
-
-/// Both count what is inlined, since functions may call each other without end.
-constexpr size_t maxDepth = 64, maxNodes = 1'000'000;
 
 using Attributes = std::map<std::string_view, const Attribute *>;
 
@@ -166,8 +165,11 @@ private:
 
   void addNodes(const std::vector<Node> &nodes, Scope &scope) {
     for (const Node &node : nodes) {
-      if (!failure && (scope.depth > maxDepth || ++nodeCount > maxNodes))
-        failure = {"the model's functions and branches are too many, or nested too deeply"};
+      // A graph that is handed to a function counted only once when the file was opened.
+      if (scope.depth > maxNesting)
+        failure = {describeExcessNesting()};
+      if (auto problem = findExcess("the model has at least", ++nodeCount, "nodes", maxNodes))
+        failure = {*problem};
       if (failure)
         return;
       Attributes attributes = resolveAttributes(node, scope);
@@ -249,7 +251,7 @@ private:
   std::map<std::array<std::string_view, 3>, const Function *> functions;
   std::map<std::string_view, size_t> symbols;
   Dataflow flow;
-  size_t nodeCount = 0;
+  int nodeCount = 0;
   std::optional<support::Error> failure;
 };
 

@@ -1,11 +1,11 @@
 // Opens a model, and finds where each tensor's elements lie.
 #include "inlay/ModelReader/OnnxFile.h"
 
+#include "Extent.h"
 #include "OnnxParser.h"
 #include "Protobuf.h"
 
 #include <charconv>
-#include <filesystem>
 
 namespace inlay::onnx {
 namespace {
@@ -32,21 +32,14 @@ uint64_t getNumber(const Tensor &tensor, const std::string &key, uint64_t number
   return number;
 }
 
-/// The check is lexical, because the files of a download cache are links that lead elsewhere.
 std::string resolve(const std::string &modelPath, std::string_view location) {
-  std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      location.find('\0') != std::string_view::npos)
-    throw Malformed("its external data, '" + std::string(location) +
-                    "', is not inside the model's folder");
-  return std::filesystem::path(modelPath).parent_path() / relative;
+  support::Result<std::string> path = support::findBeside(modelPath, location);
+  if (!path)
+    throw Malformed("its external data, '" + std::string(location) + "', " + path.error().message);
+  return *path;
 }
 
 MappedFile openWeights(const std::string &path) {
-  std::error_code ignored;
-  // A pipe would be waited for.
-  if (std::filesystem::is_other(path, ignored))
-    throw Malformed("its weights file '" + path + "' is not a regular file");
   support::Result<MappedFile> file = MappedFile::open(path);
   if (!file)
     throw Malformed(file.error().message + "; keep this weights file beside the model");
@@ -73,7 +66,11 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   std::string reason;
   try {
     result.model = parseModel(getText(result.file));
+    if (std::optional<std::string> problem = reader::findExtentProblem(result.model))
+      throw Excessive(*problem);
     return result;
+  } catch (const Excessive &excessive) {
+    return Error{"'" + path + "' is too large: " + excessive.what()};
   } catch (const Malformed &malformed) {
     reason = malformed.what();
   } catch (const protozero::end_of_buffer_exception &) {

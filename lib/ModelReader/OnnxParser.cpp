@@ -2,13 +2,10 @@
 #include "OnnxParser.h"
 
 #include "Protobuf.h"
+#include "inlay/Support/Limits.h"
 
 namespace inlay::onnx {
 namespace {
-
-constexpr int maxGraphDepth = 32;
-/// A two-byte field can become a struct of hundreds, so a file's size is no bound on memory.
-constexpr size_t maxStructureBytes = size_t{256} << 20;
 
 std::string_view readDomain(Message &message) {
   std::string_view domain = message.bytes();
@@ -93,10 +90,12 @@ public:
   }
 
 private:
+  /// A two-byte field can become a struct of hundreds, so a file's size is no bound on memory.
   void charge(size_t bytes) {
-    structureBytes += bytes;
-    if (structureBytes > maxStructureBytes)
-      throw Malformed("its structure takes more than 256 MiB");
+    structureBytes += static_cast<double>(bytes);
+    if (auto problem = findExcess("its structure takes at least", structureBytes, "bytes",
+                                  maxStructureBytes))
+      throw Excessive(*problem);
   }
 
   template <typename T> void add(std::vector<T> &list, T item) {
@@ -227,8 +226,8 @@ private:
   }
 
   Graph parseGraph(std::string_view bytes) {
-    if (++depth > maxGraphDepth)
-      throw Malformed("its graphs are nested more than " + std::to_string(maxGraphDepth) + " deep");
+    if (depth++ > maxNesting)
+      throw Excessive(describeExcessNesting());
     Graph graph;
     for (Message m(bytes); m.next();) {
       switch (m.field()) {
@@ -264,7 +263,7 @@ private:
   }
   // clang-format on
 
-  size_t structureBytes = 0;
+  double structureBytes = 0;
   int depth = 0;
 };
 

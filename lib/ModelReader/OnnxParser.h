@@ -14,6 +14,7 @@ uint64_t getDenseBytes(const Tensor &tensor);
 /// dense already, and otherwise of `storage`.
 std::string_view decodeTypedData(const Tensor &tensor, std::string &storage);
 /// The dense elements of a sparse tensor, from those of its two parts.
-std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices, reader::SparseAllowance &allowance);
+std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices,
+                    reader::SparseAllowance &allowance);
 
 } // namespace inlay::onnx

@@ -23,9 +23,6 @@ constexpr auto types = std::to_array<TypeInfo>(
      {"bfloat16", 2},       {"float8e4m3fn", 0}, {"float8e4m3fnuz", 0}, {"float8e5m2", 0},
      {"float8e5m2fnuz", 0}, {"uint4", 0},        {"int4", 0},           {"float4e2m1", 0}});
 
-/// A few bytes can describe a sparse tensor of any size.
-constexpr uint64_t maxSparseBytes = uint64_t{256} << 20;
-
 uint32_t getTypedField(DataType type) {
   switch (type) {
   case DataType::Float:
@@ -88,10 +85,9 @@ std::string_view decodeTypedData(const Tensor &tensor, std::string &storage) {
   return whole.empty() ? storage : whole;
 }
 
-std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices, reader::SparseAllowance &allowance) {
+std::string densify(const Tensor &tensor, std::string_view values, std::string_view indices,
+                    reader::SparseAllowance &allowance) {
   uint64_t bytes = getDenseBytes(tensor);
-  if (bytes > maxSparseBytes)
-    throw Malformed("it is sparse, and would take more than 256 MiB");
   if (!allowance.take(bytes))
     throw Malformed(reader::SparseAllowance::refusal);
   size_t width = getElementBytes(tensor.type);

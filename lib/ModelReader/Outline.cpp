@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace inlay::onnx {
 namespace {
 
 using reader::LinearLayer;
-using reader::NamedConstant;
 
 /// Whether a float at this input is trained even if it is a single number.
 bool isLayerParameter(const Use &use, const Dataflow &flow) {
@@ -160,7 +160,7 @@ private:
       entry->second = check(describeValue(file, tensor));
     append(text, entry->second);
     if (operand.isInitializer && isFloatType(tensor.type) && isParameterName(operand.name) &&
-        std::ranges::count(outline.constants, operand.name, &NamedConstant::name) == 0)
+        constantNames.insert(operand.name).second)
       outline.constants.push_back(
           {std::string(operand.name), tensor.type, tensor.dims, check(file.read(tensor))});
   }
@@ -211,6 +211,7 @@ private:
   std::string text;
   std::map<const Tensor *, uint32_t> weights;
   std::map<const Tensor *, std::string> constants;
+  std::set<std::string_view> constantNames;
   std::vector<Use> uses;
   Outline outline;
   std::optional<support::Error> failure;

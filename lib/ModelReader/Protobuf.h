@@ -15,6 +15,11 @@ struct Malformed : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A file that may be sound, and passes a limit.
+struct Excessive : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 class Message {
 public:
   explicit Message(std::string_view bytes) : reader(bytes.data(), bytes.size()) {}

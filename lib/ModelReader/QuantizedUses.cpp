@@ -39,8 +39,9 @@ static std::string_view getLetters(const Operation &operation) {
   return found == operators.end() ? "" : found->second;
 }
 
-/// The last is the result.
-static std::vector<QuantizedTensor> listTensors(const Operation &operation) {
+/// The last is the result. Of a concatenation's, only those with operands from `first` to `last`.
+static std::vector<QuantizedTensor> listTensors(const Operation &operation, size_t first = 0,
+                                                size_t last = SIZE_MAX) {
   std::string_view letters = getLetters(operation);
   if (letters.empty())
     return {};
@@ -53,7 +54,8 @@ static std::vector<QuantizedTensor> listTensors(const Operation &operation) {
       tensors.push_back({&operation, at(letters.find(group[0])), at(letters.find(group[1])),
                          at(letters.find(group[2]))});
   if (operation.node->operatorName == "QLinearConcat")
-    for (size_t input = 2; at(input); input += 3)
+    for (size_t input = first < 2 ? 2 : first - (first - 2) % 3; input <= last && at(input);
+         input += 3)
       tensors.push_back({&operation, at(input), at(input + 1), at(input + 2)});
   tensors.push_back({&operation, nullptr, at(letters.find('Y')), at(letters.find('9'))});
   return tensors;
@@ -67,6 +69,9 @@ QuantizedUses::QuantizedUses(const Dataflow &flow) : flow(flow) {
             ? isStored(operands[0])
             : operation.node &&
                   std::ranges::all_of(operands, [&](const Operand &x) { return isStored(x); }));
+    bool isView = !operands.empty() &&
+                  isOneOf(operation, {"Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze"});
+    sources.push_back(isView ? findSource(operands[0]) : sources.size());
   }
 }
 
@@ -78,7 +83,7 @@ std::optional<QuantizedTensor> QuantizedUses::findTensor(const Use &use) const {
   if (!use.operation)
     return std::nullopt;
   const Operand *operand = &use.operation->operands[use.input];
-  for (const QuantizedTensor &tensor : listTensors(*use.operation))
+  for (const QuantizedTensor &tensor : listTensors(*use.operation, use.input, use.input))
     if (operand == tensor.data || operand == tensor.scale || operand == tensor.zero)
       return tensor;
   return std::nullopt;
@@ -114,15 +119,8 @@ std::string_view QuantizedUses::getOwner(const Use &use) const {
   return tensor && tensor->data ? tensor->data->name : "";
 }
 
-Operand QuantizedUses::skipViews(Operand operand) const {
-  while (operand.operation != Operand::none) {
-    const Operation &operation = flow.operations[operand.operation];
-    if (operation.operands.empty() ||
-        !isOneOf(operation, {"Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}))
-      break;
-    operand = operation.operands[0];
-  }
-  return operand;
+size_t QuantizedUses::findSource(const Operand &operand) const {
+  return operand.operation == Operand::none ? Operand::none : sources[operand.operation];
 }
 
 static const Tensor *getStored(const Operand *operand) {
@@ -148,7 +146,7 @@ std::map<std::string, QuantizedTensor> QuantizedUses::findBorders(const Graph &g
   std::set<std::string> unclear;
   for (const Operation &operation : flow.operations)
     for (const QuantizedTensor &tensor : listTensors(operation)) {
-      size_t source = tensor.data ? skipViews(*tensor.data).operation : Operand::none;
+      size_t source = tensor.data ? findSource(*tensor.data) : Operand::none;
       if (source == Operand::none || flow.operations[source].node)
         continue;
       const std::string &name = flow.operations[source].name;
@@ -161,10 +159,10 @@ std::map<std::string, QuantizedTensor> QuantizedUses::findBorders(const Graph &g
   std::erase_if(borders, [&](const auto &entry) { return unclear.contains(entry.first); });
 
   for (size_t i = 0; i < flow.outputs.size(); ++i) {
-    size_t source = skipViews(flow.outputs[i]).operation;
+    size_t source = findSource(flow.outputs[i]);
     if (source == Operand::none)
       continue;
-    std::vector<QuantizedTensor> tensors = listTensors(flow.operations[source]);
+    std::vector<QuantizedTensor> tensors = listTensors(flow.operations[source], 0, 0);
     if (!tensors.empty() && isKnown(tensors.back(), source == flow.outputs[i].operation))
       borders.emplace(graph.outputs[i].name, tensors.back());
   }

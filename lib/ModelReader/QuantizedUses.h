@@ -32,11 +32,14 @@ public:
 private:
   std::optional<QuantizedTensor> findTensor(const Use &use) const;
   bool isStored(const Operand &operand) const;
-  Operand skipViews(Operand operand) const;
+  /// The operation behind any reshapes and transposes.
+  size_t findSource(const Operand &operand) const;
 
   const Dataflow &flow;
   /// For each operation: its result is made of stored tensors, or picked from one.
   std::vector<bool> givesStored;
+  /// For each operation: itself, or its source if it is a view.
+  std::vector<size_t> sources;
 };
 
 } // namespace inlay::onnx

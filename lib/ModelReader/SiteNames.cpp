@@ -166,16 +166,26 @@ bool isTransposeOf(const Weight &matrix, const Weight &table) {
   return true;
 }
 
+/// What a matrix has in common with its transpose: the size, and the first and last elements.
+std::tuple<size_t, std::string_view, std::string_view> getCorners(const Weight &weight) {
+  std::string_view bytes = weight.data.bytes;
+  size_t width = std::min(getElementBytes(weight.type), bytes.size());
+  return {bytes.size(), bytes.substr(0, width), bytes.substr(bytes.size() - width)};
+}
+
 /// A checkpoint holds one of two tied weights, under the name of either.
 void shareTiedNames(Outline &outline, const std::vector<Use> &uses) {
+  std::map<decltype(getCorners({})), std::vector<std::reference_wrapper<Site>>> layers;
+  for (Site &site : outline.sites)
+    if (site.linear)
+      layers[getCorners(outline.weights[site.weight])].emplace_back(site);
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!uses[i].operation || !uses[i].operation->is("Gather") || uses[i].input != 0)
       continue;
     Site &table = outline.sites[i];
-    for (Site &layer : outline.sites) {
+    for (Site &layer : layers[getCorners(outline.weights[table.weight])]) {
       bool isCopy = layer.weight != table.weight;
-      if (!layer.linear ||
-          (isCopy && !isTransposeOf(outline.weights[layer.weight], outline.weights[table.weight])))
+      if (isCopy && !isTransposeOf(outline.weights[layer.weight], outline.weights[table.weight]))
         continue;
       auto share = [isCopy](const Site &from, Site &to) {
         for (const CheckpointName &name : std::vector(from.checkpointNames))

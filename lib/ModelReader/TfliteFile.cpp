@@ -1,6 +1,8 @@
 // Verifies a TFLite file, and lists its subgraphs, tensors and operators.
 #include "inlay/ModelReader/TfliteFile.h"
 
+#include "Extent.h"
+
 #include <algorithm>
 #include <stdexcept>
 #include <unordered_map>
@@ -25,9 +27,9 @@ public:
   Model parse() {
     // A larger file keeps its buffers behind the FlatBuffer.
     // A table's offset takes four bytes, so only lists that are shared can lead to more tables.
-    flatbuffers::Verifier verifier(bytes.data(),
-                                   std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
-                                   /*depth=*/16, /*tables=*/std::min<size_t>(bytes.size() / 4, 4'000'000));
+    flatbuffers::Verifier verifier(
+        bytes.data(), std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
+        /*depth=*/16, /*tables=*/std::min<size_t>(bytes.size() / 4, 4'000'000));
     require(schema::VerifyModelBuffer(verifier), "it is cut short or damaged");
     root = schema::GetModel(bytes.data());
     require(root->version() == 3, "its schema's version is not 3");
@@ -274,6 +276,8 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   } catch (const std::runtime_error &error) {
     return support::Error{"'" + path + "' is not a valid TFLite model: " + error.what()};
   }
+  if (std::optional<std::string> problem = reader::findExtentProblem(result.model))
+    return support::Error{"'" + path + "' is too large: " + *problem};
   assignUniqueNames(result.model);
   return result;
 }

@@ -1,10 +1,12 @@
 // Hashes a TFLite graph's operators in the file's order, and lists its weights and quantization.
 #include "Dataflow.h"
+#include "Extent.h"
 #include "inlay/ModelReader/Outline.h"
 #include "inlay/ModelReader/TfliteFile.h"
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace inlay::tflite {
 namespace {
@@ -73,18 +75,6 @@ bool alwaysRequantizes(Builtin code) {
                         UNIDIRECTIONAL_SEQUENCE_LSTM});
 }
 
-std::vector<int32_t> getCallees(const schema::Operator &table) {
-  if (const auto *options = table.options_as_IfOptions())
-    return {options->then_subgraph(), options->else_subgraph()};
-  if (const auto *options = table.options_as_WhileOptions())
-    return {options->condition_subgraph(), options->body_subgraph()};
-  if (const auto *options = table.options_as_CallOnceOptions())
-    return {options->subgraph()};
-  if (const auto *options = table.newer_options_as_CompositeOptions())
-    return {options->subgraph()};
-  return {};
-}
-
 /// Written anew, so that it does not matter how the file lays them out.
 std::string encodeOptions(const schema::Operator &table) {
   schema::OperatorT copy;
@@ -144,8 +134,8 @@ private:
     addTensors(node.outputs);
     if (!alwaysRequantizes(node.code))
       addEqualities(node);
-    for (size_t callee : getCallees(*node.table))
-      if (std::ranges::count(subgraphs, callee) == 0)
+    for (size_t callee : reader::getCallees(*node.table))
+      if (callee != subgraphs.front() && called.insert(callee).second)
         subgraphs.push_back(callee);
   }
 
@@ -247,8 +237,8 @@ private:
 
   void addConstant(const Tensor &tensor, WeightKind kind) {
     append(text, static_cast<uint64_t>(tensor.type));
-    addSite(
-        {tensor.uniqueName, getDataType(tensor.type), tensor.shape, read(tensor), {}, {}, kind});
+    TensorData data = weights.contains({tensor.uniqueName, kind}) ? TensorData() : read(tensor);
+    addSite({tensor.uniqueName, getDataType(tensor.type), tensor.shape, data, {}, {}, kind});
   }
 
   uint32_t addSite(reader::Weight weight) {
@@ -267,6 +257,7 @@ private:
   const ModelFile &file;
   /// The graph's own, and then those that it calls.
   std::vector<size_t> subgraphs;
+  std::set<size_t> called;
   const Subgraph *subgraph = nullptr;
   /// Of its tensors, in the order of first use.
   std::map<int32_t, size_t> numbers;

@@ -7,9 +7,6 @@
 namespace inlay::tflite {
 namespace {
 
-/// A few bytes of a sparse tensor could ask for any amount of memory.
-constexpr uint64_t maxSparseBytes = uint64_t{1} << 30;
-
 void require(bool holds, const char *problem) {
   if (!holds)
     throw std::runtime_error(problem);
@@ -57,7 +54,6 @@ class Densifier {
 public:
   Densifier(const Tensor &tensor, uint64_t bytes, reader::SparseAllowance &allowance)
       : stored(tensor.stored), elementBytes(getElementBytes(tensor.type)) {
-    require(bytes <= maxSparseBytes, "it is sparse, and above 1 GiB when dense");
     require(allowance.take(bytes), reader::SparseAllowance::refusal);
     readLevels(*tensor.sparsity, tensor.shape);
     dense.resize(bytes);

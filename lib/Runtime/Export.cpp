@@ -163,10 +163,10 @@ InlayStatus FilePlan::write(uint8_t *file, uint32_t flags, const Call &call) {
   }
   for (const format::PlannedValue &value : values.first(valueCount))
     put(end, &value.record, sizeof(value.record));
-  for (const auto &[record, data] : values.first(valueCount)) {
+  for (const format::PlannedValue &value : values.first(valueCount)) {
     INLAY_TRY(call.check());
-    if (data)
-      put(table[record.chunk].offset + record.offset, data,
+    if (const format::ValueRecord &record = value.record; value.data)
+      put(table[record.chunk].offset + record.offset, value.data,
           format::getValueBytes(*image->getUpdates(), record.isRaw, record.index));
   }
   for (ChunkEntry &chunk : table.subspan(copiedCount, chunkCount - copiedCount))

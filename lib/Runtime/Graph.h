@@ -29,6 +29,8 @@ struct Graph : Object {
   Array<Range> bounds;
   /// Indices of its raw tensors.
   Array<uint32_t> updatables;
+  /// Where `findUpdatable` last had success.
+  mutable std::atomic<size_t> lastFound = 0;
   Calibrations calibrations;
 
   /// Changed under both the context's lock and the GlobalLock, so either is enough to read it.
@@ -40,6 +42,16 @@ struct Graph : Object {
   const char *getName() const { return signature->name()->c_str(); }
   const View &getBase() const { return image->getBase(index); }
   const fb::RawTensor &getRaw(uint32_t raw) const { return *image->getUpdates()->raw()->Get(raw); }
+  /// The raw tensor that fits. Callers mostly go in order, so it starts where it last ended.
+  template <typename Fits>
+  std::optional<uint32_t> findUpdatable(Fits fits) const {
+    for (size_t left = updatables.size(), at = lastFound; left > 0; --left) {
+      if (fits(getRaw(updatables[at])))
+        return updatables[lastFound = at];
+      at = at + 1 == updatables.size() ? 0 : at + 1;
+    }
+    return std::nullopt;
+  }
   View getActive() const;
   InlayStatus describeTensor(const View &view, bool isInput, size_t number, InlayTensorInfo *info);
   void dropPending(Parts parts);

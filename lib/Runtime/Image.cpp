@@ -39,13 +39,15 @@ InlayStatus refuseSection(const Problem &problem, const char *path) {
                 path);
 }
 
-InlayStatus Image::Text::load(const Storage &from, const format::Reader &source, const format::ChunkEntry &chunk) {
+InlayStatus Image::Text::load(const Storage &from, const format::Reader &source,
+                              const format::ChunkEntry &chunk) {
   bytes = source.getBytes(chunk);
   if (!from.linkedText.empty()) {
     uint64_t offset = format::getLinkedOffset(source, &chunk);
     if (offset + bytes.size() > from.linkedText.size() ||
         std::memcmp(&from.linkedText[offset], bytes.data(), bytes.size()) != 0)
-      return fail(INLAY_ERROR_DAMAGED_BINARY, "the program's text differs from the code of the binary that is linked into it");
+      return fail(INLAY_ERROR_DAMAGED_BINARY,
+                  "the program's text differs from the code of the binary that is linked into it");
     bytes = from.linkedText.subspan(offset, bytes.size());
   } else if (chunk.kind != ChunkKind::Code || !from.allowExecution(bytes)) {
     // Prepare code does not start a page.
@@ -128,7 +130,8 @@ InlayStatus Image::openRecipes() {
       return refuseLoaded(problem);
   }
   if (std::optional<uint32_t> number = format::Reader::choosePrepareCode(*opened)) {
-    INLAY_TRY(prepareText.load(*storage, reader, *reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number)));
+    INLAY_TRY(prepareText.load(
+        *storage, reader, *reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number)));
     prepareCode = opened->codes()->Get(*number);
   }
   authoring = opened;

@@ -45,7 +45,8 @@ public:
 private:
   /// A verified chunk of code, where it can run.
   struct Text {
-    InlayStatus load(const Storage &from, const format::Reader &source, const format::ChunkEntry &chunk);
+    InlayStatus load(const Storage &from, const format::Reader &source,
+                     const format::ChunkEntry &chunk);
 
     format::Bytes bytes;
     Mapping copy;

@@ -45,7 +45,8 @@ format::Bytes findLinkedText(format::Bytes binary) {
   std::memcpy(&trailer, binary.last(sizeof(trailer)).data(), sizeof(trailer));
   if (trailer.magic != format::LinkedTrailer::expectedMagic)
     return {};
-  Search search = {binary, int64_t(binary.size() - sizeof(trailer.textDistance) + trailer.textDistance)};
+  Search search = {binary,
+                   int64_t(binary.size() - sizeof(trailer.textDistance) + trailer.textDistance)};
   dl_iterate_phdr(visit, &search);
   return search.text;
 }

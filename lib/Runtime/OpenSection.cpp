@@ -78,19 +78,19 @@ InlayStatus GraphReader::takePortable(const ValueRecord &record) {
   const fb::RawUse *use = given ? format::findUse(*given, graph.index) : nullptr;
   if (!use)
     return damaged("it holds what is no raw tensor of its graph");
-  for (uint32_t index : graph.updatables) {
-    const fb::RawTensor &tensor = graph.getRaw(index);
-    if (tensor.role() != given->role() ||
-        format::findUse(tensor, graph.index)->site() != use->site())
-      continue;
-    if (tensor.type() != given->type() || !std::equal(tensor.dims()->begin(), tensor.dims()->end(),
-                                                      given->dims()->begin(), given->dims()->end()))
-      return foreign(tensor, "has another type, shape or rank there");
-    if (!file.getValue(record) && record.digest != graph.getBase().get(true, index).digest)
-      return foreign(tensor, "is left to the base, and has another value here");
-    return takeRaw(record, index);
-  }
-  return foreign(*given, "is not updatable here");
+  std::optional<uint32_t> index = graph.findUpdatable([&](const fb::RawTensor &tensor) {
+    return tensor.role() == given->role() &&
+           format::findUse(tensor, graph.index)->site() == use->site();
+  });
+  if (!index)
+    return foreign(*given, "is not updatable here");
+  const fb::RawTensor &tensor = graph.getRaw(*index);
+  if (tensor.type() != given->type() || !std::equal(tensor.dims()->begin(), tensor.dims()->end(),
+                                                    given->dims()->begin(), given->dims()->end()))
+    return foreign(tensor, "has another type, shape or rank there");
+  if (!file.getValue(record) && record.digest != graph.getBase().get(true, *index).digest)
+    return foreign(tensor, "is left to the base, and has another value here");
+  return takeRaw(record, *index);
 }
 
 InlayStatus GraphReader::requireWhole(Parts parts) const {

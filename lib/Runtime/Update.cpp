@@ -8,10 +8,9 @@ namespace inlay::runtime {
 
 /// Its index among the binary's raw tensors.
 static std::optional<uint32_t> findRaw(const Graph &graph, const char *name) {
-  for (uint32_t index : graph.updatables)
-    if (graph.getRaw(index).name()->string_view() == name)
-      return index;
-  return std::nullopt;
+  return graph.findUpdatable([wanted = std::string_view(name)](const fb::RawTensor &tensor) {
+    return tensor.name()->string_view() == wanted;
+  });
 }
 
 static bool isFrozenIn(const Graph &graph, const char *name) {

@@ -37,28 +37,32 @@ void SourceFile::refuseAsDamaged(const std::string &why) const {
   refuse(quote(path) + " is damaged: " + why + "; copy or save it again");
 }
 
-Json readJson(const SourceFile &file) {
+template <typename Tree>
+Tree readJson(const SourceFile &file) {
   if (!file.isJson())
     refuse(support::wrongKindOfFile(file.path, file.mapping->bytes(), "a JSON object").message);
   if (file.text.substr(0, 4).find('\0') != std::string_view::npos)
     refuse(quote(file.path) + " is in UTF-16; save it as UTF-8");
   // Copying a value recurses, and each key or object is compared with all before it.
   size_t entries = 0;
-  auto limit = [&](int depth, Json::parse_event_t event, Json &) {
+  auto limit = [&](int depth, Tree::parse_event_t event, Tree &) {
     if (depth > 32)
       file.refuseAsDamaged("its JSON is nested too deeply");
-    entries += event == Json::parse_event_t::key || event == Json::parse_event_t::object_end;
+    entries += event == Tree::parse_event_t::key || event == Tree::parse_event_t::object_end;
     if (entries > 100'000)
       refuse(quote(file.path) + " has more than 100000 keys and objects");
     return true;
   };
   try {
-    return Json::parse(file.text, limit);
-  } catch (const Json::exception &error) {
+    return Tree::parse(file.text, limit);
+  } catch (const nlohmann::json::exception &error) {
     std::string_view why = error.what();
     refuse(quote(file.path) + " is not valid JSON:" + std::string(why.substr(why.find(']') + 1)));
   }
 }
+
+template Json readJson(const SourceFile &);
+template nlohmann::json readJson(const SourceFile &);
 
 Checkpoint readAnyCheckpoint(const SourceFile &file) {
   if (file.isSafetensors())

@@ -28,8 +28,10 @@ struct SourceFile {
   support::FileKind kind;
 };
 
-/// The file must hold an object.
-Json readJson(const SourceFile &file);
+/// The file must hold an object. `Json` searches its keys one by one, so a large index is read as
+/// `nlohmann::json`.
+template <typename Tree = Json>
+Tree readJson(const SourceFile &file);
 Checkpoint readSafetensors(const SourceFile &file);
 Checkpoint readShards(const SourceFile &index);
 Checkpoint readNpz(const SourceFile &file);

@@ -37,6 +37,7 @@ public:
   void run() {
     for (uint32_t graph : matcher.graphs)
       addTargets(graph);
+    indexTargets();
     for (const Target &target : targets)
       if (target.offer.array) {
         requireNotFolded(target);
@@ -96,15 +97,30 @@ private:
     }
   }
 
+  static bool isStatistic(const std::string &name) { return name.ends_with("running_var"); }
+
+  /// Gathers what the checks below ask, so that none goes through all targets for each tensor.
+  void indexTargets() {
+    size_t matched = 0;
+    for (const Target &target : targets) {
+      const std::string &name = target.matchedName;
+      matched += target.offer.array != nullptr;
+      if (name == target.weight->name && (!hasModulePath(name) || name.ends_with(".weight_bias")))
+        copiedModules.insert(target.site.modulePath);
+      if (!target.offer.array && !hasModulePath(target.weight->name))
+        nameless.emplace_back(target);
+    }
+    isWholeModel = 2 * matched > targets.size();
+    usesStatistics = std::ranges::any_of(used, isStatistic);
+    for (const std::string &name : used)
+      if (checkpoint.at(name).shape.size() > 2)
+        parentsOfFilters.insert(getModule(getModule(name)));
+  }
+
   /// Only a copy of the export's own tensors will do, which names that no module has give away.
   void requireNotFolded(const Target &target) const {
-    auto isExportersOwn = [&](const Target &other) {
-      return other.site.modulePath == target.site.modulePath &&
-             other.matchedName == other.weight->name &&
-             (!hasModulePath(other.matchedName) || other.matchedName.ends_with(".weight_bias"));
-    };
     if (target.site.isFolded && (target.matchedName != target.weight->name ||
-                                 std::ranges::none_of(targets, isExportersOwn)))
+                                 !copiedModules.contains(target.site.modulePath)))
       refuse(quote(target.offer.name) + " cannot be taken from a checkpoint: the exporter " +
              "computed the weight " + quote(target.weight->name) +
              " from it, as when batch norm is folded into a convolution" + foldedRemedy);
@@ -112,24 +128,15 @@ private:
 
   /// Statistics that no weight takes belong to a part that the export dropped, or were folded.
   bool isFoldedBatchNorm(const std::string &name) const {
-    auto isStatistic = [](const std::string &other) { return other.ends_with("running_var"); };
-    auto isFilterBeside = [&](const std::string &other) {
-      return checkpoint.at(other).shape.size() > 2 &&
-             getModule(getModule(other)) == getModule(getModule(name));
-    };
     return isStatistic(name) &&
-           (std::ranges::none_of(used, isStatistic) || std::ranges::any_of(used, isFilterBeside));
+           (!usesStatistics || parentsOfFilters.contains(getModule(getModule(name))));
   }
 
   /// A weight that lost its name in the export, and that the tensor may be the origin of: as it is,
   /// or by constant folding, as when the rows of a position table are picked ahead of time.
   const Target *findNamelessTarget(const std::string &name, const Array &array) const {
-    auto matched = std::ranges::count_if(targets, [](const Target &t) { return t.offer.array; });
-    bool isWholeModel = 2 * static_cast<size_t>(matched) > targets.size();
     auto isInside = [&](const std::string &scope) { return name.starts_with(scope); };
-    for (const Target &target : targets) {
-      if (target.offer.array || hasModulePath(target.weight->name))
-        continue;
+    for (const Target &target : nameless) {
       const Shape &dims = target.weight->dims;
       bool hasShape = array.shape == dims || array.shape == Shape(dims.rbegin(), dims.rend());
       bool hasRows = array.shape.size() > 1 && !dims.empty() && array.shape.back() == dims.back();
@@ -145,10 +152,9 @@ private:
 
   /// Folding leaves no trace of a learned scalar, so one in any module of the graph may count.
   bool isScalarOfGraph(const std::string &module, const Array &array) const {
+    auto first = layers.lower_bound(withDot(module));
     return std::ranges::all_of(array.shape, [](int64_t size) { return size == 1; }) &&
-           std::ranges::any_of(layers, [&](const std::string &layer) {
-             return layer.starts_with(withDot(module));
-           });
+           first != layers.end() && first->starts_with(withDot(module));
   }
 
   void requireIrrelevant(const std::string &name, const Array &array) const {
@@ -180,6 +186,11 @@ private:
   std::vector<Target> targets;
   /// In the checkpoint's spelling: the names that matched, and the modules that have weights.
   std::set<std::string> used, layers;
+  /// Modules with a tensor that matched under the exporter's own name, and those above a filter's.
+  std::set<std::string> copiedModules, parentsOfFilters;
+  /// The targets that have neither a match nor a module's name.
+  std::vector<std::reference_wrapper<const Target>> nameless;
+  bool isWholeModel = false, usesStatistics = false;
 };
 
 } // namespace

@@ -76,7 +76,7 @@ Checkpoint readSafetensors(const SourceFile &file) {
 }
 
 Checkpoint readShards(const SourceFile &index) {
-  Json json = readJson(index);
+  auto json = readJson<nlohmann::json>(index);
   auto map = json.find("weight_map");
   if (map == json.end() || !map->is_object())
     refuse(quote(index.path) + " is neither an adapter's configuration nor an index of shards: " +
@@ -89,7 +89,9 @@ Checkpoint readShards(const SourceFile &index) {
   }
   Checkpoint tensors;
   for (const std::string &shard : shards) {
-    Checkpoint part = readSafetensors(SourceFile(index.getSibling(shard)));
+    std::string path =
+        valueOf(support::findBeside(index.path, shard), "the shard " + quote(shard) + " ");
+    Checkpoint part = readSafetensors(SourceFile(path));
     tensors.merge(part);
     if (!part.empty())
       index.refuseAsDamaged("two shards hold " + quote(part.begin()->first));

@@ -34,7 +34,8 @@ Checkpoint readAdapterTensors(const SourceFile &configuration) {
 }
 
 void matchFile(Matcher &matcher, const SourceFile &file) {
-  if (file.path.ends_with(configName) || (file.isJson() && readJson(file).contains("peft_type")))
+  if (file.path.ends_with(configName) ||
+      (file.isJson() && readJson<nlohmann::json>(file).contains("peft_type")))
     return matchAdapter(matcher, file, readAdapterTensors(file));
   if (file.kind == support::FileKind::TfLite)
     return matchTflite(matcher, file.path);

@@ -1,1 +1,1 @@
-add_library(InlaySupport STATIC Depfile.cpp MappedFile.cpp OutputFile.cpp ResponseFile.cpp)
+add_library(InlaySupport STATIC Depfile.cpp Folder.cpp MappedFile.cpp OutputFile.cpp ResponseFile.cpp)

@@ -9,6 +9,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -111,8 +112,9 @@ FailureOr<Backend> Backend::create(mlir::ModuleOp module, const Target &target,
   if (!whole)
     return failure();
 
+  llvm::StringSet<> visible(llvm::from_range, backend.entries);
   for (llvm::GlobalObject &global : whole->global_objects())
-    if (!global.isDeclaration() && !llvm::is_contained(backend.entries, global.getName()))
+    if (!global.isDeclaration() && !visible.contains(global.getName()))
       global.setLinkage(llvm::GlobalValue::InternalLinkage);
   addFunctionAttributes(*whole, target);
   // Nothing can be inlined across parts.

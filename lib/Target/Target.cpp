@@ -19,7 +19,8 @@ using enum ByteDots;
 
 constexpr std::array<Target, 8> levels = {{
     {"x86-64", x86, "x86-64", "", 16, 16, false, false, None, 32 * kib, 256 * kib, true},
-    {"x86-64-v2", x86, "x86-64-v2", "", 16, 16, false, false, Saturating, 32 * kib, 256 * kib, true},
+    {"x86-64-v2", x86, "x86-64-v2", "", 16, 16, false, false, Saturating, 32 * kib, 256 * kib,
+     true},
     {"x86-64-v3", x86, "x86-64-v3", "", 32, 16, true, true, Saturating, 32 * kib, 512 * kib},
     {"x86-64-v3-vnni", x86, "x86-64-v3", "+avxvnni", 32, 16, true, true, Exact, 32 * kib,
      1024 * kib},
@@ -27,7 +28,8 @@ constexpr std::array<Target, 8> levels = {{
     {"x86-64-v4-vnni", x86, "x86-64-v4", "+avx512vnni", 64, 32, true, true, Exact, 32 * kib,
      1024 * kib},
     {"aarch64", arm, "generic", "", 16, 32, true, false, None, 32 * kib, 512 * kib, true},
-    {"aarch64-dotprod", arm, "generic", "+dotprod", 16, 32, true, false, Signed, 32 * kib, 512 * kib},
+    {"aarch64-dotprod", arm, "generic", "+dotprod", 16, 32, true, false, Signed, 32 * kib,
+     512 * kib},
 }};
 
 } // namespace

@@ -4,6 +4,7 @@ inlay_add_compiler_library(InlayTransforms
   FuseMaps.cpp
   MapViews.cpp
   Matching.cpp
+  MergeEqualOps.cpp
   NarrowWeights.cpp
   Pipelines.cpp
   Quantization/Integers.cpp

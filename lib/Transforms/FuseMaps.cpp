@@ -51,13 +51,16 @@ bool isEpilogue(MapOp map) {
 }
 
 bool isSameTensor(Value a, Value b) {
-  if (a == b)
-    return true;
-  Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
-  return isa_and_present<ReshapeOp, TransposeOp>(first) && second &&
-         first->getName() == second->getName() && a.getType() == b.getType() &&
-         first->getAttrDictionary() == second->getAttrDictionary() &&
-         isSameTensor(first->getOperand(0), second->getOperand(0));
+  while (a != b) {
+    Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
+    if (!isa_and_present<ReshapeOp, TransposeOp>(first) || !second ||
+        first->getName() != second->getName() || a.getType() != b.getType() ||
+        first->getAttrDictionary() != second->getAttrDictionary())
+      return false;
+    a = first->getOperand(0);
+    b = second->getOperand(0);
+  }
+  return true;
 }
 
 bool fitsCaps(MapOp producer, MapOp consumer) {

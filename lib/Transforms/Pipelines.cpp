@@ -11,7 +11,7 @@ namespace inlay {
 
 static void addCleanup(mlir::OpPassManager &passes) {
   passes.addPass(mlir::createCanonicalizerPass());
-  passes.addPass(mlir::createCSEPass());
+  passes.addPass(createMergeEqualOpsPass());
 }
 
 void addGraphOptimization(mlir::OpPassManager &passes, const Target &target, WeightStorage storage,

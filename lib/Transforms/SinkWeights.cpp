@@ -43,11 +43,18 @@ void captureUnchanged(LoopOp loop) {
   loop.erase();
 }
 
+/// Depth first, without recursion: a chain of ops may be longer than the stack allows.
 Value cloneWithSources(OpBuilder &builder, Value tensor, IRMapping &clones) {
-  if (!clones.contains(tensor)) {
-    for (Value operand : tensor.getDefiningOp()->getOperands())
-      cloneWithSources(builder, operand, clones);
-    builder.clone(*tensor.getDefiningOp(), clones);
+  SmallVector<std::pair<Value, unsigned>> stack = {{tensor, 0}};
+  while (!stack.empty()) {
+    auto [value, next] = stack.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (clones.contains(value))
+      continue;
+    if (next < op->getNumOperands())
+      stack.append({{value, next + 1}, {op->getOperand(next), 0}});
+    else
+      builder.clone(*op, clones);
   }
   return clones.lookup(tensor);
 }
@@ -57,29 +64,45 @@ void sinkInto(Operation *control, const WeightOnlyValues &weightOnly) {
   for (Region &body : control->getRegions()) {
     auto builder = OpBuilder::atBlockBegin(&body.front());
     IRMapping clones;
-    unsigned position = body.getNumArguments() - captured.size();
-    for (Value tensor : captured) {
-      if (!weightOnly.contains(tensor)) {
-        ++position;
+    llvm::BitVector sunk(body.getNumArguments());
+    for (auto [tensor, argument] :
+         llvm::zip_equal(captured, body.getArguments().take_back(captured.size()))) {
+      if (!weightOnly.contains(tensor))
         continue;
-      }
-      if (Value argument = body.getArgument(position); !argument.use_empty())
+      if (!argument.use_empty())
         argument.replaceAllUsesWith(cloneWithSources(builder, tensor, clones));
-      body.eraseArgument(position);
+      sunk.set(argument.getArgNumber());
     }
+    body.front().eraseArguments(sunk);
   }
   llvm::erase_if(captured, [&](Value tensor) { return weightOnly.contains(tensor); });
   getCaptured(control).assign(captured);
+}
+
+/// Outer ones come first, and hand their weights on. One analysis serves a whole level.
+void sinkWeights(func::FuncOp graph) {
+  SmallVector<Operation *> level = {graph};
+  while (true) {
+    SmallVector<Operation *> inner;
+    for (Operation *outer : level)
+      for (Region &body : outer->getRegions())
+        for (Operation &op : body.getOps())
+          if (isa<LoopOp, IfOp>(op))
+            inner.push_back(&op);
+    if (inner.empty())
+      return;
+    WeightOnlyValues weightOnly = findWeightOnlyValues(graph);
+    for (Operation *control : inner)
+      sinkInto(control, weightOnly);
+    level = std::move(inner);
+  }
 }
 
 struct SinkWeights : impl::SinkWeightsPassBase<SinkWeights> {
   void runOnOperation() override {
     getOperation().walk([](LoopOp loop) { captureUnchanged(loop); });
     for (func::FuncOp graph : getOperation().getOps<func::FuncOp>())
-      // Outer ones come first, and hand their weights on.
-      for (Operation &op : getGraphOps(graph))
-        if (isa<LoopOp, IfOp>(op))
-          sinkInto(&op, findWeightOnlyValues(graph));
+      sinkWeights(graph);
   }
 };
 

@@ -77,6 +77,7 @@ def test_signatures_are_graphs_and_their_names_aliases(m, tmp_path):
     other.emit("NEG", other.input(2))
     other.sign("negate", ["value"], ["negated"])
     binary = compile_model(m, tmp_path, "--shape", "left=3")
+    assert "x0: float32 [3], also called left" in tools.call("inspect", binary).stdout
     a, b = m.feeds.values()
     for feeds in [{"left": a, "right": b}, {"x0": a, "right": b}]:
         assert not differences(tools.run(binary, feeds, "--graph", "subtract"), [a - b], 0)
@@ -175,7 +176,9 @@ def test_shared_options_stand_for_too_much(m, tmp_path):
 def test_sparse_tensors_are_bounded_together(m, tmp_path):
     for _ in range(2):
         weights = m.weight(1)
-        one = schema.DimensionMetadataT(1, 0, 1, schema.Int32VectorT([0, 1]), 1, schema.Int32VectorT([0]))
+        one = schema.DimensionMetadataT(
+            1, 0, 1, schema.Int32VectorT([0, 1]), 1, schema.Int32VectorT([0])
+        )
         m.table.tensors[-1].shape = [10 << 20]
         m.table.tensors[-1].sparsity = schema.SparsityParametersT([0], [], [one])
         m.emit("DENSIFY", weights)

@@ -149,7 +149,8 @@ static std::string findProblemWithSharing(size_t inputCount, size_t tokenCount, 
   fb::FinishMetadataBuffer(builder, fb::CreateMetadata(builder, builder.CreateString(""),
                                                        builder.CreateVector(graphs), none, none));
   Bytes metadata(builder.GetBufferPointer(), builder.GetSize());
-  ChunkEntry table[] = {{ChunkKind::Metadata, 0, noGraph, 0, 0, metadata.size(), checksum(metadata), {}}};
+  ChunkEntry table[] = {
+      {ChunkKind::Metadata, 0, noGraph, 0, 0, metadata.size(), checksum(metadata), {}}};
   File file(placeChunks(FileType::ContextBinary, table));
   writeHeaderAndTable({FileType::ContextBinary, 0, {}, {}}, table, file.data());
   std::ranges::copy(metadata, &file[table[0].offset]);

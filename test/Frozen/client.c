@@ -167,8 +167,9 @@ static void update(void) {
   Elements data;
   memcpy(tensorName, readName(), sizeof(name));
   readTensor(&tensor);
+  size_t bytes = store(&tensor, INLAY_FLOAT32, &data);
   check(inlayContextUpdateTensor(context, NULL, tensorName, INLAY_FLOAT32, &tensor.shape, &data,
-                                 store(&tensor, INLAY_FLOAT32, &data)));
+                                 bytes));
   check(inlayContextFinalize(context, NULL, NULL, NULL));
 }
 

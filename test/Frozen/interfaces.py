@@ -69,7 +69,9 @@ def list_flags(command: str) -> list[str]:
     for line in tools.call(*command.split(), "--help").stdout.splitlines():
         if match := re.match(r" {2,8}((?:-[\w-]+(?:{\w+})?,? ?)+)(?:\S*{(\S+)})?", line):
             flags = re.findall(r"-[\w-]+", match[1])
-            found += flags + [f"{flags[-1]}={choice}" for choice in re.findall(r"[^,]+", match[2] or "")]
+            found += flags + [
+                f"{flags[-1]}={choice}" for choice in re.findall(r"[^,]+", match[2] or "")
+            ]
     return [f"inlay-{command} {flag}" for flag in found]
 
 

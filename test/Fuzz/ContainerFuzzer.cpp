@@ -11,7 +11,8 @@ namespace inlay::fuzz {
 
 static Status describe(Bytes file) {
   Owned<InlayMetadata, inlayMetadataFree> metadata;
-  succeed(inlayMetadataCreate(&guardedAllocator, &metadata.handle));
+  InlayMetadataOptions options = {sizeof(options), &guardedAllocator};
+  succeed(inlayMetadataCreate(&options, &metadata.handle));
   const InlayBinaryInfo *info = nullptr;
   if (inlayGetMetadata(metadata.handle, file.data(), file.size(), &info) != INLAY_SUCCESS)
     return getLastError();

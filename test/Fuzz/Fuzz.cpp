@@ -32,7 +32,9 @@ static fs::path getFiles() {
   return folder;
 }
 
-std::string getBasePath(const std::string &name) { return getFiles() / "bases" / (name + ".inlay"); }
+std::string getBasePath(const std::string &name) {
+  return getFiles() / "bases" / (name + ".inlay");
+}
 
 namespace {
 struct OwnFolder {

@@ -8,7 +8,8 @@ using namespace inlay;
 int main(int argc, char **argv) {
   for (const char *path : std::span(argv, argc).subspan(1)) {
     std::fprintf(stderr, "%s: ", path);
-    support::Status outcome = fuzz::tryInput(fuzz::valueOf(support::MappedFile::open(path)).bytes());
+    support::Status outcome =
+        fuzz::tryInput(fuzz::valueOf(support::MappedFile::open(path)).bytes());
     std::fprintf(stderr, "%s%s\n", outcome ? "accepted" : "refused: ",
                  outcome ? "" : outcome.error().message.c_str());
   }

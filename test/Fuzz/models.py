@@ -44,7 +44,9 @@ def quantized(seed: int = 0) -> Graph:
     filters = g.constant(g.random.integers(-9, 9, (2, 2, 1, 1)), np.int8, "conv.weight")
     steps = g.constant([0.1, 0.2]), g.constant([0, 0], np.int8)
     bias = g.constant([5, -5], np.int32)
-    value = g.op("QLinearConv", g.input(1, 2, 3, 3, dtype=np.uint8), *x, filters, *steps, *hidden, bias)
+    value = g.op(
+        "QLinearConv", g.input(1, 2, 3, 3, dtype=np.uint8), *x, filters, *steps, *hidden, bias
+    )
     real = g.op("DequantizeLinear", value, *hidden)
     real = g.op("Conv", real, g.op("DequantizeLinear", filters, *steps, axis=0))
     g.emit("Flatten", g.op("QuantizeLinear", real, *y))

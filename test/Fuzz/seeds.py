@@ -65,7 +65,9 @@ def compile_bases(seeds: Path, bases: Path) -> None:
     partly = ("--updatable=bn.*", "--updatable=fc.weight")
     build("classifier", {"classifier.onnx": "onnx/classifier.onnx"}, *partly)
     slots = ("--lora=up", "--lora=down", "--lora-rank=2")
-    build("encoder", {"encoder.onnx": "onnx/encoder.onnx"}, "--dim=seq=1:3", "--updatable=*", *slots)
+    build(
+        "encoder", {"encoder.onnx": "onnx/encoder.onnx"}, "--dim=seq=1:3", "--updatable=*", *slots
+    )
     build("quantized", {"quantized.onnx": "onnx/quantized.onnx"}, "--updatable=*")
     build("bytes", {"bytes.tflite": "tflite/quantized.tflite"}, "--updatable=*")
     twins = {"first.onnx": "onnx/selector.onnx", "second.onnx": "onnx/selector.onnx"}
@@ -87,7 +89,9 @@ def write_sections(folder: Path, bases: Path, seeds: Path) -> None:
             *(("quantized", "weights"), ("quantized", "quantization"), ("bytes", "quantization")),
         ]:
             output = folder / f"{base}-{kind}-{form}"
-            tools.call("section", "get", bases / f"{base}.inlay", "-o", output, "--type", kind, *flags)
+            tools.call(
+                "section", "get", bases / f"{base}.inlay", "-o", output, "--type", kind, *flags
+            )
         for base, source in [
             ("classifier", seeds / "safetensors/classifier"),
             ("encoder", seeds / "safetensors/F32"),
@@ -96,7 +100,9 @@ def write_sections(folder: Path, bases: Path, seeds: Path) -> None:
             ("selectors", bases / "places.npz"),
         ]:
             output = folder / f"{base}-from-{source.stem}-{form}"
-            tools.call("section", "make", bases / f"{base}.inlay", "--from", source, "-o", output, *flags)
+            tools.call(
+                "section", "make", bases / f"{base}.inlay", "--from", source, "-o", output, *flags
+            )
         parts = (folder / f"{base}-updatable-{form}" for base in ("bytes", "encoder"))
         (folder / f"chain-{form}").write_bytes(chain(*parts))
 
@@ -109,7 +115,9 @@ def write_checkpoints(folder: Path, beside: Path) -> None:
     exports.save_checkpoint(folder / "wrapped", wrapped | {"pooler.bias": tuned["up.bias"]})
     old, new = (exports.classifier_parameters(seed) for seed in (0, 1))
     changed = exports.retrained(old, new, "bn.")
-    exports.save_checkpoint(folder / "classifier", {n: v for n, v in changed.items() if v.size < 50})
+    exports.save_checkpoint(
+        folder / "classifier", {n: v for n, v in changed.items() if v.size < 50}
+    )
 
     shards = {name: "norm" if "norm" in name else "rest" for name in tuned}
     for shard in set(shards.values()):
@@ -126,8 +134,17 @@ def write_checkpoints(folder: Path, beside: Path) -> None:
 def write_configurations(folder: Path) -> None:
     for name, settings in {
         "plain": {"use_rslora": True, "bias": "all", "init_lora_weights": "gaussian"},
-        "patterns": {"r": 8, "rank_pattern": {"u.+": 2, "^(down|k)": 2}, "alpha_pattern": {"up": 1}},
-        "switched_off": {"use_dora": False, "target_modules": ["up"], "loftq_config": {}, "x": None},
+        "patterns": {
+            "r": 8,
+            "rank_pattern": {"u.+": 2, "^(down|k)": 2},
+            "alpha_pattern": {"up": 1},
+        },
+        "switched_off": {
+            "use_dora": False,
+            "target_modules": ["up"],
+            "loftq_config": {},
+            "x": None,
+        },
     }.items():
         (folder / name).write_text(json.dumps(CONFIGURATION | settings))
 

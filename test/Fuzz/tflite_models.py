@@ -1,5 +1,7 @@
 """Tiny TFLite models that between them use every form that the reader knows."""
 
+from typing import Any
+
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
@@ -41,7 +43,9 @@ def control_flow() -> Model:
     condition.emit("LESS", condition.input(form=INT32), 3, to=BOOL)
     body.emit("ADD", body.input(form=INT32), 1, kind="Add")
     negation.emit("NEG", negation.input(form=INT32))
-    count = g.emit("WHILE", g.input(form=INT32), kind="While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    count = g.emit(
+        "WHILE", g.input(form=INT32), kind="While", condSubgraphIndex=1, bodySubgraphIndex=2
+    )
     branches = {"thenSubgraphIndex": 2, "elseSubgraphIndex": 3}
     g.emit("IF", g.input(form=BOOL), count, to=INT32, kind="If", **branches)
     g.sign("count", ["start", "up"], ["end"])
@@ -51,7 +55,7 @@ def control_flow() -> Model:
 
 def imaging() -> Model:
     g = Model().subgraph()
-    steps = {"strideH": 1, "strideW": 2}
+    steps: dict[str, Any] = {"strideH": 1, "strideW": 2}
     x = g.emit("PAD", g.input(1, 4, 4, 2), [[0, 0], [1, 1], [0, 2], [0, 0]])
     x = g.emit("DEPTHWISE_CONV_2D", x, g.weight(1, 2, 2, 2), None, kind="DepthwiseConv2D", **steps)
     x = g.emit("MAX_POOL_2D", x, kind="Pool2D", filterHeight=2, filterWidth=2, **steps)

@@ -1,6 +1,7 @@
 """Compiles a group of generated graphs into one binary, and finds what is wrong with each."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,9 +62,12 @@ class _Compiled:
     def run(
         self, feeds: Feeds, guards: Guards, bounds: dict[str, int], section: Path | None = None
     ) -> list[Array]:
-        session = Session(self.binary, guards, bounds, self.graph)
-        opened = section and session.create("SectionOpenPath", session.context, bytes(section), None)
-        return session.run(*feeds.values(), section=opened)
+        # The threads must end before the guards' pages are unmapped.
+        with closing(Session(self.binary, guards, bounds, self.graph)) as session:
+            opened = None
+            if section:
+                opened = session.create("SectionOpenPath", session.context, bytes(section), None)
+            return session.run(*feeds.values(), section=opened)
 
     def against_oracle(self, feeds: Feeds, actual: list[Array]) -> Iterator[str]:
         d, expected = self.draft, oracle.evaluate(self.model, feeds)

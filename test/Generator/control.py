@@ -114,6 +114,11 @@ def _scan(d: Draft) -> None:
         return [_contract(d, squashed, carried), y]
 
     body, (_, y) = _body(d, [carried, row], build)
+    # ONNX Runtime needs the rank of what it stacks, and cannot always infer it.
+    for output, value in zip(body.output, (carried, y), strict=True):
+        output.type.CopyFrom(
+            onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [None] * value.rank)
+        )
     stacked = y.exactly(shape=(*y.shape[:place], x.shape[axis], *y.shape[place:]))
     attributes = {"scan_input_axes": [axis], "scan_output_axes": [place]}
     attributes |= {f"scan_{side}_directions": [d.size(0, 1)] for side in ("input", "output")}

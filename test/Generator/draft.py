@@ -39,7 +39,9 @@ def require(condition: object) -> None:
 class Draft(Graph):
     """Drafts of one seed differ only in their updatable weights, which follow `tuning` too."""
 
-    def __init__(self, seed: int, layers: dict[Layer, float], is_updatable: bool, tuning: int) -> None:
+    def __init__(
+        self, seed: int, layers: dict[Layer, float], is_updatable: bool, tuning: int
+    ) -> None:
         super().__init__(seed, opset=23)
         self.seed, self._layers, self._tuning = seed, layers, tuning
         self._updatable_share = self.pick(0.4, 0.8, 1.0) * is_updatable

@@ -11,7 +11,11 @@ from Generator.value import FLOAT, Type, Value, either
 from Generator.windows import draw_groups, draw_window, is_image, pool
 
 # Weights that take the instruction for bytes, that could saturate it, and that have a zero point.
-WEIGHTS: list[tuple[Type, int, int]] = [(np.int8, -64, 65), (np.int8, -128, 128), (np.uint8, 0, 256)]
+WEIGHTS: list[tuple[Type, int, int]] = [
+    (np.int8, -64, 65),
+    (np.int8, -128, 128),
+    (np.uint8, 0, 256),
+]
 # A longer sum could pass the integers that a float holds.
 MOST_TERMS = 1000
 

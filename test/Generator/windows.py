@@ -84,7 +84,9 @@ def _convolution(d: Draft) -> None:
     if groups == 1 and max(window.sizes) > 1 and max(window.attributes["strides"]) == 1:
         y = y.exactly(error=y.error + WINOGRAD_ROUNDINGS * ROUNDING * y.scale)
     bias = [d.operand((filters,))] if d.chance(0.6) else []
-    y = d.add("Conv", sum_of(y.shape, y, *bias), x, weight, *bias, group=groups, **window.attributes)
+    y = d.add(
+        "Conv", sum_of(y.shape, y, *bias), x, weight, *bias, group=groups, **window.attributes
+    )
     if d.chance(0.25):
         y = batch_norm(d, y)
     if d.chance(0.3):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,7 +13,6 @@ from onnx import helper, numpy_helper
 from Harness.tensors import Array, Feeds, random_array
 
 Shape = Sequence[int | str]  # a string is a symbolic dimension
-Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Graph:
         """A seeded integer in [low, high]."""
         return int(self.random.integers(low, high + 1))
 
-    def pick(self, *choices: Choice) -> Choice:
+    def pick(self, *choices: Any) -> Any:
         return choices[self.size(0, len(choices) - 1)]
 
     def _define(self, stem: str, formula: str) -> str:

@@ -13,7 +13,11 @@ CALIBRATIONS = [[(2**-6, 120), (2**-4, 9), (2**-3, 130)], [(2**-5, 131), (2**-3,
 
 
 def network(
-    path: Path, weights: int = 0, calibration: int = 0, form: str = "qdq", scale: float | None = None
+    path: Path,
+    weights: int = 0,
+    calibration: int = 0,
+    form: str = "qdq",
+    scale: float | None = None,
 ) -> tuple[Path, Feeds]:
     """Two layers from bytes to bytes, with the weights and calibration of these numbers."""
     g = Graph(weights)

@@ -1,6 +1,7 @@
 """One execution object of libinlay, for what lasts from run to run and so needs one process."""
 
 import ctypes
+import re
 from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,7 @@ class Session:
         self.library.inlayGetLastError.restype = c_char_p
         self.graph = graph or sections.inspect(binary)["graphs"][0]
         self.place = ledger.place if ledger else lambda tensor, _: tensor
+        self._handles: list[tuple[str, c_void_p]] = []
         given = byref(ledger.context_options) if ledger else None
         self.context = self.create("ContextCreateFromPath", bytes(binary), given)
         self.handle = self.create("ContextFindGraph", self.context, self.graph["name"].encode())
@@ -88,7 +90,15 @@ class Session:
     def create(self, name: str, *arguments: object) -> c_void_p:
         handle = c_void_p()
         self.call(name, *arguments, byref(handle))
+        if made := re.match(r"(.+)(?:Create|Open)", name):
+            self._handles.append((made[1], handle))
         return handle
+
+    def close(self) -> None:
+        """Frees all that it has created, which ends the threads."""
+        while self._handles:
+            kind, handle = self._handles.pop()
+            self.call(f"{kind}Free", handle)
 
     def timeout(self, microseconds: int) -> c_void_p:
         signal = self.create("SignalCreate", None)

@@ -139,7 +139,8 @@ TEST_F(OnnxFile, ExpandsSparseTensors) {
   std::string pairs = tensor(DataType::Int64, 2, number(1, 2) + nested(7, {"\0\1\1\0", 4}));
   EXPECT_EQ(read(sparse(pairs)), expected);
   EXPECT_THAT(read(sparse(pairs, 1)), HasSubstr("outside its shape"));
-  EXPECT_THAT(read(sparse(pairs, int64_t{1} << 40)), HasSubstr("more than 256 MiB"));
+  EXPECT_THAT(read(sparse(pairs, int64_t{1} << 40)),
+              HasSubstr("take 2199023255552 bytes, above the limit of 536870912"));
 }
 
 TEST_F(OnnxFile, BoundsAllSparseTensorsTogether) {
@@ -167,14 +168,14 @@ TEST_F(OnnxFile, FindsExternalDataBesideTheModel) {
   std::string path = write("model/data/w.bin", "..abc.");
   EXPECT_EQ(read(external("./data/w.bin", "2")), "abc");
   EXPECT_EQ(source, path);
-  fs::create_symlink(write("blobs/0123", "xyz"), folder / "model/link.bin");
+  fs::create_symlink(write("model/data/0123", "xyz"), folder / "model/link.bin");
   EXPECT_EQ(read(external("link.bin")), "xyz");
 }
 
 TEST_F(OnnxFile, KeepsExternalDataInsideTheFolder) {
   std::string outside = write("outside.bin", "abc");
   for (const char *location : {"../outside.bin", "a/../../outside.bin", outside.c_str(), ""})
-    EXPECT_THAT(read(external(location)), HasSubstr("is not inside the model's folder"));
+    EXPECT_THAT(read(external(location)), HasSubstr("is not inside the folder"));
 }
 
 TEST_F(OnnxFile, NamesABadWeightsFile) {
@@ -205,7 +206,7 @@ TEST_F(OnnxFile, LimitsNestingAndMemory) {
   std::string emptyNodes, one = nested(1, "");
   for (int count = 0; count < 2'000'000; ++count)
     emptyNodes += one;
-  EXPECT_THAT(openError(model(emptyNodes)), HasSubstr("more than 256 MiB"));
+  EXPECT_THAT(openError(model(emptyNodes)), HasSubstr("above the limit of 268435456"));
 }
 
 TEST_F(OnnxFile, SurvivesEveryFlippedBit) {

@@ -139,8 +139,8 @@ TEST_F(OutlineTest, RefusesAFunctionThatCallsItself) {
   std::string call = nested(1, "x") + nested(2, "y") + nested(4, "Again");
   std::string bytes = model(ends("x", "y") + nested(1, call)) +
                       nested(25, nested(1, "Again") + nested(7, call) + nested(7, call));
-  ModelFile file = valueOf(ModelFile::open(scratch.write("again", bytes)));
-  EXPECT_CONTAINS(errorOf(getOutline(file)), "nested too deeply");
+  EXPECT_CONTAINS(errorOf(ModelFile::open(scratch.write("again", bytes))),
+                  "nested more than 32 deep");
 }
 
 uint16_t narrow(float value, DataType type) {

@@ -48,7 +48,9 @@ def tuned(tmp_path):
 
 def test_rebuilds_for_each_change_and_no_other(project, prefix, tuned, tmp_path):
     prefix = shutil.copytree(prefix, tmp_path / "own prefix", symlinks=True)
-    save(project, "lr=0.1 #2.data")
+    # For Ninja, CMake rewrites the depfile, and drops the escape of a `#`.
+    weights = "lr=0.1 2.data" if project.generator == "Ninja" else "lr=0.1 #2.data"
+    save(project, weights)
     project.write(PLAIN.format(""))
     project.configure(f"-DCMAKE_PREFIX_PATH={prefix}")
     assert project.build() == BOTH
@@ -61,7 +63,7 @@ def test_rebuilds_for_each_change_and_no_other(project, prefix, tuned, tmp_path)
     assert project.build() == BOTH
     for file, made in (
         (project.folder / "the net.onnx", BOTH),
-        (project.folder / "lr=0.1 #2.data", BOTH),
+        (project.folder / weights, BOTH),
         (project.folder / "tuned.safetensors", {"tuned.section"}),
         (prefix / "bin/inlay-compile", BOTH),
         (prefix / "bin/inlay-section", {"tuned.section"}),
@@ -70,7 +72,7 @@ def test_rebuilds_for_each_change_and_no_other(project, prefix, tuned, tmp_path)
         assert project.build() == made, file
         assert not project.build(), file
 
-    (project.folder / "lr=0.1 #2.data").unlink()
+    (project.folder / weights).unlink()
     save(project, "renamed.data")
     assert project.build() == BOTH
     assert not project.build()
@@ -97,7 +99,8 @@ def test_options_reach_the_tool_as_written(project, prefix):
     (project.folder / "more flags.rsp").write_text("--updatable bn.bias")
     project.write("""
         inlay_add_model(net MODEL "the net.onnx" OPTIONS --target=x86-64 --updatable f?.weight
-                        "$<$<BOOL:1>:--updatable;conv.*>" $<$<BOOL:0>:--wrong> "@more flags.rsp")""")
+                        "$<$<BOOL:1>:--updatable;conv.*>" $<$<BOOL:0>:--wrong>
+                        "@more flags.rsp")""")
     project.configure(f"-DCMAKE_PREFIX_PATH={prefix}")
     for name in ("fx.weight", "conv.txt"):
         (project.out / name).touch()
@@ -186,7 +189,8 @@ def test_embedded_model_relinks_a_static_cpp_program(project, prefix):
           InlayExecution run;
           InlayShape shape = {my_net_input_rank_image, my_net_input_shape_image};
           return inlayContextCreateFromBuffer(my_net_binary, my_net_binary_size, 0, &context) ||
-                 inlayContextFindGraph(context, 0, &graph) || inlayExecutionCreate(graph, 0, &run) ||
+                 inlayContextFindGraph(context, 0, &graph) ||
+                 inlayExecutionCreate(graph, 0, &run) ||
                  inlayExecutionSetInput(run, 0, INLAY_FLOAT32, &shape, in, sizeof(in)) ||
                  inlayExecutionSetOutput(run, 0, out, sizeof(out)) || inlayExecute(run, 0) ||
                  std::printf("%.9g", out[0]) < 0;

@@ -85,7 +85,7 @@ TEST_F(InMemory, ASectionIsWrittenAppliedAndOpened) {
     EXPECT_OK(inlaySectionFree(section));
     EXPECT_OK(apply(device, buffer));
     EXPECT_EQ(device.run(), seenA);
-    file.find(12).fill(9);
+    file.replace(12, 9);
     EXPECT_EQ(device.run()[0], offset == 64 ? 9 : 12) << "only an aligned one is used in place";
     EXPECT_FAILS(apply(device, buffer), DAMAGED_SECTION, "checksum");
   }
@@ -116,7 +116,7 @@ TEST_F(InMemory, NoNewChecksumVouchesForASectionThatChanged) {
   file.put(0, a);
   EXPECT_OK(apply(author, range(0, a.size())));
   EXPECT_EQ(author.getSection(), a);
-  file.find(12).fill(9);
+  file.replace(12, 9);
   EXPECT_FAILS(get(range(a.size(), a.size())), GET_BINARY_FAILED, "was changed");
   EXPECT_EQ(written, 0U);
 }

@@ -49,10 +49,11 @@ struct SharedFile {
     ASSERT_LE(offset + file.size(), size);
     std::ranges::copy(file, data + offset);
   }
-  /// Where four floats of this value lie.
-  Quad &find(float value) const {
-    return at(std::ranges::search(std::span(data, size), quadOf(value)).begin() -
-              std::span(data, size).begin());
+  /// The first four floats of one value, wherever they lie, get another.
+  void replace(float value, float other) const {
+    auto found = std::ranges::search(std::span(data, size), quadOf(value));
+    ASSERT_FALSE(found.empty());
+    std::ranges::copy(quadOf(other), found.begin());
   }
 
   /// In this process, of all such files.

@@ -112,7 +112,8 @@ TEST_F(MatchTest, ANameMayHaveAMillionParts) {
   std::string prefix;
   for (int i = 0; i < 1'000'000; ++i)
     prefix += "m.";
-  EXPECT_EQ(valueAt(match({floats(prefix + "model.a.fc.bias", "2", {1, 2})}), 1), floatBytes({1, 2}));
+  EXPECT_EQ(valueAt(match({floats(prefix + "model.a.fc.bias", "2", {1, 2})}), 1),
+            floatBytes({1, 2}));
 }
 
 TEST_F(MatchTest, RefusesBadCheckpoints) {

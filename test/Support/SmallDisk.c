@@ -1,5 +1,6 @@
-/* Preloaded into a tool, it leaves the folder INLAY_DISK_FOLDER room for INLAY_DISK_BYTES. The write
- * after those fails as on a full disk; or, if INLAY_DISK_KILLS is set, the tool dies in it. */
+/* Preloaded into a tool, it leaves the folder INLAY_DISK_FOLDER room for INLAY_DISK_BYTES. The
+ * write after those fails as on a full disk; or, if INLAY_DISK_KILLS is set, the tool dies in it.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>

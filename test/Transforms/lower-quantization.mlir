@@ -2,6 +2,7 @@
 // DEFINE: %{lower} = inlay-opt %s --canonicalize --cse --inlay-lower-quantization
 // RUN: %{lower}=byte-dots=saturating --canonicalize | FileCheck %s --check-prefixes=CHECK,SATURATING --implicit-check-not=quantize
 // RUN: %{lower}=byte-dots=exact --canonicalize | FileCheck %s --check-prefixes=CHECK,EXACT
+// RUN: %{lower}=byte-dots=signed --canonicalize | FileCheck %s --check-prefixes=SIGNED
 // RUN: %{lower}=byte-dots=none --canonicalize | FileCheck %s --check-prefixes=NONE
 
 // NONE-NOT: i8> -> tensor<4x6xi32>
@@ -28,6 +29,8 @@ func.func @seven_bits(%x: tensor<4x8xi8>, %s: tensor<1x1xf32>, %z: tensor<1x1xi8
 // SATURATING: inlay.matmul {{.*}} : tensor<4x8xi16>, tensor<8x6xi16> -> tensor<4x6xi32>
 // EXACT: arith.trunci %{{.*}} : i32 to i8
 // EXACT: inlay.matmul %{{[0-9]+}}, %{{[0-9]+}} : tensor<4x8xi8>, tensor<8x6xi8> -> tensor<4x6xi32>
+// SIGNED-LABEL: @eight_bits
+// SIGNED: inlay.matmul {{.*}} bytes signed : tensor<4x8xi8>, tensor<8x6xi8> -> tensor<4x6xi32>
 func.func @eight_bits(%x: tensor<4x8xf32>, %s: tensor<1x1xf32>, %z: tensor<1x1xi8>) -> tensor<4x6xf32> {
   %w = inlay.weight updatable "w" from "model" : tensor<8x6xi8>
   %q = inlay.quantize %x scale %s zero %z : (tensor<4x8xf32>, tensor<1x1xf32>, tensor<1x1xi8>) -> tensor<4x8xi8>

@@ -73,6 +73,8 @@ struct PlannedValue {
   ValueRecord record;
   /// Null to store only the digest.
   const uint8_t *data;
+  /// `planValues` makes a hash table of the values themselves, since it must not allocate.
+  const PlannedValue *bucket = nullptr, *next = nullptr;
 };
 
 /// The most chunks that the values of one graph take.

@@ -37,6 +37,13 @@ private:
   ReadLog *outer;
 };
 
+/// Whether the file `owner` may name `path`: with all links followed, it must be a regular file in
+/// or below the owner's folder, or below the folder that the owner is a link into. A path that does
+/// not exist passes. An error's message continues a sentence that starts with the path.
+Status checkIsBeside(const std::string &owner, const std::string &path);
+/// The path for a `name` that is relative to the owner's folder, with the same check.
+Result<std::string> findBeside(const std::string &owner, std::string_view name);
+
 /// "'model.onnx' is not `expected`: it is a Git LFS pointer; fetch ...".
 Error wrongKindOfFile(const std::string &path, Bytes bytes, const std::string &expected);
 

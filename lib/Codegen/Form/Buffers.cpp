@@ -2,6 +2,8 @@
 // lie.
 #include "Buffers.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace inlay {
 
 View Buffers::declare(Location loc, kernel::Space space, Type tensor,
@@ -32,14 +34,19 @@ View Buffers::getSlot(OpOperand &operand) {
   if (!concat) {
     if (ends.contains(number))
       return ends[number];
-    int64_t hidden = llvm::count_if(ends, [&](const auto &end) { return end.first < number; });
+    if (endsBefore.empty())
+      for (unsigned count = 0; unsigned other : llvm::seq(operand.getOwner()->getNumOperands()))
+        endsBefore.push_back(std::exchange(count, count + ends.contains(other)));
     if (!outputs.contains(number))
-      outputs[number] = declare(kernel::Space::Output, operand.get(), number - hidden);
+      outputs[number] = declare(kernel::Space::Output, operand.get(), number - endsBefore[number]);
     return outputs[number];
   }
   Shape shape = getShape(operand.get()), starts(shape.size(), 0);
-  for (Value earlier : concat.getInputs().take_front(number))
-    starts[concat.getAxis()] += getShape(earlier)[concat.getAxis()];
+  Shape &along = inputStarts[concat];
+  if (along.empty())
+    for (Dim end; Value input : concat.getInputs())
+      along.push_back(std::exchange(end, end + getShape(input)[concat.getAxis()]));
+  starts[concat.getAxis()] = along[number];
   return getWhole(concat).sliced(starts, SmallVector<int64_t>(shape.size(), 1), shape);
 }
 
@@ -54,11 +61,11 @@ View Buffers::getWhole(ConcatOp op) {
 }
 
 /// Whether a symbol gets its value between the two. The user's place may then not be known in time.
-static bool isBindBetween(Value tensor, Operation *user) {
-  for (Operation *op = user; op && op != tensor.getDefiningOp(); op = op->getPrevNode())
-    if (isa<BindOp>(op))
-      return true;
-  return false;
+bool Buffers::isBindBetween(Value tensor, Operation *user) {
+  if (bindCounts.empty())
+    for (unsigned count = 0; Operation &op : *user->getBlock())
+      bindCounts[&op] = count += isa<BindOp>(op);
+  return bindCounts.at(user) != bindCounts.lookup(tensor.getDefiningOp());
 }
 
 std::optional<View> Buffers::findDestination(Value tensor) {
@@ -70,6 +77,11 @@ std::optional<View> Buffers::findDestination(Value tensor) {
         (!concatenated || use.getOwner()->isBeforeInBlock(concatenated->getOwner())))
       concatenated = &use;
   }
+  // A longer chain of concatenations or views pays with one copy for each such stretch.
+  constexpr int deepestSearch = 128;
+  llvm::SaveAndRestore deeper(searchDepth, searchDepth + 1);
+  if (searchDepth > deepestSearch)
+    return std::nullopt;
   if (concatenated)
     return getSlot(*concatenated);
 

@@ -30,10 +30,19 @@ public:
 private:
   View declare(Location loc, kernel::Space space, Type tensor, std::optional<int64_t> position,
                std::optional<int64_t> part);
+  bool isBindBetween(Value tensor, Operation *user);
 
   Block &entry;
   DenseMap<unsigned, View> ends, outputs;
+  /// For each operand of the terminator, how many before it are no outputs.
+  SmallVector<unsigned> endsBefore;
   DenseMap<Operation *, View> concatenations;
+  /// Where each input of a concatenation starts along its axis.
+  DenseMap<Operation *, Shape> inputStarts;
+  /// For each op of the graph, the binds up to it.
+  DenseMap<Operation *, unsigned> bindCounts;
+  /// How many ops ahead the present search for a destination is.
+  int searchDepth = 0;
 };
 
 } // namespace inlay

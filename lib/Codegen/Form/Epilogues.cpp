@@ -17,11 +17,12 @@ static std::optional<Producer> findProducer(MapOp map, unsigned input) {
   SmallVector<Operation *> views;
   Operation *op = map.getInputs()[input].getDefiningOp();
   while (isa_and_present<ReshapeOp, TransposeOp>(op) && op->hasOneUse()) {
-    views.insert(views.begin(), op);
+    views.push_back(op);
     op = op->getOperand(0).getDefiningOp();
   }
   if (!op || !isAnchor(op) || !op->hasOneUse())
     return std::nullopt;
+  std::ranges::reverse(views);
   return Producer{op, views, input};
 }
 

@@ -1,6 +1,7 @@
 // Gives each intermediate buffer an offset, in one pass over the steps.
 #include "ArenaRegions.h"
 #include "inlay/Codegen/Passes.h"
+#include "inlay/Support/Limits.h"
 #include "inlay/abi.h"
 
 #include <map>
@@ -12,9 +13,6 @@ namespace inlay {
 #include "inlay/Codegen/Passes.h.inc"
 
 namespace {
-
-/// Far more than any machine has, and far from overflow.
-constexpr int64_t largestArena = int64_t{1} << 46;
 
 /// A best-fit allocator over a range that grows at its end.
 class Arena {
@@ -71,7 +69,7 @@ kernel::BufferOp getArenaBuffer(Value view) {
 
 int64_t getBytes(kernel::BufferOp buffer) {
   int64_t bytes =
-      std::clamp<int64_t>(buffer.getBytes().getValue().upperBound(), 1, largestArena + 1);
+      std::clamp<int64_t>(buffer.getBytes().getValue().upperBound(), 1, maxArenaBytes + 1);
   return static_cast<int64_t>(llvm::alignTo(bytes, INLAY_ABI_ALIGNMENT));
 }
 
@@ -217,9 +215,10 @@ LogicalResult plan(Block &block, Regions &arena, const SymbolTable &symbols) {
     for (kernel::BufferOp buffer : buffers)
       if (!buffer.getPosition())
         arena.place(buffer);
-    if (arena.getLargestSize() > largestArena)
-      return emitError(step.getLoc()) << "the intermediate tensors need more than "
-                                      << (largestArena >> 40) << " TiB of memory";
+    if (auto problem =
+            findExcess("the intermediate tensors take at least",
+                       static_cast<double>(arena.getLargestSize()), "bytes", maxArenaBytes))
+      return emitError(step.getLoc()) << *problem;
     for (Region &body : step.getRegions())
       if (failed(plan(body.front(), arena, symbols)))
         return failure();

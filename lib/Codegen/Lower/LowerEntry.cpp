@@ -1,9 +1,8 @@
 // Turns steps, and the loops and branches around them, into the function that the runtime calls.
 #include "../Binds.h"
 #include "../Form/ArenaRegions.h"
-#include "Abi.h"
+#include "FunctionBuilder.h"
 #include "inlay/Dialect/ControlFlow.h"
-#include "inlay/abi.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/StringSet.h"
@@ -13,95 +12,15 @@ namespace inlay {
 
 namespace {
 
-using Environment = InlayAbiEnvironment;
-using Predicate = LLVM::ICmpPredicate;
-constexpr StringLiteral stepFunctionName = "inlay.step";
+/// LLVM's time grows faster than a function does, so a longer list of steps is cut into pieces.
+constexpr int64_t longestList = 1024, stepsPerPiece = 128;
 
-/// What the functions here share: they begin with the environment, and return a status.
-class FunctionBuilder : public IndexBuilder {
-public:
-  FunctionBuilder(Operation *before, StringRef name, size_t pointers, size_t integers,
-                  LLVM::Linkage linkage)
-      : IndexBuilder(UnknownLoc::get(before->getContext()), OpBuilder(before)) {
-    SmallVector<Type> parameters(pointers, pointer);
-    parameters.append(integers, i64);
-    function = LLVM::LLVMFuncOp::create(*this, name, LLVM::LLVMFunctionType::get(i32, parameters),
-                                        linkage);
-    function.setNoInline(true);
-    setInsertionPointToEnd(function.addEntryBlock(*this));
-    environment = function.getArgument(0);
-  }
-
-  Value integer(Type type, int64_t value) { return LLVM::ConstantOp::create(*this, type, value); }
-  Value field(Type type, size_t offset) { return loadAt(*this, type, environment, offset); }
-  Value compare(LLVM::ICmpPredicate predicate, Value value, int64_t constant) {
-    return LLVM::ICmpOp::create(*this, predicate, value, integer(value.getType(), constant));
-  }
-
-  void call(Value callee, ValueRange arguments) {
-    Values operands = {callee};
-    llvm::append_range(operands, arguments);
-    auto type = LLVM::LLVMFunctionType::get(getType<LLVM::LLVMVoidType>(),
-                                            llvm::to_vector(arguments.getTypes()));
-    LLVM::CallOp::create(*this, type, operands);
-  }
-
-  /// Returns what `leave` gives if the condition holds, and otherwise goes on.
-  void returnIf(Value condition, function_ref<Value()> leave) {
-    Block *exit = function.addBlock(), *next = function.addBlock();
-    LLVM::CondBrOp::create(*this, condition, exit, next);
-    setInsertionPointToEnd(exit);
-    LLVM::ReturnOp::create(*this, leave());
-    setInsertionPointToEnd(next);
-  }
-
-  void returnIfAborted() {
-    Value abort = LLVM::LoadOp::create(*this, i32, field(pointer, offsetof(Environment, abort)), 4,
-                                       false, false, false, false, LLVM::AtomicOrdering::monotonic);
-    returnIf(compare(Predicate::ne, abort, 0), [&] { return integer(i32, INLAY_ABI_ABORTED); });
-  }
-
-  void callHook(Value step) {
-    Value hook = field(pointer, offsetof(Environment, stepEnded));
-    when(LLVM::ICmpOp::create(*this, Predicate::ne, hook, LLVM::ZeroOp::create(*this, pointer)),
-         [&] { call(hook, {environment, step}); });
-  }
-
-  Type pointer = getType<LLVM::LLVMPointerType>(), i32 = getI32Type(), i64 = getI64Type();
-  LLVM::LLVMFuncOp function;
-  Value environment;
-};
-
-/// Builds `step(environment, kernel, arguments, tasks, number)`, which all entry functions share.
-LLVM::LLVMFuncOp getStepFunction(func::FuncOp user) {
-  if (auto known =
-          user->getParentOfType<ModuleOp>().lookupSymbol<LLVM::LLVMFuncOp>(stepFunctionName))
-    return known;
-  FunctionBuilder b(&user->getBlock()->front(), stepFunctionName, 3, 2, LLVM::Linkage::Internal);
-  Value kernel = b.function.getArgument(1), arguments = b.function.getArgument(2);
-  Value tasks = b.function.getArgument(3), number = b.function.getArgument(4);
-  b.returnIfAborted();
-
-  Value failedStep = offsetBy(b, b.environment, offsetof(Environment, failedStep));
-  LLVM::StoreOp::create(b, b.integer(b.i64, -1), failedStep);
-  b.when(
-      b.compare(Predicate::sgt, tasks, 1),
-      [&] {
-        b.call(b.field(b.pointer, offsetof(Environment, parallelFor)),
-               {b.environment, kernel, arguments, tasks});
-      },
-      [&] {
-        b.call(kernel, {arguments, b.integer(b.i64, 0), tasks,
-                        b.field(b.pointer, offsetof(Environment, scratch))});
-      });
-  b.returnIf(b.compare(Predicate::sge, LLVM::LoadOp::create(b, b.i64, failedStep), 0), [&] {
-    LLVM::StoreOp::create(b, number, failedStep);
-    return b.integer(b.i32, INLAY_ABI_CHECK_FAILED);
-  });
-
-  b.callHook(number);
-  LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
-  return b.function;
+/// Loops and branches count too, with their bodies.
+int64_t countSteps(Operation &root) {
+  int64_t count = 0;
+  root.walk(
+      [&](Operation *op) { count += isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(op); });
+  return count;
 }
 
 Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
@@ -129,7 +48,7 @@ Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
 class EntryLowering {
 public:
   EntryLowering(func::FuncOp function, StringRef name, const llvm::StringMap<KernelCall> &kernels)
-      : kernels(kernels), runStep(getStepFunction(function)),
+      : name(name), kernels(kernels), runStep(getStepFunction(function)),
         b(function, name, 1, 0, LLVM::Linkage::External), symbols(kernel::getSymbols(function)) {
     size_t slots = 1;
     function.walk([&](kernel::DispatchOp step) {
@@ -138,14 +57,22 @@ public:
     });
     arguments = allocateSlots(slots);
     LLVM::StoreOp::create(b, b.environment, arguments);
-    function.walk([&](kernel::LoopOp loop) { counters[loop] = allocateSlots(1); });
-    if (auto regions = function->getAttrOfType<DimsAttr>(arenaRegionsAttr))
-      for (const Dim &dim : regions.getDims())
-        arenaRegions.push_back(valueOf(dim));
+    SmallVector<std::string> bindings;
     function.walk([&](kernel::DispatchOp step) {
       if (auto symbol = step->getAttrOfType<DimAttr>(bindsAttr))
-        bound[getName(symbol)] = allocateSlots(1);
+        bindings.push_back(getName(symbol));
     });
+    function.walk([&](kernel::LoopOp loop) { counters.insert({loop, counters.size()}); });
+    if (countSteps(*function) > longestList)
+      frame = allocateSlots(1 + counters.size() + bindings.size());
+    addCells(counters.size());
+    if (auto regions = function->getAttrOfType<DimsAttr>(arenaRegionsAttr))
+      regionSizes = regions.getDims();
+    findArenaRegions();
+    for (auto [number, symbol] : llvm::enumerate(bindings))
+      bound[symbol] = counters.size() + number;
+    addCells(bindings.size());
+
     lower(function.front());
     for (auto [number, symbol] : llvm::enumerate(getOutputSymbols(function))) {
       Value size = getSymbol(symbol.name);
@@ -164,13 +91,29 @@ private:
                                   b.integer(b.i64, static_cast<int64_t>(count)), slotBytes);
   }
 
+  /// A cell holds a loop's counter, or a size that depends on data.
+  void addCells(size_t count) {
+    for (size_t cell = 0; !frame && cell < count; ++cell)
+      cells.push_back(allocateSlots(1));
+  }
+
+  Value getCell(size_t cell) { return frame ? offsetBy(b, frame, cell * slotBytes) : cells[cell]; }
+  Value loadCell(size_t cell) { return LLVM::LoadOp::create(b, b.i64, getCell(cell)); }
+
+  void findArenaRegions() {
+    for (const Dim &dim : regionSizes)
+      arenaRegions.push_back(valueOf(dim));
+  }
+
   Value getSymbol(StringRef symbol) {
     if (hasValue.contains(symbol))
-      return LLVM::LoadOp::create(b, b.i64, bound.at(symbol));
-    if (Value counter = iterations.lookup(symbol))
-      return LLVM::LoadOp::create(b, b.i64, counter);
-    if (Value counter = parities.lookup(symbol))
-      return LLVM::AndOp::create(b, LLVM::LoadOp::create(b, b.i64, counter), b.integer(b.i64, 1));
+      return loadCell(bound.at(symbol));
+    if (iterations.contains(symbol))
+      return loadCell(iterations[symbol]);
+    if (parities.contains(symbol)) {
+      Value done = loadCell(parities[symbol]);
+      return LLVM::AndOp::create(b, done, b.integer(b.i64, 1));
+    }
     auto *found =
         llvm::find_if(symbols, [&](const DimToken &token) { return token.name == symbol; });
     if (found == symbols.end())
@@ -210,9 +153,45 @@ private:
   }
 
   void lower(Block &steps) {
+    int64_t total = 0;
     for (Operation &op : steps)
+      total += countSteps(op);
+    if (total <= longestList)
+      return lowerInPlace(steps.begin(), steps.end());
+    for (Block::iterator end = steps.begin(); end != steps.end();) {
+      Block::iterator begin = end;
+      for (int64_t count = 0; end != steps.end() && count < stepsPerPiece; ++end)
+        count += countSteps(*end);
+      Values operands = {b.environment, arguments, frame};
+      returnUnlessDone(LLVM::CallOp::create(b, lowerAsPiece(begin, end), operands).getResult());
+    }
+  }
+
+  void lowerInPlace(Block::iterator begin, Block::iterator end) {
+    for (Operation &op : llvm::make_range(begin, end))
       TypeSwitch<Operation *>(&op).Case<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(
           [&](auto step) { lower(step); });
+  }
+
+  /// Builds `piece(environment, arguments, frame)`, and leaves all as it was for its caller.
+  LLVM::LLVMFuncOp lowerAsPiece(Block::iterator begin, Block::iterator end) {
+    OpBuilder::InsertionGuard guard(b);
+    auto caller =
+        std::tuple(b.function, b.environment, arguments, frame, std::exchange(arenaRegions, {}));
+    b.setInsertionPoint(b.function);
+    b.begin(name + ".piece" + std::to_string(pieceCount++), 3, 0, LLVM::Linkage::Internal);
+    LLVM::LLVMFuncOp piece = b.function;
+    arguments = piece.getArgument(1);
+    frame = piece.getArgument(2);
+    findArenaRegions();
+    lowerInPlace(begin, end);
+    LLVM::ReturnOp::create(b, b.integer(b.i32, INLAY_ABI_DONE));
+    std::tie(b.function, b.environment, arguments, frame, arenaRegions) = caller;
+    return piece;
+  }
+
+  void returnUnlessDone(Value status) {
+    b.returnIf(b.compare(Predicate::ne, status, INLAY_ABI_DONE), [&] { return status; });
   }
 
   void lower(kernel::DispatchOp step) {
@@ -227,17 +206,16 @@ private:
       pass(getSymbol(symbol));
     Values operands = {b.environment, LLVM::AddressOfOp::create(b, b.pointer, step.getCallee()),
                        arguments, valueOf(call.tasks), b.integer(b.i64, stepCount++)};
-    Value status = LLVM::CallOp::create(b, runStep, operands).getResult();
-    b.returnIf(b.compare(Predicate::ne, status, INLAY_ABI_DONE), [&] { return status; });
+    returnUnlessDone(LLVM::CallOp::create(b, runStep, operands).getResult());
     if (auto symbol = step->getAttrOfType<DimAttr>(bindsAttr)) {
       Value size = LLVM::LoadOp::create(b, b.i64, getAddress(step.getViews().back()));
-      LLVM::StoreOp::create(b, size, bound.at(getName(symbol)));
+      LLVM::StoreOp::create(b, size, getCell(bound.at(getName(symbol))));
       hasValue.insert(getName(symbol));
     }
   }
 
   void lower(kernel::LoopOp loop) {
-    Value counter = counters[loop];
+    Value counter = getCell(counters[loop]);
     Block *head = b.function.addBlock(), *body = b.function.addBlock();
     Block *after = b.function.addBlock();
     LLVM::StoreOp::create(b, b.integer(b.i64, 0), counter);
@@ -256,7 +234,7 @@ private:
     b.callHook(b.integer(b.i64, -1));
     b.returnIfAborted();
     std::string iteration = getName(loop.getIteration());
-    iterations[iteration] = parities[getName(loop.getParity())] = counter;
+    iterations[iteration] = parities[getName(loop.getParity())] = counters[loop];
     lower(loop.getRegion().front());
     iterations.erase(iteration);
     LLVM::StoreOp::create(b, LLVM::AddOp::create(b, done, b.integer(b.i64, 1)), counter);
@@ -281,18 +259,24 @@ private:
     return getSoleSymbol(symbol.getValue()).value_or(DimToken()).name;
   }
 
+  std::string name;
   const llvm::StringMap<KernelCall> &kernels;
   LLVM::LLVMFuncOp runStep;
   FunctionBuilder b;
   SmallVector<DimToken> symbols;
   Value arguments;
+  /// The cells lie together in `frame` if pieces share them, and otherwise apart, so that LLVM
+  /// keeps them in registers.
+  Value frame;
+  Values cells;
+  Shape regionSizes;
   Values arenaRegions;
-  int64_t stepCount = 0;
+  int64_t stepCount = 0, pieceCount = 0;
   /// Where each loop counts its finished iterations: by loop, and by the names of its two symbols.
-  DenseMap<Operation *, Value> counters;
-  llvm::StringMap<Value> iterations, parities;
+  DenseMap<Operation *, size_t> counters;
+  llvm::StringMap<size_t> iterations, parities;
   /// Where the sizes that depend on data are kept, and those that an earlier step has written.
-  llvm::StringMap<Value> bound;
+  llvm::StringMap<size_t> bound;
   llvm::StringSet<> hasValue;
 };
 

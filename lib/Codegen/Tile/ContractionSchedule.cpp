@@ -38,17 +38,21 @@ Multiplier getMultiplier(const Target &target, Type element, int64_t group) {
 }
 
 /// A row of the left operand has a register of its own where multiplies take its lanes in turn.
-static int64_t getRegistersPerRow(const Target &target) { return target.multipliesByLane() ? 1 : 0; }
+static int64_t getRegistersPerRow(const Target &target) {
+  return target.multipliesByLane() ? 1 : 0;
+}
 
 /// The most vectors that the registers hold for a tile of that many rows.
 static int64_t getMostVectors(const Target &target, Multiplier multiplier, int64_t rows) {
   constexpr int64_t mostVectors = 8;
-  int64_t free = target.vectorRegisters - multiplier.spareRegisters - rows * getRegistersPerRow(target);
+  int64_t free =
+      target.vectorRegisters - multiplier.spareRegisters - rows * getRegistersPerRow(target);
   return std::clamp<int64_t>(free / (rows + 1), 1, mostVectors);
 }
 
 int64_t getTallestTile(const Target &target, int64_t vectors, int64_t spareRegisters) {
-  return (target.vectorRegisters - spareRegisters - vectors) / (vectors + getRegistersPerRow(target));
+  return (target.vectorRegisters - spareRegisters - vectors) /
+         (vectors + getRegistersPerRow(target));
 }
 
 int64_t getMostRows(std::optional<Dim> stride) {
@@ -65,7 +69,8 @@ static double estimateTile(const Target &target, Multiplier multiplier, int64_t 
     return 0;
   constexpr double latency = 4, bytesPerCycle = 24, fixedCycles = 20, cyclesPerLoad = 0.08;
   auto sums = static_cast<double>(rows * vectors);
-  double loads = static_cast<double>(rows) / (target.multipliesByLane() ? 4 : 1) + static_cast<double>(vectors);
+  double loads = static_cast<double>(rows) / (target.multipliesByLane() ? 4 : 1) +
+                 static_cast<double>(vectors);
   double step =
       std::max({sums * multiplier.multiplies / 2, loads / 2, (sums + loads + 1) / 4, latency,
                 static_cast<double>(vectors * target.vectorBytes) / bytesPerCycle});

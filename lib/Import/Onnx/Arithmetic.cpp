@@ -23,9 +23,17 @@ Scalar joinAll(Elementwise x, Binary join) {
   return std::accumulate(x.begin() + 1, x.end(), x.front(), join);
 }
 
+FailureOr<Value> joinInputs(Node &node, Binary join) {
+  return joinMany(node, SmallVector<Value>(node.inputs.begin(), node.inputs.end()),
+                  isUnsigned(node[0].type), join);
+}
+
 auto joined(Binary join, std::optional<DataType> type = std::nullopt) {
   return [=](Node &node) {
-    return node.yieldElementwise([&](Elementwise x) { return joinAll(x, join); }, type);
+    if (node.inputs.size() <= widestJoin)
+      return node.yieldElementwise([&](Elementwise x) { return joinAll(x, join); }, type);
+    FailureOr<Value> total = joinInputs(node, join);
+    return failed(total) ? failure() : node.yield(*total, type);
   };
 }
 
@@ -45,8 +53,13 @@ LogicalResult importMul(Node &node) {
 }
 
 LogicalResult importMean(Node &node) {
-  return node.yieldElementwise(
-      [](Elementwise x) { return joinAll(x, operator+) / static_cast<double>(x.size()); });
+  auto count = static_cast<double>(node.inputs.size());
+  if (node.inputs.size() <= widestJoin)
+    return node.yieldElementwise([&](Elementwise x) { return joinAll(x, operator+) / count; });
+  FailureOr<Value> sum = joinInputs(node, operator+);
+  if (failed(sum))
+    return failure();
+  return node.yield(node.map(*sum, [&](const MapScope &x) { return x[0] / count; }));
 }
 
 LogicalResult importMod(Node &node) {

@@ -5,9 +5,6 @@
 
 namespace inlay::onnx_import {
 
-/// Both count what is inlined, since functions may call each other without end.
-constexpr int64_t maxDepth = 32, maxNodes = 500'000;
-
 int64_t getDefaultOpset(ArrayRef<onnx::Opset> opsets) {
   const auto *found = llvm::find_if(opsets, [](const onnx::Opset &o) { return o.domain.empty(); });
   return found == opsets.end() ? 0 : found->version;
@@ -98,12 +95,8 @@ LogicalResult GraphImporter::bindOperands(Node &node, const Scope &scope) {
 }
 
 LogicalResult GraphImporter::bindOutputs(Node &node, Scope &scope, Operation *previous) {
-  Block *block = builder.getBlock();
-  for (Operation &op :
-       llvm::make_range(previous ? ++previous->getIterator() : block->begin(), block->end()))
-    for (Value result : llvm::make_filter_range(op.getResults(), isTensor))
-      if (std::optional<std::string> problem = findSizeProblem(getShape(result)))
-        return node.refuse("{0}", *problem);
+  if (std::optional<std::string> problem = findProblemAfter(*builder.getBlock(), previous))
+    return node.refuse("{0}", *problem);
 
   for (auto [at, name] : llvm::enumerate(node.source.outputs)) {
     if (name.empty())
@@ -125,11 +118,11 @@ LogicalResult GraphImporter::bindOutputs(Node &node, Scope &scope, Operation *pr
 FailureOr<Tensors> GraphImporter::inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
                                              ArrayRef<std::string_view> outputs) {
   llvm::SaveAndRestore nested(depth, depth + 1);
-  if (depth > maxDepth)
-    return node.refuse("functions and branches are nested more than {0} deep", maxDepth);
+  if (depth > maxNesting)
+    return node.refuse("{0}", describeExcessNesting());
   // An unrolled body counts even if it is empty.
-  if (++nodeCount > maxNodes)
-    return node.refuse("the model has more than {0} nodes", maxNodes);
+  if (std::optional<std::string> problem = findNodeCountProblem(++nodeCount))
+    return node.refuse("{0}", *problem);
   if (llvm::Error error = importNodes(body, scope))
     return node.refuse("{0}", llvm::toString(std::move(error)));
   Tensors results;
@@ -164,8 +157,8 @@ LogicalResult GraphImporter::inlineFunction(Node &node, const onnx::Function &fu
 }
 
 LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::string &name) {
-  if (++nodeCount > maxNodes)
-    return node.refuse("the model has more than {0} nodes", maxNodes);
+  if (std::optional<std::string> problem = findNodeCountProblem(++nodeCount))
+    return node.refuse("{0}", *problem);
   Operation *previous = builder.getBlock()->empty() ? nullptr : &builder.getBlock()->back();
   if (failed(bindOperands(node, scope)))
     return failure();

@@ -59,6 +59,7 @@ public:
                                             ArrayRef<std::string_view> outputs);
   /// The upper end of the range that `--dim` gives for this name.
   std::optional<int64_t> findBound(const std::string &name);
+  int64_t getNodeCount() const { return nodeCount; }
 
 private:
   LogicalResult importNode(Node &node, Scope &scope, const std::string &name);

@@ -5,8 +5,6 @@
 namespace inlay::onnx_import {
 namespace {
 
-constexpr int64_t maxUnrolled = 1024;
-
 class LoopImporter {
 public:
   LoopImporter(const Control &control, const onnx::Graph &body)
@@ -199,6 +197,20 @@ private:
     return success();
   }
 
+  /// Refuses early if the iterations that are left, at the nodes that the last one took, are too
+  /// many. The count stood at `before` when that one began.
+  LogicalResult checkRoom(int64_t before, int64_t done) {
+    if (!count || canStop)
+      return success();
+    int64_t now = control.importer.getNodeCount();
+    int64_t left = std::min(count->upperBound(), maxUnrolled) - done;
+    std::optional<std::string> problem = findNodeCountProblem(now + left * (now - before));
+    if (!problem)
+      return success();
+    refusal.clear();
+    return node.refuse("{0}", *problem);
+  }
+
   /// Serves sequences, and shapes that change in other ways, if the iterations are known.
   LogicalResult unroll() {
     Tensors carried = initial;
@@ -212,8 +224,9 @@ private:
         return node.refuse("a loop that carries a sequence is supported only with up to {0} "
                            "iterations, which are known when compiling",
                            maxUnrolled);
+      int64_t before = control.importer.getNodeCount();
       FailureOr<Tensors> next = step(done, carried, condition);
-      if (failed(next))
+      if (failed(next) || failed(checkRoom(before, done + 1)))
         return failure();
       carried.assign(next->begin(), next->begin() + initial.size());
       for (auto [list, row] : llvm::zip_equal(rows, llvm::drop_begin(*next, initial.size())))

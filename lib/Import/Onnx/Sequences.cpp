@@ -28,8 +28,6 @@ bool takesSequences(StringRef operatorName) {
 
 namespace {
 
-constexpr int64_t maxItems = 4096;
-
 /// For an operator whose first input is a sequence, and whose others are tensors.
 auto onItems(LogicalResult (*import)(Node &, SmallVector<Value> &)) {
   return [=](Node &node) {
@@ -128,8 +126,8 @@ FailureOr<Shape> getEvenSizes(Node &node, const Dim &length, const Dim &each) {
   FailureOr<Axes> count = node.checkStatic(length.ceilDiv(each), "the sequence's length");
   if (failed(count))
     return failure();
-  if (count->front() > maxItems)
-    return node.refuse("a sequence of more than {0} tensors is not supported", maxItems);
+  if (count->front() > maxSequenceItems)
+    return node.refuse("a sequence of more than {0} tensors is not supported", maxSequenceItems);
   Shape sizes;
   for (int64_t part : llvm::seq(count->front()))
     sizes.push_back(Dim::min(each, length - each * part));

@@ -2,7 +2,7 @@
 #include "Tensors.h"
 
 #include "../Function.h"
-#include "../Limits.h"
+#include "inlay/Import/Limits.h"
 
 namespace inlay::onnx_import {
 

@@ -20,6 +20,12 @@ auto unaryOp() {
 }
 
 LogicalResult join(Node &node, Binary body, Activation activation) {
+  if (node.inputs.size() > widestJoin) {
+    FailureOr<Value> total =
+        joinMany(node, SmallVector<Value>(node.inputs.begin(), node.inputs.end()),
+                 isUnsigned(node[0].type), body);
+    return failed(total) ? failure() : node.yield(*total, activation);
+  }
   return node.yieldElementwise(
       [&](Elementwise x) { return std::accumulate(x.begin() + 1, x.end(), x.front(), body); },
       activation);

@@ -7,17 +7,14 @@
 
 namespace inlay::tflite_import {
 
-/// Both count what is inlined, since subgraphs may call each other without end.
-constexpr int64_t maxDepth = 32, maxNodes = 500'000;
-
 StringRef getNodeName(const tflite::Subgraph &subgraph, const tflite::Operator &source) {
   return source.outputs.empty() ? StringRef(source.name)
                                 : StringRef(subgraph.tensors[source.outputs.front()].uniqueName);
 }
 
 LogicalResult GraphImporter::importNode(Node &node) {
-  if (++nodeCount > maxNodes)
-    return node.refuse("the model has more than {0} nodes", maxNodes);
+  if (std::optional<std::string> problem = findNodeCountProblem(++nodeCount))
+    return node.refuse("{0}", *problem);
   const Operator *known = findOperator(node.source);
   if (!known)
     return node.refuse("the operator is not supported");
@@ -32,11 +29,8 @@ LogicalResult GraphImporter::importNode(Node &node) {
   if (failed(known->run(node)) || !node.refusal.empty())
     return failure();
 
-  for (Operation &op :
-       llvm::make_range(previous ? ++previous->getIterator() : block->begin(), block->end()))
-    for (Value result : op.getResults())
-      if (std::optional<std::string> problem = findSizeProblem(getShape(result)))
-        return node.refuse("{0}", *problem);
+  if (std::optional<std::string> problem = findProblemAfter(*block, previous))
+    return node.refuse("{0}", *problem);
   if (node.outputs.size() != node.source.outputs.size())
     return node.refuse("it must have {0} outputs, but has {1}", node.outputs.size(),
                        node.source.outputs.size());
@@ -73,8 +67,8 @@ llvm::Error GraphImporter::importNodes(Scope &scope) {
 FailureOr<SmallVector<Tensor>> GraphImporter::inlineSubgraph(Node &caller, size_t index,
                                                              ArrayRef<Tensor> inputs) {
   llvm::SaveAndRestore nested(depth, depth + 1);
-  if (depth > maxDepth)
-    return caller.refuse("subgraphs are nested more than {0} deep", maxDepth);
+  if (depth > maxNesting)
+    return caller.refuse("{0}", describeExcessNesting());
   Scope scope(file, index);
   if (inputs.size() != scope.subgraph.inputs.size())
     return caller.refuse("subgraph {0} takes {1} inputs, but is given {2}", index,

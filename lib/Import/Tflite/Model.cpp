@@ -9,21 +9,33 @@
 namespace inlay::tflite_import {
 namespace {
 
-StringRef findAlias(ArrayRef<tflite::Alias> aliases, int32_t tensor) {
-  const auto *found = llvm::find_if(aliases, [&](auto &alias) { return alias.tensor == tensor; });
-  return found == aliases.end() ? "" : found->name;
-}
+/// What a signature's inputs and outputs are called.
+class BorderNames {
+public:
+  BorderNames(const tflite::Subgraph &subgraph, const tflite::Signature &signature)
+      : subgraph(subgraph) {
+    for (const tflite::Alias &alias : signature.inputs)
+      inputAliases.try_emplace(alias.tensor, alias.name);
+    for (const tflite::Alias &alias : signature.outputs)
+      outputAliases.try_emplace(alias.tensor, alias.name);
+    DenseSet<int32_t> seen;
+    for (int32_t index : llvm::concat<const int32_t>(subgraph.inputs, subgraph.outputs))
+      counts[subgraph.tensors[index].name] += seen.insert(index).second;
+  }
 
-/// The name of an input or output: the file's own, which other subgraphs may have too.
-StringRef getBorderName(const tflite::Subgraph &subgraph, int32_t index) {
-  const tflite::Tensor &tensor = subgraph.tensors[index];
-  auto isRival = [&](int32_t other) {
-    return other != index && subgraph.tensors[other].name == tensor.name;
-  };
-  bool isClear = !tensor.name.empty() && llvm::none_of(subgraph.inputs, isRival) &&
-                 llvm::none_of(subgraph.outputs, isRival);
-  return isClear ? StringRef(tensor.name) : StringRef(tensor.uniqueName);
-}
+  /// The file's own name, which other subgraphs may have too.
+  StringRef get(int32_t index) const {
+    const tflite::Tensor &tensor = subgraph.tensors[index];
+    bool isClear = !tensor.name.empty() && counts.lookup(tensor.name) == 1;
+    return isClear ? StringRef(tensor.name) : StringRef(tensor.uniqueName);
+  }
+
+  DenseMap<int32_t, StringRef> inputAliases, outputAliases;
+
+private:
+  const tflite::Subgraph &subgraph;
+  llvm::StringMap<int> counts;
+};
 
 /// Every operator without an importer, in the subgraph and those that it calls.
 SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, size_t first) {
@@ -59,7 +71,7 @@ public:
       : function(func::FuncOp::create(UnknownLoc::get(context), name,
                                       FunctionType::get(context, {}, {}))),
         builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder),
-        signature(signature), scope(file, signature.subgraph) {}
+        scope(file, signature.subgraph), names(scope.subgraph, signature) {}
 
   llvm::Error build(ArrayRef<Shape> shapes) {
     if (llvm::Error error = importInputs(shapes))
@@ -82,11 +94,10 @@ private:
     return isPacked ? Type() : getStoredType(builder.getContext(), tensor.type);
   }
 
-  DictionaryAttr describe(int32_t index, const Tensor &tensor, ArrayRef<tflite::Alias> aliases) {
+  DictionaryAttr describe(int32_t index, const Tensor &tensor, StringRef alias) {
     const tflite::Tensor &declared = scope.subgraph.tensors[index];
-    NamedAttrList attributes(
-        inlay::describe(builder, getBorderName(scope.subgraph, index), isUnsigned(declared.type)));
-    if (StringRef alias = findAlias(aliases, index); !alias.empty())
+    NamedAttrList attributes(inlay::describe(builder, names.get(index), isUnsigned(declared.type)));
+    if (!alias.empty())
       attributes.set(aliasAttr, builder.getStringAttr(alias));
     if (tensor.parameters)
       attributes.set(quantizedAsAttr, builder.getStringAttr(tensor.parameters.owner->uniqueName));
@@ -110,7 +121,7 @@ private:
       if (failed(tensor))
         return refuse("{0}", node.refusal);
       scope.tensors[index] = *tensor;
-      attributes.push_back(describe(index, *tensor, signature.inputs));
+      attributes.push_back(describe(index, *tensor, names.inputAliases.lookup(index)));
     }
     function->setType(builder.getFunctionType(function->front().getArgumentTypes(), {}));
     function->setAllArgAttrs(attributes);
@@ -134,7 +145,7 @@ private:
         return refuse("output '{0}' is a variable or has the type {1}, which is not supported",
                       output.uniqueName, tflite::toString(output.type));
       results.push_back(node.convert(*tensor, stored));
-      attributes.push_back(describe(index, *tensor, signature.outputs));
+      attributes.push_back(describe(index, *tensor, names.outputAliases.lookup(index)));
     }
     func::ReturnOp::create(builder, function->getLoc(), results);
     function->setType(builder.getFunctionType(function->getArgumentTypes(), TypeRange(results)));
@@ -145,8 +156,8 @@ private:
   OwningOpRef<func::FuncOp> function;
   OpBuilder builder;
   GraphImporter importer;
-  const tflite::Signature &signature;
   Scope scope;
+  BorderNames names;
 };
 
 /// A free dimension takes its default unless `--shape` names its input. The file does not say which
@@ -155,13 +166,13 @@ llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
                                               const tflite::Signature &signature,
                                               const ImportOptions &options, bool sharesSymbols,
                                               ImportedNames &names) {
+  BorderNames borders(subgraph, signature);
   ImportOptions byName;
   std::vector<onnx::ValueInfo> inputs;
   std::map<std::array<int64_t, 3>, std::string> symbols;
   for (int32_t index : subgraph.inputs) {
     const tflite::Tensor &input = subgraph.tensors[index];
-    std::string name = getBorderName(subgraph, index).str(),
-                alias = findAlias(signature.inputs, index).str();
+    std::string name = borders.get(index).str(), alias = borders.inputAliases.lookup(index).str();
     if (!alias.empty())
       names.inputs.insert(alias);
     auto given = options.shapes.find(options.shapes.contains(name) || alias.empty() ? name : alias);
@@ -180,7 +191,7 @@ llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
                              .first->second;
       }
     }
-    inputs.push_back({getBorderName(subgraph, index), onnx::DataType::Undefined, shape});
+    inputs.push_back({borders.get(index), onnx::DataType::Undefined, shape});
   }
   return bindInputShapes(
       llvm::map_to_vector(inputs, [](const onnx::ValueInfo &input) { return &input; }), byName,

@@ -10,6 +10,9 @@ FailureOr<size_t> Variables::find(NodeBase &node, StringRef name, Type type) {
   auto [entry, isNew] = numbers.try_emplace(name, all.size());
   if (isNew) {
     auto graph = node.builder.getBlock()->getParent()->getParentOfType<func::FuncOp>();
+    if (auto problem = findExcess("the graph has", graph.getNumArguments() + 1,
+                                  "inputs and variables", maxBorders))
+      return node.refuse("{0}", *problem);
     NamedAttribute label(tensorNameAttr, node.builder.getStringAttr(name));
     (void)graph.insertArgument(graph.getNumArguments(), type, node.builder.getDictionaryAttr(label),
                                node.loc);

@@ -17,31 +17,42 @@ static Value skipViews(Value value) {
   return value;
 }
 
+/// The views that lead to `viewed`, from first to last.
+static SmallVector<Operation *> listViews(Value viewed) {
+  SmallVector<Operation *> views;
+  for (Operation *op = viewed.getDefiningOp(); isView(op); op = op->getOperand(0).getDefiningOp())
+    views.push_back(op);
+  std::ranges::reverse(views);
+  return views;
+}
+
 /// Makes of `source` what the views make of the tensor behind `viewed`.
 static Value repeatViews(OpBuilder &builder, Value viewed, Value source) {
-  Operation *view = viewed.getDefiningOp();
-  if (!isView(view))
-    return source;
-  source = repeatViews(builder, view->getOperand(0), source);
-  auto transpose = dyn_cast<TransposeOp>(view);
-  return transpose ? buildTranspose(builder, view->getLoc(), source, transpose.getPermutation())
-                   : buildReshape(builder, view->getLoc(), source, getShape(viewed));
+  for (Operation *view : listViews(viewed)) {
+    auto transpose = dyn_cast<TransposeOp>(view);
+    source = transpose
+                 ? buildTranspose(builder, view->getLoc(), source, transpose.getPermutation())
+                 : buildReshape(builder, view->getLoc(), source, getShape(view->getResult(0)));
+  }
+  return source;
 }
 
 /// The same for a parameter that broadcasts to that tensor; none if it cannot follow.
 static std::optional<Value> viewParameter(OpBuilder &builder, Value viewed, Value parameter) {
-  Operation *view = viewed.getDefiningOp();
-  if (!parameter || !isView(view))
+  if (!parameter)
     return parameter;
-  std::optional<Value> inner = viewParameter(builder, view->getOperand(0), parameter);
-  if (!inner)
-    return std::nullopt;
-  if (auto transpose = dyn_cast<TransposeOp>(view))
-    return buildTranspose(builder, view->getLoc(), *inner, transpose.getPermutation());
-  std::optional<Shape> shape =
-      reshapeOperand(getShape(*inner), getShape(view->getOperand(0)), getShape(viewed));
-  return shape ? std::optional(buildReshape(builder, view->getLoc(), *inner, *shape))
-               : std::nullopt;
+  for (Operation *view : listViews(viewed)) {
+    if (auto transpose = dyn_cast<TransposeOp>(view)) {
+      parameter = buildTranspose(builder, view->getLoc(), parameter, transpose.getPermutation());
+      continue;
+    }
+    std::optional<Shape> shape = reshapeOperand(getShape(parameter), getShape(view->getOperand(0)),
+                                                getShape(view->getResult(0)));
+    if (!shape)
+      return std::nullopt;
+    parameter = buildReshape(builder, view->getLoc(), parameter, *shape);
+  }
+  return parameter;
 }
 
 DequantizeOp sinkDequantize(Value real) {
@@ -168,15 +179,25 @@ QuantizeOp Integers::findSource(DequantizeOp op, Form form) {
 
 /// Whether a tensor was computed from quantized ones. Integer engines multiply those by one factor,
 /// whereas a model's first quantization divides, and a tie must fall as it says.
-static bool isRequantized(Value real, int depth = 8) {
-  Operation *op = real.getDefiningOp();
-  if (!op || depth == 0 || !isa<FloatType>(getElementTypeOrSelf(real)))
-    return op && depth > 0 && isa<MatmulOp, ConvOp>(op);
-  if (auto reader = dyn_cast<DequantizeOp>(op))
-    return static_cast<bool>(skipViews(reader.getInput()).getDefiningOp<QuantizeOp>());
-  return (isa<MapOp>(op) || isView(op)) && llvm::any_of(op->getOperands(), [&](Value operand) {
-           return isRequantized(operand, depth - 1);
-         });
+static bool isRequantized(Value real) {
+  constexpr int farthest = 8;
+  SetVector<Value> seen;
+  seen.insert(real);
+  size_t next = 0;
+  for (int distance = 0; distance < farthest; ++distance)
+    for (size_t end = seen.size(); next < end; ++next) {
+      Operation *op = seen[next].getDefiningOp();
+      if (!isa<FloatType>(getElementTypeOrSelf(seen[next]))) {
+        if (isa_and_present<MatmulOp, ConvOp>(op))
+          return true;
+      } else if (auto reader = dyn_cast_if_present<DequantizeOp>(op)) {
+        if (skipViews(reader.getInput()).getDefiningOp<QuantizeOp>())
+          return true;
+      } else if (isa_and_present<MapOp>(op) || isView(op)) {
+        seen.insert_range(op->getOperands());
+      }
+    }
+  return false;
 }
 
 Value Integers::getRounded(QuantizeOp op) {
