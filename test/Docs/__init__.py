@@ -1,0 +1,1 @@
+"""The generated reference, and checks on the manual."""
