@@ -6,9 +6,10 @@
 // DEFINE: %{check} = sed -n '/^func.func @%{type}/,/^}/p' %s > %t.mlir && \
 // DEFINE:   inlay-compile %t.mlir --stop-after asm --target %{level} | \
 // DEFINE:   awk '/fmadd|fmla|dpbusd|sdot|smlal/ { seen = 1 } seen == 1 && !ended; \
-// DEFINE:        seen && /^\t(j|b\.)/ { ended = 1 }' | \
-// DEFINE:   FileCheck %s --check-prefix=%{kind} --implicit-check-not='{{[%[]r?sp}}' \
-// DEFINE:     --implicit-check-not='{{mm[0-9]+, .*\(}}' --implicit-check-not='{{st(r|p|ur|[1-4])[[:space:]]}}'
+// DEFINE:        seen && /^\t(j|b\.)/ { ended = 1 }' > %t.loop && \
+// DEFINE:   FileCheck %s --check-prefix=%{kind} < %t.loop && FileCheck %s < %t.loop
+
+// CHECK-NOT: {{%rsp|\[sp|mm[0-9]+, .*\(|st(r|p|ur|[1-4])[[:space:]]}}
 
 // REDEFINE: %{level} = x86-64-v4
 // REDEFINE: %{kind} = AVX512
