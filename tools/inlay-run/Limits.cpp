@@ -79,7 +79,8 @@ Work getWork(std::string_view) { return run128; }
 /// Operations or bytes in a millisecond, by all threads together, which share `bytes` of data.
 double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
   using Clock = std::chrono::steady_clock;
-  constexpr int trials = 3;
+  // A core takes some milliseconds to reach its full rate of multiplies.
+  int trials = reads ? 3 : 40;
   std::vector<double> rates(timings.threads);
   std::vector<std::vector<float>> buffers(
       rates.size(),
