@@ -27,6 +27,23 @@ func.func @f32(%x: tensor<96x256xf32>, %w: tensor<256x64xf32>) -> tensor<96x64xf
   return %y : tensor<96x64xf32>
 }
 
+// The tallest tile leaves room for the loads that LLVM starts early.
+// REDEFINE: %{type} = tall
+// REDEFINE: %{level} = x86-64-v4
+// REDEFINE: %{kind} = AVX512
+// RUN: %{check}
+func.func @tall(%x: tensor<576x32xf32>, %w: tensor<32x32xf32>, %b: tensor<1x32xf32>) -> tensor<576x32xf32> {
+  %p = inlay.matmul %x, %w : tensor<576x32xf32>, tensor<32x32xf32> -> tensor<576x32xf32>
+  %y = inlay.map (%p, %b : tensor<576x32xf32>, tensor<1x32xf32>) -> tensor<576x32xf32> {
+  ^bb0(%product: f32, %bias: f32):
+    %zero = arith.constant 0.0 : f32
+    %sum = arith.addf %product, %bias : f32
+    %positive = arith.maximumf %sum, %zero : f32
+    inlay.yield %positive : f32
+  }
+  return %y : tensor<576x32xf32>
+}
+
 // REDEFINE: %{type} = i8
 // REDEFINE: %{level} = x86-64-v4-vnni
 // REDEFINE: %{kind} = VNNI512

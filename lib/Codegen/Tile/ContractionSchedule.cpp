@@ -22,11 +22,14 @@ static int64_t divideEvenly(int64_t extent, int64_t unit, int64_t most) {
 }
 
 Multiplier getMultiplier(const Target &target, Type element, int64_t group) {
+  // LLVM starts the next step's loads early, and where that finds no room it can spill all sums.
+  // Of 16 registers none can be spared for this.
+  int64_t factors = target.vectorBytes == 64 ? 3 : 1;
   // A mask takes a pair of weights apart.
   if (element.isF32())
-    return {(target.hasFma ? 1 : 2) + (group > 1), static_cast<double>(group)};
+    return {factors + (target.hasFma ? 0 : 1) + (group > 1), static_cast<double>(group)};
   if (target.byteDots == ByteDots::Exact)
-    return {element.isInteger(8) ? 1 : 2, 1};
+    return {factors + (element.isInteger(8) ? 0 : 1), 1};
   if (target.byteDots == ByteDots::Signed && element.isInteger(8))
     return {1, 1};
   // NEON takes the integers of a lane apart, and multiplies each by itself.
