@@ -45,6 +45,14 @@ func.func @few_channels(%image: tensor<1x3x7x7xf32>, %w: tensor<3x3x3x8xf32>) ->
   return %y : tensor<1x7x7x8xf32>
 }
 
+// CHECK-LABEL: @few_channels_last
+// CHECK: inlay.pad constant {{.*}} low <0, 1, 3> {{.*}} -> tensor<1x9x27xf32>
+// CHECK: inlay.contract {{.*}} : tensor<1x9x9x3xf32>
+func.func @few_channels_last(%x: tensor<1x7x7x3xf32>, %w: tensor<3x3x3x8xf32>) -> tensor<1x7x7x8xf32> {
+  %y = inlay.conv %x, %w window #same groups 1 : tensor<1x7x7x3xf32>, tensor<3x3x3x8xf32> -> tensor<1x7x7x8xf32>
+  return %y : tensor<1x7x7x8xf32>
+}
+
 // CHECK-LABEL: @groups_are_a_batch
 // CHECK: inlay.contract {{.*}} : tensor<2x1x7x7x16xf32>, tensor<2x1x144x16xf32> -> tensor<2x1x7x7x4xf32>
 func.func @groups_are_a_batch(%x: tensor<1x7x7x32xf32>, %w: tensor<3x3x16x8xf32>) -> tensor<1x7x7x8xf32> {

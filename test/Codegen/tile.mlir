@@ -68,3 +68,15 @@ func.func @running_sum(%x: tensor<64xf32>) -> tensor<64xf32> {
   }
   return %y : tensor<64xf32>
 }
+
+// -----
+
+// Eight columns would leave half of a 512-bit register empty.
+// CHECK-LABEL: func.func private @contract_0
+// V3: tile = array<i64: 1, {{[0-9]+}}, 8,
+// V4: tile = array<i64: 1, {{[0-9]+}}, 8,
+func.func @narrow(%x: tensor<132x24xf32>, %p: tensor<1x24x16xf32>) -> tensor<132x8xf32> {
+  %y = inlay.contract %x, %p window <[1] strides [1] dilations [1] low [0] high [0]>
+      : tensor<132x24xf32>, tensor<1x24x16xf32> -> tensor<132x8xf32>
+  return %y : tensor<132x8xf32>
+}

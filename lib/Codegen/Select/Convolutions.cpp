@@ -46,10 +46,21 @@ static ConvOp addHeight(Emitter &e, ConvOp op) {
 
 static Value padInput(Emitter &e, Value input, WindowAttr &window) {
   Shape low(window.getLow()), high(window.getHigh());
-  low.push_back(0);
-  high.push_back(0);
   window = window.getUnpadded();
-  return buildZeroPad(e.builder, e.loc, input, low, high);
+  Shape shape = getShape(input);
+  int64_t rank = getRank(input);
+  // To merge the axes of a transposed tensor would take a second copy.
+  if (input.getDefiningOp<TransposeOp>()) {
+    low.push_back(0);
+    high.push_back(0);
+    return buildZeroPad(e.builder, e.loc, input, low, high);
+  }
+  // A row of pixels fills the vectors that one pixel's channels would not.
+  Dim channels = shape.back(), width = shape[rank - 2], padded = low.back() + width + high.back();
+  low.back() *= channels;
+  high.back() *= channels;
+  input = e.padWithZeros(e.replaceAxes(input, rank - 2, rank, width * channels), low, high);
+  return e.replaceAxes(input, rank - 2, rank - 1, {padded, channels});
 }
 
 /// Integer channels that fill no whole groups would each need zeros after them. Where the stride

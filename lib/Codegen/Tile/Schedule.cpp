@@ -9,11 +9,19 @@
 namespace inlay {
 
 /// A task takes about this many cycles: enough to hide handing it to another thread.
-constexpr double cyclesPerTask = 12000;
+constexpr double cyclesPerTask = 3000;
 
 SmallVector<int64_t> getExtents(ArrayRef<Dim> domain) {
   return llvm::map_to_vector(domain,
                              [](const Dim &d) { return std::max<int64_t>(d.upperBound(), 1); });
+}
+
+Target fitVectors(kernel::KernelOp op, Target target) {
+  constexpr int64_t halfBytes = 32, halfLanes = 8;
+  if (target.vectorBytes > halfBytes && isa<kernel::ContractOp, kernel::DepthwiseOp>(*op) &&
+      kernel::getViewType(op.getOutput()).getSizes().back().upperBound() <= halfLanes)
+    target.vectorBytes = halfBytes;
+  return target;
 }
 
 SmallVector<int64_t> growBlock(ArrayRef<Dim> domain, ArrayRef<int64_t> tile,

@@ -18,6 +18,10 @@ struct Schedule {
   bool streamsWeights = false;
 };
 
+/// The target as a kernel uses it: one whose columns fill half an AVX-512 register at most takes
+/// 256 bits, which many CPUs multiply at twice the rate.
+Target fitVectors(kernel::KernelOp op, Target target);
+
 /// One element at a time, with no regard for the target.
 Schedule schedulePlainLoops(kernel::MapOp op);
 Schedule schedule(kernel::KernelOp op, const Target &target);

@@ -52,16 +52,17 @@ struct Tile : impl::TileBase<Tile> {
   }
 
   LogicalResult tile(kernel::KernelOp op) {
-    FailureOr<const Target *> target = findTarget(op, targetName);
-    if (failed(target))
+    FailureOr<const Target *> level = findTarget(op, targetName);
+    if (failed(level))
       return failure();
+    Target target = fitVectors(op, **level);
     auto map = dyn_cast<kernel::MapOp>(*op);
     if (map && strategy == Strategy::Loops)
       return apply(op, schedulePlainLoops(map));
-    std::optional<Schedule> few = scheduleFewRows(op, **target);
+    std::optional<Schedule> few = scheduleFewRows(op, target);
     Dim isMany = few ? kernel::hasManyRows(op.getDomain()[1]) : 1;
     if (isMany.isConstant())
-      return apply(op, isMany == 1 ? schedule(op, **target) : *few);
+      return apply(op, isMany == 1 ? schedule(op, target) : *few);
 
     IndexBuilder b(op.getLoc(), OpBuilder(op));
     std::array<kernel::KernelOp, 2> copies;
@@ -69,7 +70,7 @@ struct Tile : impl::TileBase<Tile> {
         b.equal(isMany, 1), [&] { copies[0] = cast<kernel::KernelOp>(b.clone(*op)); },
         [&] { copies[1] = cast<kernel::KernelOp>(b.clone(*op)); });
     op.erase();
-    return success(succeeded(apply(copies[0], schedule(copies[0], **target))) &&
+    return success(succeeded(apply(copies[0], schedule(copies[0], target))) &&
                    succeeded(apply(copies[1], *few)));
   }
 

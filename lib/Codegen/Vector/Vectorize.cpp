@@ -1,4 +1,5 @@
 // Replaces a tiled kernel op by the code of its register tile.
+#include "../Tile/Schedule.h"
 #include "Kernels.h"
 #include "inlay/Codegen/Passes.h"
 
@@ -27,7 +28,8 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
       return failure();
     if (op.getTile().empty() || op.getOffsets().empty())
       return op.emitOpError() << "must be tiled before it is vectorized";
-    TileEmitter emitter(op, **target);
+    Target fitted = fitVectors(op, **target);
+    TileEmitter emitter(op, fitted);
     TypeSwitch<Operation *>(op)
         .Case<kernel::MapOp, kernel::ContractOp, kernel::WinogradOp, kernel::DepthwiseOp,
               kernel::AttentionOp, kernel::SoftmaxOp, kernel::NormOp, kernel::ReduceOp>(
