@@ -1,15 +1,12 @@
-"""Replays the seeds and the kept findings under the sanitizers, with no libFuzzer."""
+"""Replays the seeds under the sanitizers, with no libFuzzer."""
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from Fuzz import seeds
 from Harness import tools
-
-FINDINGS = Path(__file__).with_name("Findings")
 
 
 @pytest.fixture(scope="module")
