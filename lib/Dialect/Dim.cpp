@@ -222,9 +222,12 @@ Dim Dim::floorDiv(const Dim &divisor) const {
   auto [low, high] = rest.bounds();
   auto [least, most] = positive.bounds();
   least = std::max<int64_t>(least, 1);
-  return whole + combine(Kind::FloorDiv, rest, positive,
-                         llvm::divideFloorSigned(low, low < 0 ? least : most),
-                         llvm::divideFloorSigned(high, high < 0 ? most : least));
+  int64_t lowest = llvm::divideFloorSigned(low, low < 0 ? least : most);
+  int64_t highest = llvm::divideFloorSigned(high, high < 0 ? most : least);
+  // A line goes through any two points, and can cancel against other terms.
+  if (positive.isConstant() && lowest < highest && low == high - 1)
+    return whole + (rest - low) + lowest;
+  return whole + combine(Kind::FloorDiv, rest, positive, lowest, highest);
 }
 
 /// Whether lhs <= rhs for all values of the symbols. The bounds come first, since the difference

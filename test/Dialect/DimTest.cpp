@@ -146,6 +146,8 @@ TEST(Dim, BoundsDecideMinimaAndQuotients) {
   EXPECT_TRUE(Dim::max(getA() - 1, std::numeric_limits<int64_t>::min()) == getA() - 1);
   EXPECT_TRUE((getA() * 2 + 3).floorDiv(2) == getA() + 1);
   EXPECT_TRUE(getB().ceilDiv(16) == 1);
+  Dim pair = Dim::symbol("pair", 2, 3);
+  EXPECT_TRUE(pair - pair.ceilDiv(2) == 1);
 }
 
 } // namespace
