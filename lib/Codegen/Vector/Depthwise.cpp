@@ -29,11 +29,22 @@ void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel,
   Value input = op.getSources()[0], filter = op.getSources()[1];
   Type element = kernel::getViewType(input).getElementType();
   Type lane = element.isF32() ? element : e.getI32Type();
-  // An integer is the first of a pair whose second is zero.
+  // NEON widens and multiplies in one instruction. On x86 an integer is the first of a pair whose
+  // second is zero.
   auto load = [&](Value address) -> Value {
     Value vector = e.load(address, element, lanes);
-    return element == lane ? vector
-                           : arith::ExtUIOp::create(e, VectorType::get(lanes.width, lane), vector);
+    Type wide = VectorType::get(lanes.width, lane);
+    if (element == lane)
+      return vector;
+    return e.target.isArm() ? Value(arith::ExtSIOp::create(e, wide, vector))
+                            : arith::ExtUIOp::create(e, wide, vector);
+  };
+  auto multiplyAdd = [&](Value lhs, Value rhs, Value sum) -> Value {
+    if (element == lane)
+      return e.multiplyAdd(lhs, rhs, sum);
+    return e.target.isArm()
+               ? Value(arith::AddIOp::create(e, sum, arith::MulIOp::create(e, lhs, rhs)))
+               : e.addDots(lhs, rhs, sum, element);
   };
   ArrayRef<Dim> sizes = kernel::getViewType(input).getSizes();
   Index batch = e.getOffset(Batch), channel = e.getOffset(Channels);
@@ -61,8 +72,7 @@ void emitPixels(TileEmitter &e, kernel::DepthwiseOp op, const Index &firstPixel,
                                                   e.getZeros(lanes.width * 4));
       Value column = load(address);
       for (auto [pixel, tap] : pairs)
-        next[pixel] = element == lane ? e.multiplyAdd(column, weights[tap], next[pixel])
-                                      : e.addDots(column, weights[tap], next[pixel], element);
+        next[pixel] = multiplyAdd(column, weights[tap], next[pixel]);
     }
     return next;
   });

@@ -87,7 +87,7 @@ public:
   void transpose(MutableArrayRef<Value> vectors);
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
   /// Adds to each lane the dot product of the integers, of type `element`, that fill that lane of
-  /// `rhs` and the i32 `lhs`. They are as in inlay.matmul.
+  /// `rhs` and the i32 `lhs`, which only on x86 may be a vector. They are as in inlay.matmul.
   Value addDots(Value lhs, Value rhs, Value sums, Type element, ByteForm form = ByteForm::Mixed);
 
 private:
