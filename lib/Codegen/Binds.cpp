@@ -44,8 +44,8 @@ static void moveAfter(BindOp bind, ArrayRef<Operation *> users) {
       found.insert(op);
   };
   llvm::for_each(users, add);
-  for (size_t next = 0; next < found.size(); ++next)
-    llvm::for_each(found[next]->getUsers(), add);
+  for (size_t next = 0; next < found.size();)
+    llvm::for_each(found[next++]->getUsers(), add);
   SmallVector<Operation *> early = found.takeVector();
   llvm::sort(early, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   for (Operation *op : llvm::reverse(early))

@@ -103,7 +103,7 @@ private:
 
   static void add(const std::vector<std::string_view> &names, Extent &extent) {
     for (std::string_view name : names)
-      extent.addBytes(sizeof(name) + name.size());
+      extent.addBytes(sizeof(std::string_view) + name.size());
   }
 
   void add(const std::vector<onnx::Attribute> &attributes, Extent &extent) {

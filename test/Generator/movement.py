@@ -48,7 +48,8 @@ def _count_range(dim: Dim, start: int, end: int, step: int) -> Dim:
 
 
 def divisor(d: Draft, number: int) -> int:
-    return d.pick(*([n for n in range(2, min(number, 200)) if number % n == 0] or [1, number]))
+    divisors = [n for n in range(2, min(number, 200)) if number % n == 0]
+    return int(d.pick(*(divisors or [1, number])))
 
 
 def _take(d: Draft, rank: int = 1) -> Value:

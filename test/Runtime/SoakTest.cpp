@@ -5,15 +5,15 @@
 using namespace inlay;
 using namespace inlay::test;
 
-#if defined(__has_feature)
-#define INLAY_HAS_FEATURE(name) __has_feature(name)
-#else
-#define INLAY_HAS_FEATURE(name) false
+// A sanitizer maps memory of its own, and holds back what is freed.
+#ifndef __has_feature
+#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier)
 #endif
-
-/// A sanitizer maps memory of its own, and holds back what is freed.
-static constexpr bool isSanitized =
-    INLAY_HAS_FEATURE(address_sanitizer) || INLAY_HAS_FEATURE(thread_sanitizer);
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+static constexpr bool isSanitized = true;
+#else
+static constexpr bool isSanitized = false;
+#endif
 
 static size_t getResidentBytes() {
   size_t total = 0, resident = 0;
