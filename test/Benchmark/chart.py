@@ -35,6 +35,7 @@ def draw(results: Results, path: Path) -> None:
         panel.set(ylim=(count - 0.4, -0.6), xlabel="Speed, with the fastest peer at 1")
         panel.set_title(f"{threads} thread{'s' * (threads > 1)}")
         panel.margins(x=0.12)
-    keys = [Patch(color=color, label=engine) for engine, color in COLORS.items()]
+    drawn = {engine for models in results.values() for times in models.values() for engine in times}
+    keys = [Patch(color=color, label=engine) for engine, color in COLORS.items() if engine in drawn]
     figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
