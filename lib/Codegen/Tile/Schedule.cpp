@@ -8,8 +8,9 @@
 
 namespace inlay {
 
-/// A task takes about this many cycles: enough to hide handing it to another thread.
-constexpr double cyclesPerTask = 3000;
+/// A task takes about this many cycles. A step that is too small to gain from threads by itself
+/// still keeps its rows in the caches of the cores that the steps beside it run on.
+constexpr double cyclesPerTask = 1500;
 
 SmallVector<int64_t> getExtents(ArrayRef<Dim> domain) {
   return llvm::map_to_vector(domain,
