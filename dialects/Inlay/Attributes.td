@@ -38,6 +38,14 @@ def Inlay_PadMode : I32EnumAttr<"PadMode", "what lies outside a padded tensor", 
   let cppNamespace = "::inlay";
 }
 
+// The format's `Relation` has the same values.
+def Inlay_Relation : I32EnumAttr<"Relation", "what a guard requires of two sizes", [
+    I32EnumAttrCase<"Equal", 0, "equal">, I32EnumAttrCase<"EqualOrOne", 1, "equal_or_one">,
+    I32EnumAttrCase<"Broadcast", 2, "broadcast">, I32EnumAttrCase<"Multiple", 3, "multiple">,
+    I32EnumAttrCase<"AtLeast", 4, "at_least">, I32EnumAttrCase<"AtMost", 5, "at_most">]> {
+  let cppNamespace = "::inlay";
+}
+
 def Inlay_OperandFormat : I32EnumAttr<"OperandFormat", "the numbers in an operand of a product", [
     I32EnumAttrCase<"F32", 0, "f32">, I32EnumAttrCase<"F16", 1, "f16">,
     I32EnumAttrCase<"BF16", 2, "bf16">, I32EnumAttrCase<"I16", 3, "i16">,

@@ -1,5 +1,5 @@
-// Loops, branches, and sizes that depend on data. A body is a graph of its own: it sees nothing
-// but its arguments, so no rewrite reaches into it or out of it.
+// Loops, branches, sizes that depend on data, and guards on sizes. A body is a graph of its own: it
+// sees nothing but its arguments, so no rewrite reaches into it or out of it.
 include "Inlay/Attributes.td"
 
 class Inlay_ControlOp<string mnemonic, list<Trait> traits = []>
@@ -68,13 +68,39 @@ def Inlay_BindOp : Inlay_Op<"bind", [MemoryEffects<[MemWrite]>]> {
   let description = [{
     Later ops, and the graph's results, may have the symbol in their shapes: a result of unknown
     size is made at its upper bound, and then sliced. A value outside the symbol's bounds fails the
-    execution. Both bodies of a branch may bind one symbol.
+    execution, and the message then gives the `remedy`. Both bodies of a branch may bind one symbol.
 
     ```mlir
     inlay.bind <found[0 to 100]> to %count : tensor<i64>
     ```
   }];
-  let arguments = (ins Inlay_DimAttr:$symbol, 0DTensorOf<[I64]>:$value);
+  let arguments = (ins Inlay_DimAttr:$symbol, 0DTensorOf<[I64]>:$value,
+                       OptionalAttr<StrAttr>:$remedy);
   let assemblyFormat = "$symbol `to` $value attr-dict `:` type($value)";
   let hasVerifier = 1;
+}
+
+def Inlay_GuardOp : Inlay_Op<"guard", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the execution unless two sizes are in a relation";
+  let description = [{
+    Every op of the guard's graph or body may rely on it: it is checked as soon as its symbols have
+    their values, wherever it stands. It stays in the entry function until that is lowered.
+
+    | Relation | Holds if |
+    |---|---|
+    | `equal` | `lhs` is `rhs` |
+    | `equal_or_one` | `lhs` is `rhs` or 1 |
+    | `broadcast` | they are equal, or either is 1 |
+    | `multiple` | `rhs` is positive, and divides `lhs` |
+    | `at_least`, `at_most` | `lhs` is at least, or at most, `rhs` |
+
+    A failure's message calls `lhs` the `subject`, and ends with the `remedy`.
+
+    ```mlir
+    inlay.guard equal <h[2 to 64]>, <2 * floordiv(h[2 to 64], 2)>
+    ```
+  }];
+  let arguments = (ins Inlay_Relation:$relation, Inlay_DimAttr:$lhs, Inlay_DimAttr:$rhs,
+                       OptionalAttr<StrAttr>:$subject, OptionalAttr<StrAttr>:$remedy);
+  let assemblyFormat = "$relation $lhs `,` $rhs attr-dict";
 }

@@ -13,6 +13,12 @@ def Inlay_ConstantOp
   let hasFolder = 1;
 }
 
+def Inlay_SeedOp : Inlay_Op<"seed", [Pure]> {
+  let summary = "The number that decides the random numbers of this execution";
+  let results = (outs 0DTensorOf<[I64]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Inlay_Index : ConfinedAttr<I64Attr, [IntNonNegative]>;
 
 def Inlay_SlotAttr : AttrDef<Inlay_Dialect, "Slot"> {

@@ -4,6 +4,7 @@ include "mlir/IR/EnumAttr.td"
 def Kernel_Space : I32EnumAttr<"Space", "where a buffer lies", [
     I32EnumAttrCase<"Input", 0, "input">, I32EnumAttrCase<"Output", 1, "output">,
     I32EnumAttrCase<"Arena", 2, "arena">, I32EnumAttrCase<"Frozen", 3, "frozen">,
-    I32EnumAttrCase<"Updatable", 4, "updatable">, I32EnumAttrCase<"State", 5, "state">]> {
+    I32EnumAttrCase<"Updatable", 4, "updatable">, I32EnumAttrCase<"State", 5, "state">,
+    I32EnumAttrCase<"Seed", 6, "seed">]> {
   let cppNamespace = "::inlay::kernel";
 }

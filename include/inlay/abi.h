@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 enum {
-  INLAY_ABI_VERSION = 1,
+  INLAY_ABI_VERSION = 2,
   /* The arena, scratch space and stored weights start at a multiple of this. Inputs and outputs
    * need only be aligned to their element. */
   INLAY_ABI_ALIGNMENT = 64,
@@ -19,7 +19,12 @@ enum {
 };
 
 /* What an entry function returns. */
-enum { INLAY_ABI_DONE = 0, INLAY_ABI_ABORTED = 1, INLAY_ABI_CHECK_FAILED = 2 };
+enum {
+  INLAY_ABI_DONE = 0,
+  INLAY_ABI_ABORTED = 1,
+  INLAY_ABI_CHECK_FAILED = 2,
+  INLAY_ABI_GUARD_FAILED = 3
+};
 
 struct InlayAbiEnvironment;
 
@@ -52,6 +57,13 @@ typedef struct InlayAbiEnvironment {
   /* With INLAY_ABI_CHECK_FAILED, the index of the step whose check on its data failed. */
   int64_t failedStep;
   void *runtime; /* the caller's own; generated code does not touch it */
+
+  /* Since version 2. */
+
+  /* With INLAY_ABI_GUARD_FAILED, the guard's index in the metadata, and its two sizes. */
+  int64_t failedGuard, failedSizes[2];
+  /* Decides every random number of this run. */
+  uint64_t seed;
 } InlayAbiEnvironment;
 
 /* Runs a whole graph or prepare function. */

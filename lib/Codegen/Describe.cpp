@@ -28,6 +28,23 @@ static bool isKnownBeforehand(const Dim &cost, ArrayRef<DimToken> symbols) {
   });
 }
 
+static GuardInfo describe(GuardOp guard, ArrayRef<DimToken> given) {
+  SmallVector<NodeName> nodes = getNodes(guard.getLoc());
+  Dim lhs = guard.getLhs().getValue(), rhs = guard.getRhs().getValue();
+  bool isOnPair = llvm::is_contained({Relation::Equal, Relation::EqualOrOne, Relation::Broadcast},
+                                     guard.getRelation());
+  return {nodes.empty() ? "" : nodes.front().name.str(),
+          guard.getRelation(),
+          lhs,
+          rhs,
+          isa<func::FuncOp>(guard->getParentOp()) && isKnownBeforehand(lhs, given) &&
+              isKnownBeforehand(rhs, given),
+          guard.getSubject().value_or(isOnPair ? "equal sizes" : "a size").str(),
+          guard.getRemedy()
+              .value_or("give inputs that the model can take; inlay-inspect lists its guards")
+              .str()};
+}
+
 std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
   SymbolTable symbols(module);
   DenseMap<Operation *, int64_t> scratchBytes;
@@ -44,6 +61,7 @@ std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
     info.name = function.getName();
     info.arenaBytes = function->getAttrOfType<DimAttr>(kernel::arenaBytesAttr).getValue();
     llvm::append_range(info.symbols, kernel::getSymbols(function));
+    function.walk([&](GuardOp guard) { info.guards.push_back(describe(guard, info.symbols)); });
     llvm::append_range(info.symbols, kernel::getOutputSymbols(function));
     function.walk([&](kernel::DispatchOp step) {
       Operation *callee = symbols.lookup(step.getCallee());

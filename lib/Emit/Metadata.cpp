@@ -84,9 +84,33 @@ static format::State encode(const GraphState &state, format::Graph &graph) {
   return encoded;
 }
 
+static std::string describeCondition(const GuardInfo &guard) {
+  // By relation.
+  static constexpr const char *verbs[] = {"equals",           "is 1 or equals", "broadcasts with",
+                                          "is a multiple of", "is at least",    "is at most"};
+  return guard.lhs.describe() + " " + verbs[static_cast<size_t>(guard.relation)] + " " +
+         guard.rhs.describe();
+}
+
+static format::Guard encode(const GuardInfo &guard, format::Graph &graph) {
+  format::Guard encoded = {guard.node, static_cast<format::fb::Relation>(guard.relation)};
+  if (guard.isOnInputs) {
+    encoded.lhs = encode(guard.lhs, graph);
+    encoded.rhs = encode(guard.rhs, graph);
+  }
+  encoded.condition = describeCondition(guard);
+  encoded.subject = guard.subject;
+  encoded.remedy = guard.remedy;
+  return encoded;
+}
+
 static format::Entry encode(const FunctionInfo &function, uint64_t offset, format::Graph &graph) {
   for (const DimToken &symbol : function.symbols)
     getSymbolIndex(symbol, graph);
+  // Every level has the same guards.
+  graph.guards.clear();
+  for (const GuardInfo &guard : function.guards)
+    graph.guards.push_back(encode(guard, graph));
   format::Entry entry = {offset, encode(function.arenaBytes, graph), function.scratchBytes, {}};
   for (const StepInfo &step : function.steps)
     entry.steps.push_back({step.nodes, step.operators, step.kernel, encode(step.flops, graph),

@@ -44,13 +44,24 @@ struct Encoder : EncoderBase<Encoder> {
     return fb::CreateState(builder, tensor, state.bytes, state.length, nextLength);
   }
 
+  Offset<fb::Guard> encode(const Guard &guard) {
+    auto node = encode(guard.node);
+    auto lhs = guard.lhs.empty() ? 0 : encode(guard.lhs);
+    auto rhs = guard.rhs.empty() ? 0 : encode(guard.rhs);
+    auto condition = encode(guard.condition);
+    auto subject = encode(guard.subject);
+    auto remedy = encode(guard.remedy);
+    return fb::CreateGuard(builder, node, guard.relation, lhs, rhs, condition, subject, remedy);
+  }
+
   Offset<fb::Graph> encode(const Graph &graph) {
     auto name = encode(graph.name);
     auto symbols = encodeAll(graph.symbols);
     auto inputs = encodeAll(graph.inputs);
     auto outputs = encodeAll(graph.outputs);
     auto states = encodeAll(graph.states);
-    return fb::CreateGraph(builder, name, symbols, inputs, outputs, states);
+    auto guards = graph.guards.empty() ? 0 : encodeAll(graph.guards);
+    return fb::CreateGraph(builder, name, symbols, inputs, outputs, states, guards);
   }
 
   Offset<fb::Step> encode(const Step &step) {

@@ -72,6 +72,24 @@ std::optional<size_t> getSoleSymbol(const fb::Expression &expression) {
   return tokens[0]->value();
 }
 
+bool holds(fb::Relation relation, int64_t lhs, int64_t rhs) {
+  switch (relation) {
+  case fb::Relation::Equal:
+    return lhs == rhs;
+  case fb::Relation::EqualOrOne:
+    return lhs == rhs || lhs == 1;
+  case fb::Relation::Broadcast:
+    return lhs == rhs || lhs == 1 || rhs == 1;
+  case fb::Relation::Multiple:
+    return rhs > 0 && lhs % rhs == 0;
+  case fb::Relation::AtLeast:
+    return lhs >= rhs;
+  case fb::Relation::AtMost:
+    return lhs <= rhs;
+  }
+  return true;
+}
+
 namespace {
 struct Element {
   const char *name;

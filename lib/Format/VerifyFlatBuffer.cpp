@@ -36,6 +36,10 @@ static uint64_t countElements(const fb::Metadata &metadata) {
     for (const fb::State *state : *graph->states())
       count += countElements(*state->tensor()) +
                (state->nextLength() ? state->nextLength()->postfix()->size() : 0);
+    if (graph->guards())
+      for (const fb::Guard *guard : *graph->guards())
+        for (const fb::Expression *side : {guard->lhs(), guard->rhs()})
+          count += side ? side->postfix()->size() : 0;
   }
   if (const fb::Updates *updates = metadata.updates()) {
     for (const fb::RawTensor *tensor : *updates->raw())

@@ -52,6 +52,14 @@ static bool verifyState(const fb::State &state, std::span<const Range> bounds, P
   return true;
 }
 
+static bool verifyGuard(const fb::Guard &guard, std::span<const Range> bounds, Problem &problem) {
+  auto isSound = [&](const fb::Expression *side) {
+    return side && hasAlignedWords(side->postfix()) && evaluate(*side, bounds);
+  };
+  return (!guard.lhs() && !guard.rhs()) || (isSound(guard.lhs()) && isSound(guard.rhs())) ||
+         invalid(problem, guard.node(), "has a malformed guard");
+}
+
 static bool verifyEntry(const fb::Entry &entry, const fb::Graph &graph, uint64_t codeBytes,
                         std::span<const Range> bounds, Problem &problem) {
   if (entry.offset() >= codeBytes)
@@ -83,6 +91,9 @@ static bool verifyGraph(const Reader &reader, uint32_t index, Problem &problem) 
         return false;
   for (const fb::State *state : *graph.states())
     if (!verifyState(*state, bounds, problem))
+      return false;
+  for (uint32_t i = 0; graph.guards() && i < graph.guards()->size(); ++i)
+    if (!verifyGuard(*graph.guards()->Get(i), bounds, problem))
       return false;
   for (const fb::Code *code : *reader.getMetadata().codes())
     if (!verifyEntry(*code->entries()->Get(index), graph, reader.getChunk(code->chunk()).size,

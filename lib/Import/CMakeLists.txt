@@ -13,71 +13,17 @@ inlay_add_compiler_library(InlayImport
   Inputs.cpp
   Limits.cpp
   NodeBase.cpp
-  Onnx/Activations.cpp
-  Onnx/Arithmetic.cpp
-  Onnx/Attention.cpp
-  Onnx/Bits.cpp
-  Onnx/Convolution.cpp
-  Onnx/Einsum.cpp
-  Onnx/Generators.cpp
-  Onnx/Graph.cpp
-  Onnx/If.cpp
-  Onnx/Indexing.cpp
-  Onnx/Loop.cpp
-  Onnx/Losses.cpp
-  Onnx/Matrix.cpp
-  Onnx/Model.cpp
-  Onnx/Movement.cpp
-  Onnx/Node.cpp
-  Onnx/Normalization.cpp
-  Onnx/Operators.cpp
-  Onnx/Pooling.cpp
-  Onnx/Quantization.cpp
-  Onnx/QuantizedLayers.cpp
-  Onnx/Recurrent.cpp
-  Onnx/Reductions.cpp
-  Onnx/Regions.cpp
-  Onnx/Resampling.cpp
-  Onnx/Resize.cpp
-  Onnx/Sampling.cpp
-  Onnx/Scan.cpp
-  Onnx/Scatters.cpp
-  Onnx/Selection.cpp
-  Onnx/SequenceLayers.cpp
-  Onnx/Sequences.cpp
-  Onnx/Shapes.cpp
-  Onnx/Signal.cpp
-  Onnx/Subgraph.cpp
-  Onnx/Tensors.cpp
-  Onnx/Unsupported.cpp
-  Onnx/Window.cpp
   Options.cpp
   Positions.cpp
+  Random.cpp
   Recurrence.cpp
+  Relations.cpp
   Scatter.cpp
   Selection.cpp
   SizeFormula.cpp
   Sorting.cpp
   Suppression.cpp
-  Tflite/ControlFlow.cpp
-  Tflite/Detection.cpp
-  Tflite/Elementwise.cpp
-  Tflite/Graph.cpp
-  Tflite/Indexing.cpp
-  Tflite/Layer.cpp
-  Tflite/Layers.cpp
-  Tflite/Model.cpp
-  Tflite/Movement.cpp
-  Tflite/Node.cpp
-  Tflite/Operators.cpp
-  Tflite/Recurrent.cpp
-  Tflite/Reductions.cpp
-  Tflite/Selection.cpp
-  Tflite/Shapes.cpp
-  Tflite/Signal.cpp
-  Tflite/Slicing.cpp
-  Tflite/Tensors.cpp
-  Tflite/Variables.cpp
-  Tflite/Window.cpp
   TransposedConv.cpp
   LINK InlayDialect InlayFormat InlayModel ${FLATBUFFERS_LIBRARY})
+add_subdirectory(Onnx)
+add_subdirectory(Tflite)

@@ -62,7 +62,7 @@ Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least) {
         return Dim::min(symbol, most);
     }
   Dim symbol = makeSymbol(e, least, most.upperBound());
-  e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count);
+  e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count, StringAttr());
   // The minimum tells a caller that a small input needs little room for its outputs.
   return Dim::min(symbol, most);
 }
@@ -81,7 +81,7 @@ void buildFailure(Emitter &e, StringRef message) {
     return x.constant(e.builder.getI64Type(), 0);
   });
   // Dead code elimination would remove an unused map, but keeps an `inlay.bind`.
-  e.create<BindOp>(DimAttr::get(e.builder.getContext(), makeSymbol(e, 0, 1)), never);
+  e.create<BindOp>(DimAttr::get(e.builder.getContext(), makeSymbol(e, 0, 1)), never, StringAttr());
 }
 
 Value buildCount(Emitter &e, const Dim &count) {

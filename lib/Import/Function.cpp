@@ -34,7 +34,7 @@ static void removeDeadOpsInside(Operation *control) {
 
 void removeDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-    if (op.use_empty() && !isa<func::ReturnOp, EndOp, BindOp>(op))
+    if (op.use_empty() && !isa<func::ReturnOp, EndOp, BindOp, GuardOp>(op))
       op.erase();
     else if (isa<LoopOp, IfOp>(op))
       removeDeadOpsInside(&op);

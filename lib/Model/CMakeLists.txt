@@ -8,6 +8,7 @@ add_library(InlayModel STATIC
   Onnx/ExportRecord.cpp
   Onnx/File.cpp
   Onnx/Manifest.cpp
+  Onnx/NodeOrder.cpp
   Onnx/Operators.cpp
   Onnx/Parser.cpp
   Onnx/QuantizedUses.cpp

@@ -215,6 +215,7 @@ InlayStatus Bindings::resolveShapes() {
   // A dimension such as `past + seq` can only be checked now.
   for (size_t i = 0; i < inputs.size(); ++i)
     INLAY_TRY(checkShape(getInput(i), inputs[i].shape, symbols));
+  INLAY_TRY(checkGuards());
   for (size_t i = 0; i < outputs.size(); ++i) {
     InlayShape &shape = outputs[i].shape = evaluateShape(getOutput(i), symbols);
     if (std::ranges::min(shape.dims) < 0)

@@ -37,6 +37,9 @@ public:
   /// Records the data-dependent sizes that a successful run has found.
   void finish();
 
+  /// Says which of the graph's guards these two sizes have failed, and returns `status`.
+  InlayStatus explainGuard(InlayStatus status, uint64_t index, int64_t lhs, int64_t rhs) const;
+
   std::span<const Range> getBounds() const { return bounds; }
   /// After prepare(), each range is a single value. That of a data-dependent symbol is so only
   /// after finish().
@@ -68,6 +71,7 @@ private:
   InlayStatus checkApart(size_t input, const Region &read, size_t output,
                          const Region &written) const;
   InlayStatus bindSymbol(size_t symbol);
+  InlayStatus checkGuards() const;
   InlayStatus resolveShapes();
   InlayStatus checkOutput(size_t index) const;
 

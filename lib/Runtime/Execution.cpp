@@ -96,6 +96,9 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
     state.commit(view, bindings.getSymbols());
     bindings.holdSymbols(state.getHeldSymbols());
   }
+  if (status == INLAY_ERROR_CHECK_FAILED && environment.failedGuard >= 0)
+    return bindings.explainGuard(status, environment.failedGuard, environment.failedSizes[0],
+                                 environment.failedSizes[1]);
   return status == INLAY_ERROR_CHECK_FAILED ? explainFailedCheck(environment.failedStep) : status;
 }
 

@@ -55,13 +55,13 @@ InlayStatus Runner::run(const uint8_t *entry, InlayAbiEnvironment &environment, 
   environment.parallelFor = parallelFor;
   environment.stepEnded = profile || call->hasDeadline() ? stepEnded : nullptr;
   environment.abort = call->getAbortFlag();
-  environment.failedStep = -1;
+  environment.failedStep = environment.failedGuard = -1;
   environment.runtime = this;
   INLAY_TRY(call->check());
   int32_t result = callEntry(entry, environment);
   if (result == INLAY_ABI_DONE)
     return INLAY_SUCCESS;
-  if (result == INLAY_ABI_CHECK_FAILED)
+  if (result == INLAY_ABI_CHECK_FAILED || result == INLAY_ABI_GUARD_FAILED)
     return INLAY_ERROR_CHECK_FAILED;
   INLAY_TRY(call->check());
   return fail(INLAY_ERROR_ABORTED, "the run was aborted");

@@ -48,7 +48,7 @@ static bool canRunAhead(Operation *op) {
       .Case([](SliceOp slice) { return areConstant(slice.getStarts()); })
       .Case([](PadOp pad) { return areConstant(pad.getLow()); })
       .Case([](GatherOp gather) { return hasIndicesInRange(gather); })
-      .Case<PrepareOp, StoredOp, LoopOp, IfOp>([](auto) { return false; })
+      .Case<PrepareOp, StoredOp, SeedOp, LoopOp, IfOp>([](auto) { return false; })
       .Default([](Operation *other) {
         return isa_and_present<InlayDialect>(other->getDialect()) && isPure(other);
       });

@@ -64,7 +64,8 @@ static Json describeGraph(const Reader &reader, uint32_t index) {
                {"symbols", Json::array()},
                {"inputs", Json::array()},
                {"outputs", Json::array()},
-               {"states", Json::array()}};
+               {"states", Json::array()},
+               {"guards", Json::array()}};
   for (const fb::Symbol *symbol : *graph.symbols())
     json["symbols"].push_back(
         {{"name", symbol->name()->str()}, {"lower", symbol->lower()}, {"upper", symbol->upper()}});
@@ -84,6 +85,11 @@ static Json describeGraph(const Reader &reader, uint32_t index) {
       added["next_length"] = describe(*state->nextLength(), graph);
     }
   }
+  if (graph.guards())
+    for (const fb::Guard *guard : *graph.guards())
+      json["guards"].push_back({{"node", guard->node()->str()},
+                                {"condition", guard->condition()->str()},
+                                {"on_inputs", guard->lhs() != nullptr}});
   return json;
 }
 

@@ -53,6 +53,9 @@ static void printGraph(const Json &graph) {
   for (const Json &state : graph["states"])
     printLine("  state   " + describeTensor(state) +
               (state.contains("length") ? ", grows to " + text(state["next_length"]) : ""));
+  for (const Json &guard : graph["guards"])
+    printLine("  guard   " + text(guard["node"]) + ": " + text(guard["condition"]) +
+              (guard["on_inputs"] ? "" : ", checked during a run"));
   for (const Json &tensor : graph["updatable"]) {
     std::string path = text(tensor["path"]);
     std::printf("  %-8s%s%s%s%s\n", text(tensor["role"]).c_str(), describeTensor(tensor).c_str(),

@@ -1,7 +1,7 @@
 // The passes that turn graphs into kernels and entry functions, grouped as the compiler runs them.
 #pragma once
 
-#include "inlay/Dialect/Inlay/Dim.h"
+#include "inlay/Dialect/Inlay/Ops.h"
 #include "inlay/Target/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -61,6 +61,16 @@ struct StepInfo {
   std::string check;
 };
 
+/// One `inlay.guard` of an entry function.
+struct GuardInfo {
+  std::string node;
+  Relation relation = Relation::Equal;
+  Dim lhs, rhs;
+  /// Whether every run checks it, and the runtime knows its symbols before the run.
+  bool isOnInputs = false;
+  std::string subject, remedy;
+};
+
 struct FunctionInfo {
   std::string name;
   Dim arenaBytes;
@@ -69,6 +79,7 @@ struct FunctionInfo {
   /// In the order in which the entry function reads their values. Each token is a symbol.
   std::vector<DimToken> symbols;
   std::vector<StepInfo> steps;
+  std::vector<GuardInfo> guards;
 };
 
 /// Describes each function, in order. Call it between vectorization and the lowering to LLVM.

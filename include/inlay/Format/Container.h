@@ -17,7 +17,7 @@ using Id = std::array<uint8_t, 16>;
 using Hash = std::array<uint64_t, 2>;
 
 /// A reader refuses another major version. Minor versions only add.
-inline constexpr uint16_t majorVersion = 1, minorVersion = 0;
+inline constexpr uint16_t majorVersion = 1, minorVersion = 1;
 /// The least alignment of a chunk, and of a file's image in memory.
 inline constexpr uint64_t chunkAlignment = 64;
 /// aarch64 code finds its constants by their 4 KiB page, whatever the system's pages are.

@@ -24,6 +24,9 @@ std::optional<Range> evaluate(const fb::Expression &expression, std::span<const 
 /// The symbol's index, if the expression is one symbol and no more.
 std::optional<size_t> getSoleSymbol(const fb::Expression &expression);
 
+/// Whether two sizes are in a guard's relation. An unknown relation is left to the graph's code.
+bool holds(fb::Relation relation, int64_t lhs, int64_t rhs);
+
 /// These return 0 and "invalid" for an unknown element type.
 size_t getElementBytes(fb::ElementType type);
 const char *getElementName(fb::ElementType type);

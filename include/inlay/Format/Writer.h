@@ -53,12 +53,20 @@ struct State {
   Expression nextLength = {};
 };
 
+struct Guard {
+  std::string node;
+  fb::Relation relation = fb::Relation::Equal;
+  Expression lhs = {}, rhs = {};
+  std::string condition = {}, subject = {}, remedy = {};
+};
+
 struct Graph {
   std::string name;
   /// In the order in which the entry function reads their values.
   std::vector<Symbol> symbols;
   std::vector<Tensor> inputs, outputs;
   std::vector<State> states = {};
+  std::vector<Guard> guards = {};
 };
 
 struct Step {

@@ -106,6 +106,10 @@ private:
     } else if (auto bind = dyn_cast<BindOp>(op)) {
       View room = buffers.allocate(bind.getLoc(), bind.getValue().getType());
       markAsBind(copy(bind.getLoc(), views[bind.getValue()], room), bind);
+    } else if (isa<GuardOp>(op)) {
+      entry.push_back(op->clone());
+    } else if (auto seed = dyn_cast<SeedOp>(op)) {
+      views[seed] = buffers.declare(kernel::Space::Seed, seed, 0);
     } else if (auto map = dyn_cast<MapOp>(op)) {
       visitMap(map);
     } else if (auto packing = dyn_cast<CopyToPanelsOp>(op)) {

@@ -1,8 +1,7 @@
-// Puts each bind before the ops that need its symbol, and makes its step.
+// Puts each bind before the ops that need its symbol, and each guard before all that may rely on it.
 #include "Binds.h"
 
 #include "inlay/Dialect/Inlay/ControlFlow.h"
-#include "inlay/Dialect/Inlay/Scalar.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -54,6 +53,28 @@ static void moveAfter(BindOp bind, ArrayRef<Operation *> users) {
     op->moveAfter(bind);
 }
 
+/// Moves each guard up to the last bind of one of its symbols, or else to the start of its block.
+/// Guards that meet there keep their order, since a later one may rest on an earlier.
+static void hoistGuards(Block &block) {
+  llvm::StringMap<Operation *> binds;
+  DenseMap<Operation *, Operation *> lastGuards;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (auto bind = dyn_cast<BindOp>(op))
+      binds[getToken(bind.getSymbol().getValue()).name] = bind;
+    if (!isa<GuardOp>(op))
+      continue;
+    Operation *latest = nullptr;
+    for (const auto &name : findSymbols(op))
+      if (Operation *bind = binds.lookup(name.getKey()))
+        latest = !latest || latest->isBeforeInBlock(bind) ? bind : latest;
+    Operation *previous = std::exchange(lastGuards.try_emplace(latest, latest).first->second, &op);
+    if (previous)
+      op.moveAfter(previous);
+    else if (&op != &block.front())
+      op.moveBefore(&block.front());
+  }
+}
+
 void orderAroundBinds(func::FuncOp graph) {
   SmallVector<BindOp> binds;
   graph.walk([&](BindOp bind) { binds.push_back(bind); });
@@ -73,20 +94,19 @@ void orderAroundBinds(func::FuncOp graph) {
     if (ofResults.erase(name))
       reported.push_back(symbol);
   }
+  graph.walk([](Block *block) { hoistGuards(*block); });
   if (!reported.empty())
     graph->setAttr(kernel::outputSizesAttr, DimsAttr::get(graph.getContext(), reported));
 }
 
 void markAsBind(kernel::KernelOp copy, BindOp bind) {
-  OpBuilder builder = OpBuilder::atBlockBegin(&copy.getRegion().front());
-  Scalar size = {&builder, bind.getLoc(), copy.getRegion().getArgument(0)};
-  DimToken symbol = getToken(bind.getSymbol().getValue());
-  Scalar isEnough = size >= size.constant(static_cast<double>(symbol.lower));
-  Scalar fits = size <= size.constant(static_cast<double>(symbol.upper));
-  RequireOp::create(builder, bind.getLoc(), (isEnough & fits).value,
-                    "a size or trip count is outside its bounds, " + std::to_string(symbol.lower) +
-                        " to " + std::to_string(symbol.upper));
   copy->setAttr(kernel::bindsAttr, bind.getSymbol());
+  OpBuilder builder = OpBuilder::atBlockEnd(copy->getBlock());
+  Dim symbol = bind.getSymbol().getValue();
+  for (auto [relation, bound] : {std::pair(Relation::AtLeast, symbol.lowerBound()),
+                                 {Relation::AtMost, symbol.upperBound()}})
+    GuardOp::create(builder, bind.getLoc(), relation, bind.getSymbol(),
+                    builder.getAttr<DimAttr>(Dim(bound)), StringAttr(), bind.getRemedyAttr());
 }
 
 } // namespace inlay

@@ -13,11 +13,11 @@ namespace {
 /// LLVM's time grows faster than a function does, so a longer list of steps is cut into pieces.
 constexpr int64_t longestList = 1024, stepsPerPiece = 128;
 
-/// Loops and branches count too, with their bodies.
+/// Guards count too, and so do loops and branches, with their bodies.
 int64_t countSteps(Operation &root) {
   int64_t count = 0;
   root.walk(
-      [&](Operation *op) { count += isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(op); });
+      [&](Operation *op) { count += isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp, GuardOp>(op); });
   return count;
 }
 
@@ -37,10 +37,34 @@ Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
     return inTable(offsetof(Environment, updatable) + buffer.getPart().value_or(0) * slotBytes);
   case kernel::Space::Frozen:
     return offsetBy(b, b.field(b.pointer, offsetof(Environment, frozen)), position);
+  case kernel::Space::Seed:
+    return offsetBy(b, b.environment, offsetof(Environment, seed));
   case kernel::Space::Arena:
     return offsetBy(b, b.field(b.pointer, offsetof(Environment, arena)), position);
   }
   llvm_unreachable("a buffer lies nowhere");
+}
+
+Value isBroken(FunctionBuilder &b, Relation relation, Value lhs, Value rhs) {
+  auto test = [&](Predicate predicate) { return LLVM::ICmpOp::create(b, predicate, lhs, rhs); };
+  switch (relation) {
+  case Relation::Equal:
+    return test(Predicate::ne);
+  case Relation::EqualOrOne:
+    return b.both(isBroken(b, Relation::Equal, lhs, rhs), b.compare(Predicate::ne, lhs, 1));
+  case Relation::Broadcast:
+    return b.both(isBroken(b, Relation::EqualOrOne, lhs, rhs), b.compare(Predicate::ne, rhs, 1));
+  case Relation::Multiple: {
+    Value rest = LLVM::SRemOp::create(b, lhs, LLVM::SMaxOp::create(b, rhs, b.integer(b.i64, 1)));
+    Value isLeft = b.compare(Predicate::ne, rest, 0);
+    return LLVM::OrOp::create(b, isLeft, b.compare(Predicate::sle, rhs, 0));
+  }
+  case Relation::AtLeast:
+    return test(Predicate::slt);
+  case Relation::AtMost:
+    return test(Predicate::sgt);
+  }
+  llvm_unreachable("a guard of no relation");
 }
 
 class EntryLowering {
@@ -167,7 +191,7 @@ private:
 
   void lowerInPlace(Block::iterator begin, Block::iterator end) {
     for (Operation &op : llvm::make_range(begin, end))
-      TypeSwitch<Operation *>(&op).Case<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp>(
+      TypeSwitch<Operation *>(&op).Case<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp, GuardOp>(
           [&](auto step) { lower(step); });
   }
 
@@ -210,6 +234,19 @@ private:
       LLVM::StoreOp::create(b, size, getCell(bound.at(getName(symbol))));
       hasValue.insert(getName(symbol));
     }
+  }
+
+  void lower(GuardOp guard) {
+    Values sizes = {valueOf(guard.getLhs().getValue()), valueOf(guard.getRhs().getValue())};
+    b.returnIf(isBroken(b, guard.getRelation(), sizes[0], sizes[1]), [&] {
+      auto report = [&](Value value, size_t field) {
+        LLVM::StoreOp::create(b, value, offsetBy(b, b.environment, field));
+      };
+      report(b.integer(b.i64, guardCount++), offsetof(Environment, failedGuard));
+      for (auto [side, size] : llvm::enumerate(sizes))
+        report(size, offsetof(Environment, failedSizes) + side * slotBytes);
+      return b.integer(b.i32, INLAY_ABI_GUARD_FAILED);
+    });
   }
 
   void lower(kernel::LoopOp loop) {
@@ -269,7 +306,7 @@ private:
   Values cells;
   Shape regionSizes;
   Values arenaRegions;
-  int64_t stepCount = 0, pieceCount = 0;
+  int64_t stepCount = 0, guardCount = 0, pieceCount = 0;
   /// Where each loop counts its finished iterations: by loop, and by the names of its two symbols.
   DenseMap<Operation *, size_t> counters;
   llvm::StringMap<size_t> iterations, parities;

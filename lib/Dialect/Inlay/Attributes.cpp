@@ -73,7 +73,14 @@ ParseResult parseDims(AsmParser &parser, Shape &dims) {
                                         [&] { return parseDim(parser, dims.emplace_back()); });
 }
 
-void printDims(AsmPrinter &printer, ArrayRef<Dim> dims) { printer << toString(dims); }
+static void printDimList(AsmPrinter &printer, ArrayRef<Dim> dims) {
+  llvm::interleaveComma(dims, printer, [&](const Dim &dim) { printer << dim.str(); });
+}
+
+void printDims(AsmPrinter &printer, ArrayRef<Dim> dims) {
+  printDimList(printer << '[', dims);
+  printer << ']';
+}
 
 Attribute DimsAttr::parse(AsmParser &parser, Type) {
   Shape dims;
@@ -84,7 +91,8 @@ Attribute DimsAttr::parse(AsmParser &parser, Type) {
 }
 
 void DimsAttr::print(AsmPrinter &printer) const {
-  printer << '<' << StringRef(toString(getDims())).drop_front().drop_back() << '>';
+  printDimList(printer << '<', getDims());
+  printer << '>';
 }
 
 Attribute DimAttr::parse(AsmParser &parser, Type) {

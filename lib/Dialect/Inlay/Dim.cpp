@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace inlay {
 
@@ -69,6 +70,13 @@ Dim Dim::fromAtom(Atom atom) {
   Dim dim;
   dim.terms.push_back({1, {std::make_shared<const Atom>(std::move(atom))}});
   return dim;
+}
+
+const Dim::Atom *Dim::getSoleAtom(Kind kind) const {
+  if (terms.size() != 1 || terms[0].coefficient != 1 || terms[0].factors.size() != 1)
+    return nullptr;
+  const Atom *atom = terms[0].factors[0].get();
+  return atom->token.kind == kind ? atom : nullptr;
 }
 
 Dim Dim::symbol(llvm::StringRef name, int64_t lower, int64_t upper) {
@@ -218,6 +226,21 @@ Dim Dim::floorDiv(const Dim &divisor) const {
       if (term.coefficient % *by == 0)
         whole.add({term.coefficient / *by, term.factors});
     rest = rest - whole * positive;
+
+    // Each halving of a picture would otherwise nest one quotient deeper.
+    const Atom *inner = rest.getSoleAtom(Kind::FloorDiv);
+    if (inner && inner->rhs.isConstant() && llvm::isInt<32>(inner->rhs.constant) &&
+        llvm::isInt<32>(*by) && llvm::isInt<62>(inner->lhs.lowerBound()) &&
+        llvm::isInt<62>(inner->lhs.upperBound()))
+      return whole + (inner->lhs + inner->rhs * rest.constant).floorDiv(inner->rhs * *by);
+
+    // (2 * a + 1) / 4 is a / 2.
+    int64_t common = *by;
+    for (const Term &term : rest.terms)
+      common = std::gcd(common, term.coefficient % *by);
+    if (common > 1 && !rest.isConstant())
+      return whole + ((rest - rest.constant).exactDiv(common).value_or(0) + rest.constant / common)
+                         .floorDiv(*by / common);
   }
   auto [low, high] = rest.bounds();
   auto [least, most] = positive.bounds();
@@ -232,10 +255,24 @@ Dim Dim::floorDiv(const Dim &divisor) const {
 
 /// Whether lhs <= rhs for all values of the symbols. The bounds come first, since the difference
 /// wraps for the huge constants that stand for "to the end".
-static bool isAtMost(const Dim &lhs, const Dim &rhs) {
+bool Dim::isAtMost(const Dim &lhs, const Dim &rhs, int depth) {
   if (lhs.upperBound() <= rhs.lowerBound())
     return true;
-  return lhs.lowerBound() <= rhs.upperBound() && (rhs - lhs).lowerBound() >= 0;
+  if (lhs.lowerBound() > rhs.upperBound())
+    return false;
+  if ((rhs - lhs).lowerBound() >= 0)
+    return true;
+  // A minimum is at most each of its operands, and a maximum at least each.
+  constexpr int deepest = 3;
+  if (const Atom *least = depth < deepest ? lhs.getSoleAtom(Kind::Min) : nullptr)
+    for (const Dim *operand : {&least->lhs, &least->rhs})
+      if (isAtMost(*operand + lhs.constant, rhs, depth + 1))
+        return true;
+  if (const Atom *most = depth < deepest ? rhs.getSoleAtom(Kind::Max) : nullptr)
+    for (const Dim *operand : {&most->lhs, &most->rhs})
+      if (isAtMost(lhs, *operand + rhs.constant, depth + 1))
+        return true;
+  return false;
 }
 
 Dim Dim::min(const Dim &lhs, const Dim &rhs) {
@@ -296,6 +333,53 @@ std::string Dim::str() const {
   return llvm::join(summands, " + ");
 }
 
+std::string Dim::spellForPeople() const {
+  auto enclose = [](const Dim &dim) {
+    std::string text = dim.spellForPeople();
+    bool isCall = dim.constant == 0 && (dim.getSoleAtom(Kind::Min) || dim.getSoleAtom(Kind::Max));
+    return isCall || text.find(' ') == std::string::npos ? text : "(" + text + ")";
+  };
+  auto spellAtom = [&](const Atom &atom, bool isFactor) {
+    if (atom.token.kind == Kind::Symbol)
+      return atom.token.name;
+    if (atom.token.kind != Kind::FloorDiv)
+      return (atom.token.kind == Kind::Min ? "min(" : "max(") + atom.lhs.spellForPeople() + ", " +
+             atom.rhs.spellForPeople() + ")";
+    std::string quotient = enclose(atom.lhs) + " // " + enclose(atom.rhs);
+    return isFactor ? "(" + quotient + ")" : quotient;
+  };
+  std::string text;
+  auto append = [&](int64_t coefficient, const Factors &factors) {
+    llvm::SmallVector<std::string> parts;
+    if (uint64_t size = llvm::AbsoluteValue(coefficient); size != 1 || factors.empty())
+      parts.push_back(std::to_string(size));
+    for (const auto &atom : factors)
+      parts.push_back(spellAtom(*atom, coefficient != 1 || factors.size() > 1));
+    text += coefficient < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
+    text += llvm::join(parts, " * ");
+  };
+  for (bool isPositive : {true, false})
+    for (const Term &term : terms)
+      if ((term.coefficient > 0) == isPositive)
+        append(term.coefficient, term.factors);
+  if (constant != 0 || terms.empty())
+    append(constant, {});
+  return text;
+}
+
+std::string Dim::describe() const {
+  constexpr size_t longest = 72;
+  std::string text = spellForPeople();
+  if (text.size() <= longest || getSoleAtom(Kind::Symbol))
+    return text;
+  llvm::SmallVector<std::string> names;
+  for (const DimToken &token : postfix())
+    if (token.kind == Kind::Symbol && !llvm::is_contained(names, token.name))
+      names.push_back(token.name);
+  return "a size of up to " + std::to_string(upperBound()) + " that follows " +
+         llvm::join(names, " and ");
+}
+
 Dim product(llvm::ArrayRef<Dim> dims) {
   Dim result = 1;
   for (const Dim &dim : dims)
@@ -304,7 +388,7 @@ Dim product(llvm::ArrayRef<Dim> dims) {
 }
 
 std::string toString(llvm::ArrayRef<Dim> dims) {
-  return "[" + llvm::join(llvm::map_to_vector(dims, [](const Dim &d) { return d.str(); }), ", ") +
+  return "[" + llvm::join(llvm::map_to_vector(dims, std::mem_fn(&Dim::describe)), ", ") +
          "]";
 }
 

@@ -15,7 +15,7 @@ const OperatorTable &OperatorTable::get() {
           addQuantizedLayerOperators, addReductionOperators,  addResizeOperators,
           addShapeOperators,          addBitOperators,        addLossOperators,
           addRegionOperators,         addSamplingOperators,   addScatterOperators,
-          addSequenceLayerOperators,  addSignalOperators})
+          addSequenceLayerOperators,  addSignalOperators,     addRandomOperators})
       addFamily(table);
     for (auto addFamily : {addRecurrentOperators, addSelectionOperators, addSequenceOperators})
       addFamily(table);

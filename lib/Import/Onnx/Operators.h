@@ -42,6 +42,7 @@ void addNormalizationOperators(OperatorTable &table);
 void addPoolingOperators(OperatorTable &table);
 void addQuantizationOperators(OperatorTable &table);
 void addQuantizedLayerOperators(OperatorTable &table);
+void addRandomOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
 void addRegionOperators(OperatorTable &table);
 void addResizeOperators(OperatorTable &table);

@@ -437,6 +437,14 @@ const OperatorSpec operators[] = {
       activation("value", same(floats)), activation("past_state", floats).optional(),
       activation("decay", same(floats)).optional(), activation("beta", same(floats)).optional()}},
 
+    // Random numbers.
+    {"RandomUniform", 1, {}},
+    {"RandomNormal", 1, {}},
+    {"RandomUniformLike", 1, {activation("input", any)}},
+    {"RandomNormalLike", 1, {activation("input", any)}},
+    {"Bernoulli", 15, {activation("input", floats)}},
+    {"Multinomial", 7, {activation("input", floats)}},
+
     // Sequences.
     {"SequenceEmpty", 11, {}},
     {"SequenceConstruct", 11, {activation("inputs", same(any)).repeated()}},

@@ -62,12 +62,16 @@ public:
   /// A divisor below one counts as one.
   Dim floorDiv(const Dim &divisor) const;
   Dim ceilDiv(const Dim &divisor) const { return (*this + divisor - 1).floorDiv(divisor); }
+  /// What is left by `floorDiv`, from 0 up to the divisor.
+  Dim floorMod(const Dim &divisor) const { return *this - floorDiv(divisor) * max(divisor, 1); }
   static Dim min(const Dim &lhs, const Dim &rhs);
   static Dim max(const Dim &lhs, const Dim &rhs);
 
   std::vector<DimToken> postfix() const;
   /// As the IR spells it: `2 * seq[1 to 512] + 1`.
   std::string str() const;
+  /// As messages spell it: `2 * seq + 1`. One too long to read is given by its range.
+  std::string describe() const;
 
 private:
   struct Atom;
@@ -78,6 +82,10 @@ private:
   };
 
   static Dim fromAtom(Atom atom);
+  /// Null unless this is one atom of that kind, plus a constant.
+  const Atom *getSoleAtom(DimToken::Kind kind) const;
+  static bool isAtMost(const Dim &lhs, const Dim &rhs, int depth = 0);
+  std::string spellForPeople() const;
   static Dim combine(DimToken::Kind kind, const Dim &lhs, const Dim &rhs, int64_t lower,
                      int64_t upper);
   void add(Term term);
@@ -90,7 +98,7 @@ private:
 using Shape = llvm::SmallVector<Dim, 4>;
 
 Dim product(llvm::ArrayRef<Dim> dims);
-/// As messages spell it: `[1, seq[1 to 512], 384]`.
+/// As messages spell it: `[1, seq, 384]`.
 std::string toString(llvm::ArrayRef<Dim> dims);
 
 llvm::hash_code hash_value(const Dim &dim);     // NOLINT(readability-identifier-naming)

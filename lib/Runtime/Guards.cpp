@@ -1,0 +1,61 @@
+// Checks the relations between sizes that a graph relies on, and says which one has failed.
+#include "Bindings.h"
+
+#include <cinttypes>
+
+namespace inlay::runtime {
+
+InlayStatus Bindings::checkGuards() const {
+  const auto *guards = graph->signature->guards();
+  for (uint32_t i = 0; guards && i < guards->size(); ++i) {
+    const fb::Guard &guard = *guards->Get(i);
+    if (!guard.lhs())
+      continue;
+    int64_t lhs = evaluateSize(*guard.lhs(), symbols).upper;
+    int64_t rhs = evaluateSize(*guard.rhs(), symbols).upper;
+    if (!format::holds(guard.relation(), lhs, rhs))
+      return explainGuard(INLAY_ERROR_INVALID_ARGUMENT, i, lhs, rhs);
+  }
+  return INLAY_SUCCESS;
+}
+
+static void appendNeed(const fb::Guard &guard, int64_t lhs, int64_t rhs) {
+  using enum fb::Relation;
+  const char *subject = guard.subject()->c_str();
+  switch (guard.relation()) {
+  case Multiple:
+    return appendToError("%s that is a multiple of %" PRId64 ", and gets %" PRId64, subject, rhs,
+                         lhs);
+  case AtLeast:
+  case AtMost:
+    return appendToError("%s of at %s %" PRId64 ", and gets %" PRId64, subject,
+                         guard.relation() == AtLeast ? "least" : "most", rhs, lhs);
+  default:
+    return appendToError("%s, and gets %" PRId64 " and %" PRId64, subject, lhs, rhs);
+  }
+}
+
+InlayStatus Bindings::explainGuard(InlayStatus status, uint64_t index, int64_t lhs,
+                                   int64_t rhs) const {
+  const auto *guards = graph->signature->guards();
+  if (!guards || index >= guards->size())
+    return fail(status, "the graph refused its sizes");
+  const fb::Guard &guard = *guards->Get(index);
+  fail(status, "'%s' needs ", guard.node()->c_str());
+  appendNeed(guard, lhs, rhs);
+
+  // A decoder has dozens of inputs, which would leave no room for the remedy.
+  constexpr size_t mostShown = 4;
+  for (size_t i = 0, shown = 0; i < inputs.size() && shown < mostShown; ++i) {
+    auto varies = [](const fb::Expression *dim) { return !format::evaluate(*dim, {}); };
+    if (std::none_of(getInput(i).dims()->begin(), getInput(i).dims()->end(), varies))
+      continue;
+    appendToError("%s %s", shown++ == 0 ? " for" : ",", getInput(i).name()->c_str());
+    for (size_t axis = 0; axis < inputs[i].shape.rank; ++axis)
+      appendToError("%c%" PRId64, axis == 0 ? '=' : 'x', inputs[i].shape.dims[axis]);
+  }
+  appendToError("; %s", guard.remedy()->c_str());
+  return status;
+}
+
+} // namespace inlay::runtime
