@@ -19,12 +19,6 @@ std::string spell(SizeRange range) {
          (range.lower == range.upper ? "" : ":" + std::to_string(range.upper));
 }
 
-/// The flag as a shell must be given it.
-std::string spellFlag(StringRef flag, StringRef name, StringRef value) {
-  bool plain = llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
-  return llvm::formatv(plain ? "{0} {1}={2}" : "{0} '{1}={2}'", flag, name, value);
-}
-
 /// The declared shape, as `--shape` takes it, with N for each open size.
 std::string spellPattern(const onnx::ValueInfo &input) {
   if (!input.shape)
@@ -135,6 +129,17 @@ private:
 };
 
 } // namespace
+
+std::string spellFlag(StringRef flag, StringRef name, StringRef value) {
+  std::string argument = (name + "=" + value).str();
+  // Apart from its flag, a value that starts with a dash would be read as another flag.
+  std::string text = flag.str() + (name.starts_with('-') ? "=" : " ");
+  auto isPlain = [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; };
+  if (llvm::all_of(name, isPlain) &&
+      llvm::all_of(value, [&](char c) { return isPlain(c) || c == ':' || c == '+'; }))
+    return text + argument;
+  return text + "'" + llvm::join(llvm::split(argument, '\''), R"('\'')") + "'";
+}
 
 llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInfo *> inputs,
                                                    const ImportOptions &options,

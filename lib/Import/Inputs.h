@@ -7,6 +7,9 @@
 
 namespace inlay {
 
+/// A flag such as `--dim seq=1:512`, quoted as a shell must be given it.
+std::string spellFlag(StringRef flag, StringRef name, StringRef value);
+
 /// A shape for each input. A failure has a line for each problem, with the flag that solves it.
 llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInfo *> inputs,
                                                    const ImportOptions &options,
