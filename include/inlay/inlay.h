@@ -37,7 +37,7 @@ extern "C" {
 #define INLAY_API __attribute__((visibility("default")))
 
 /* Rises with each release that adds to this file. */
-#define INLAY_API_VERSION 2
+#define INLAY_API_VERSION 3
 
 enum { INLAY_MAX_RANK = 16, INLAY_MAX_THREADS = 1024 };
 
@@ -290,6 +290,9 @@ typedef struct InlayExecutionOptions {
    * those sizes at once. With NULL it does so only if the graph's own bounds need at most 64 MiB;
    * otherwise its memory grows with the sizes that it meets. */
   const int64_t *upperBounds;
+  /* Decides what the graph's random operators give. Each run that succeeds moves on to other
+   * numbers, and executions with one seed go through the same ones. 0 is a seed like any other. */
+  uint64_t seed;
 } InlayExecutionOptions;
 
 typedef struct InlayExecuteOptions {
@@ -305,6 +308,8 @@ typedef struct InlayExecuteOptions {
 INLAY_API InlayStatus inlayExecutionCreate(InlayGraph graph, const InlayExecutionOptions *options,
                                            InlayExecution *execution);
 INLAY_API InlayStatus inlayExecutionFree(InlayExecution execution);
+/* The next run gives the random numbers of the first run of an execution with this seed. */
+INLAY_API InlayStatus inlayExecutionSetSeed(InlayExecution execution, uint64_t seed);
 /* Tensors are dense, row-major and aligned to their element (64 bytes is faster). They are used in
  * place, by every run until they are set again. A failure leaves the tensor unset. */
 INLAY_API InlayStatus inlayExecutionSetInput(InlayExecution execution, size_t index,
@@ -660,6 +665,8 @@ typedef struct InlayApi {
   InlayStatus (*getBinaryInfo)(InlayMetadata, const void *, size_t, const InlayBinaryInfo **);
   /* Version 2 */
   InlayStatus (*profileReset)(InlayProfile);
+  /* Version 3 */
+  InlayStatus (*executionSetSeed)(InlayExecution, uint64_t);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

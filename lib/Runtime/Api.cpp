@@ -102,6 +102,7 @@ static constexpr InlayApi api = {
     .getMetadata = inlayGetMetadata,
     .getBinaryInfo = inlayGetBinaryInfo,
     .profileReset = inlayProfileReset,
+    .executionSetSeed = inlayExecutionSetSeed,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

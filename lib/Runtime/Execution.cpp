@@ -18,6 +18,8 @@ struct Execution : Object {
   /// Whether memory is allocated on demand, for the sizes in use. Otherwise it is allocated once,
   /// for the upper bounds.
   bool grows = false;
+  /// The caller's seed, and how many runs have succeeded with it.
+  uint64_t seed = 0, runCount = 0;
 
   InlayStatus create(const InlayExecutionOptions &options);
   InlayStatus makeRoom(std::span<const Range> symbols);
@@ -29,7 +31,18 @@ struct Execution : Object {
 
 } // namespace
 
+/// The first run has the caller's seed itself. The count is scrambled, so that the second run of
+/// one seed is not the first run of the next.
+static uint64_t getSeedOfRun(uint64_t seed, uint64_t runCount) {
+  for (uint64_t odd : {0xbf58476d1ce4e5b9, 0x94d049bb133111eb}) {
+    runCount *= odd;
+    runCount ^= runCount >> 31;
+  }
+  return seed ^ runCount;
+}
+
 InlayStatus Execution::create(const InlayExecutionOptions &options) {
+  seed = options.seed;
   INLAY_TRY(graph->image->requireCode());
   INLAY_TRY(bindings.create(*graph, options.upperBounds));
   INLAY_TRY(state.create(*graph));
@@ -79,6 +92,7 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
   if (grows)
     INLAY_TRY(makeRoom(bindings.getSymbols()));
   INLAY_TRY(state.prepare(view, bindings.getSymbols(), environment));
+  environment.seed = getSeedOfRun(seed, runCount);
   environment.frozen = graph->image->getFrozenWeights();
   for (uint32_t i = 0; i < format::partCount; ++i)
     if (const Part *part = view.parts[i].get())
@@ -93,6 +107,7 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
   if (profile)
     profile->finishSteps(*graph->entry, bindings.getSymbols());
   if (status == INLAY_SUCCESS) {
+    ++runCount;
     state.commit(view, bindings.getSymbols());
     bindings.holdSymbols(state.getHeldSymbols());
   }
@@ -124,6 +139,14 @@ InlayStatus inlayExecutionCreate(InlayGraph graphHandle, const InlayExecutionOpt
 
 InlayStatus inlayExecutionFree(InlayExecution execution) {
   return freeHandle(execution, Kind::Execution);
+}
+
+InlayStatus inlayExecutionSetSeed(InlayExecution handle, uint64_t seed) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  execution->seed = seed;
+  execution->runCount = 0;
+  return INLAY_SUCCESS;
 }
 
 InlayStatus inlayExecutionSetInput(InlayExecution handle, size_t index, InlayElementType type,

@@ -34,7 +34,7 @@ class _ExecuteOptions(ctypes.Structure):
 
 
 class _ExecutionOptions(ctypes.Structure):
-    _fields_ = (("size", c_size_t), ("upper_bounds", ctypes.POINTER(c_int64)))
+    _fields_ = (("size", c_size_t), ("upper_bounds", ctypes.POINTER(c_int64)), ("seed", c_uint64))
 
 
 class _ProfileEvent(ctypes.Structure):
@@ -64,6 +64,7 @@ class Session:
         ledger: Ledger | None = None,
         upper_bounds: dict[str, int] | None = None,
         graph: Any = None,
+        seed: int = 0,
     ) -> None:
         """`graph` is one of those that inlay-inspect lists, if there are several."""
         self.library = ctypes.CDLL(str(tools.BIN.parent / "lib/libinlay.so"))
@@ -74,7 +75,7 @@ class Session:
         given = byref(ledger.context_options) if ledger else None
         self.context = self.create("ContextCreateFromPath", bytes(binary), given)
         self.handle = self.create("ContextFindGraph", self.context, self.graph["name"].encode())
-        options = _ExecutionOptions(ctypes.sizeof(_ExecutionOptions))
+        options = _ExecutionOptions(ctypes.sizeof(_ExecutionOptions), seed=seed)
         if upper_bounds:
             bounds = [upper_bounds.get(s["name"], s["upper"]) for s in self.graph["symbols"]]
             options.upper_bounds = (c_int64 * len(bounds))(*bounds)
@@ -155,6 +156,9 @@ class Session:
             self.call("GraphGetStep", self.handle, index, byref(step))
             steps.append((step.kernel.decode(), event.bytes))
         return steps
+
+    def set_seed(self, seed: int) -> None:
+        self.call("ExecutionSetSeed", self.execution, c_uint64(seed))
 
     def reset(self) -> None:
         self.call("ExecutionResetState", self.execution)

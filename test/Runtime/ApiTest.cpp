@@ -118,7 +118,7 @@ TEST(Execution, BindsSymbolsAcrossInputs) {
                              {"b", format::ElementType::U8, {n, twice}}};
   Context context({}, binary);
   const int64_t bound = 5;
-  InlayExecutionOptions options = {sizeof(options), &bound};
+  InlayExecutionOptions options = {sizeof(options), &bound, 0};
   Execution execution(context.handle, "scale", &options);
   const char data[100] = {};
   size_t bytes = 0;

@@ -67,7 +67,7 @@ TEST_F(Tools, RunRefuses) {
   EXPECT_CONTAINS(call(run + "--input x=which@1 --random-inputs", 1), "dimension 'n'");
   EXPECT_CONTAINS(call(run + inputs + inputs, 1), "twice");
   EXPECT_CONTAINS(call("inlay-run m", 1), "--graph");
-  for (const char *wrong : {"--threads 0", "--repeat -1", "--input x", "--unknown", "--seed 1"})
+  for (const char *wrong : {"--threads 0", "--repeat -1", "--input x", "--unknown", "--seed x"})
     EXPECT_CONTAINS(call(run + wrong, 2), "--help");
 }
 

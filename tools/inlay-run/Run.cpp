@@ -123,7 +123,8 @@ static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
   return step;
 }
 
-static void measure(InlayGraph graph, InlayExecution execution, bool byStep, Timings &timings) {
+static void measure(InlayGraph graph, InlayExecution execution, uint64_t seed, bool byStep,
+                    Timings &timings) {
   auto profile = create(inlayProfileFree, inlayProfileCreate, nullptr);
   InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr, nullptr,
                                  nullptr};
@@ -134,8 +135,9 @@ static void measure(InlayGraph graph, InlayExecution execution, bool byStep, Tim
   std::vector<std::vector<double>> stepMs(
       byStep ? query<InlayGraphInfo>(inlayGraphGetInfo, graph).stepCount : 0);
   for (size_t run = 0; run < timings.runs; ++run) {
-    // State is reset for each run, so that the outputs do not depend on the number of runs.
+    // Each run starts alike, so that the outputs do not depend on the number of runs.
     check(inlayExecutionResetState(execution));
+    check(inlayExecutionSetSeed(execution, seed));
     Clock::time_point start = Clock::now();
     check(inlayExecute(execution, &options));
     wholeMs.push_back(getMsSince(start));
@@ -183,7 +185,8 @@ void run(const RunOptions &options) {
                           options.section->c_str(), nullptr);
     check(inlayContextApplySection(context.get(), graph, section.get()));
   }
-  auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, nullptr);
+  InlayExecutionOptions executionOptions = {sizeof(executionOptions), nullptr, options.seed};
+  auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, &executionOptions);
   timings.loadMs = getMsSince(start);
 
   std::vector<InputData> inputs = gatherInputs(graph, options);
@@ -196,7 +199,7 @@ void run(const RunOptions &options) {
     timings.cpuLevel = info.cpuLevel;
     timings.threads = info.threadCount;
     timings.runs = std::max(options.repeat, 1U);
-    measure(graph, execution.get(), options.profile, timings);
+    measure(graph, execution.get(), options.seed, options.profile, timings);
   }
   if (options.profile)
     compareWithLimits(timings);

@@ -21,11 +21,10 @@ int main(int argc, char **argv) {
   app.add_option("NAME=FILE", moreInputs, "Further inputs, with no need to repeat --input")
       ->type_name("")
       ->check(hasName);
-  CLI::Option *random = app.add_flag("--random-inputs", options.randomInputs,
-                                     "Fill the other inputs: floats in (-1, 1), integers 0 or 1");
-  app.add_option("--seed", options.seed, "Of the random inputs (default: 0)")
-      ->type_name("N")
-      ->needs(random);
+  app.add_flag("--random-inputs", options.randomInputs,
+               "Fill the other inputs: floats in (-1, 1), integers 0 or 1");
+  app.add_option("--seed", options.seed, "Of random operators and random inputs (default: 0)")
+      ->type_name("N");
   app.add_option("--output-dir", options.outputFolder,
                  "Write DIR/0.npy, DIR/1.npy, ... in place of a summary")
       ->type_name("DIR");
