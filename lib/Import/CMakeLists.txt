@@ -3,9 +3,11 @@ find_library(FLATBUFFERS_LIBRARY libflatbuffers.a REQUIRED)
 
 inlay_add_compiler_library(InlayImport
   MlirFile.cpp
+  DataOperands.cpp
   DataSizes.cpp
   EvaluateRegion.cpp
   Evaluator.cpp
+  Fitting.cpp
   Formulas.cpp
   Fourier.cpp
   Function.cpp
@@ -18,9 +20,11 @@ inlay_add_compiler_library(InlayImport
   Random.cpp
   Recurrence.cpp
   Relations.cpp
+  Reshaping.cpp
   Scatter.cpp
   Selection.cpp
   SizeFormula.cpp
+  SizedOps.cpp
   Sorting.cpp
   Suppression.cpp
   TransposedConv.cpp

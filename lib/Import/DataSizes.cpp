@@ -29,6 +29,11 @@ static bool areComputedAlike(Value a, Value b, int &budget) {
       [&](Value left, Value right) { same[left] = right; }, OperationEquivalence::IgnoreLocations);
 }
 
+bool areComputedAlike(Value a, Value b) {
+  int budget = 64;
+  return areComputedAlike(a, b, budget);
+}
+
 static func::FuncOp getFunction(Block *block) {
   return block->getParent()->getParentOfType<func::FuncOp>();
 }
@@ -49,20 +54,20 @@ static Dim makeSymbol(Emitter &e, int64_t least, int64_t most) {
   return Dim::symbol("found#" + std::to_string(count), least, most);
 }
 
-Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least) {
+Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least, StringRef remedy) {
   if (most.upperBound() <= least)
     return least;
   count = e.convert(e.reshape(count, {}), e.builder.getI64Type());
   for (Block *block = e.builder.getBlock(); block; block = block->getParentOp()->getBlock())
     for (BindOp earlier : block->getOps<BindOp>()) {
       Dim symbol = earlier.getSymbol().getValue();
-      int budget = 64;
       if (symbol.lowerBound() == least && symbol.upperBound() == most.upperBound() &&
-          areComputedAlike(earlier.getValue(), count, budget))
+          areComputedAlike(earlier.getValue(), count))
         return Dim::min(symbol, most);
     }
   Dim symbol = makeSymbol(e, least, most.upperBound());
-  e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count, StringAttr());
+  e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count,
+ remedy.empty() ? StringAttr() : e.builder.getStringAttr(remedy));
   // The minimum tells a caller that a small input needs little room for its outputs.
   return Dim::min(symbol, most);
 }

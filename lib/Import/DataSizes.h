@@ -7,7 +7,9 @@ namespace inlay {
 
 /// The one integer in `count` as a dimension. One outside [least, most] fails the execution. Counts
 /// that are computed alike get one symbol, so that the tensors of that size fit each other.
-Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least = 0);
+Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least = 0, StringRef remedy = "");
+/// Whether two tensors are one, or come from the same ones through a few ops that are alike.
+bool areComputedAlike(Value a, Value b);
 /// The number of `inlay.bind` ops in the graph, up to and including this one.
 int64_t countBindsUpTo(BindOp bind);
 /// Whether `dim` has a value only inside `body`.

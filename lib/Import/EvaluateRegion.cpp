@@ -44,16 +44,71 @@ std::optional<bool> decide(arith::CmpIPredicate test, const Dim &lhs, const Dim 
   }
 }
 
+/// The quotient, rounded toward zero.
+std::optional<Dim> divide(const Dim &a, const Dim &b) {
+  if (b.upperBound() < 0 && b.lowerBound() > INT64_MIN)
+    return divide(0 - a, 0 - b);
+  if (std::optional<Dim> exact = a.exactDiv(b); exact || b.lowerBound() < 1)
+    return exact;
+  return Dim::max(a, 0).floorDiv(b) - Dim::max(0 - a, 0).floorDiv(b);
+}
+
+/// A comparison as a formula that is -1 where it holds, and otherwise 0.
+std::optional<Dim> spellTruth(arith::CmpIPredicate test, const Dim &lhs, const Dim &rhs) {
+  for (const Dim &side : {lhs, rhs})
+    if (side.lowerBound() <= -maxSize || side.upperBound() >= maxSize)
+      return std::nullopt;
+  auto isLess = [](const Dim &a, const Dim &b) { return Dim::max(Dim::min(a - b, 0), -1); };
+  using Test = arith::CmpIPredicate;
+  switch (test) {
+  case Test::slt:
+    return isLess(lhs, rhs);
+  case Test::sle:
+    return isLess(lhs, rhs + 1);
+  case Test::sgt:
+    return isLess(rhs, lhs);
+  case Test::sge:
+    return isLess(rhs, lhs + 1);
+  case Test::ne:
+    return Dim::min(isLess(lhs, rhs), isLess(rhs, lhs));
+  case Test::eq:
+    return Dim::max(isLess(lhs, rhs + 1), isLess(rhs, lhs + 1));
+  default:
+    return std::nullopt;
+  }
+}
+
+/// An op that makes or uses a truth which depends on symbols.
+std::optional<Dim> evaluateOpenTruth(Operation *op, ArrayRef<Attribute> operands) {
+  using Result = std::optional<Dim>;
+  if (!llvm::all_of(operands, llvm::IsaPred<IntegerAttr, DimAttr>))
+    return std::nullopt;
+  Shape x(llvm::map_range(operands, getDim));
+  if (auto compare = dyn_cast<arith::CmpIOp>(op))
+    return spellTruth(compare.getPredicate(), x[0], x[1]);
+  if (!op->getOperand(0).getType().isInteger(1))
+    return std::nullopt;
+  return llvm::TypeSwitch<Operation *, Result>(op)
+      .Case([&](arith::SelectOp) { return x[2] + (x[2] - x[1]) * x[0]; })
+      .Case([&](arith::AndIOp) { return Dim::max(x[0], x[1]); })
+      .Case([&](arith::OrIOp) { return Dim::min(x[0], x[1]); })
+      .Case([&](arith::XOrIOp) { return Dim::max(Dim::min(x[0], x[1]), -1 - Dim::max(x[0], x[1])); })
+      .Case([&](arith::ExtUIOp) { return 0 - x[0]; })
+      .Default([](Operation *) { return Result(); });
+}
+
 /// An integer op, some of whose operands depend on symbols.
 std::optional<Dim> evaluateSymbolic(Operation *op, const Dim &a, const Dim &b) {
   using Result = std::optional<Dim>;
-  bool roundsDown = a.lowerBound() >= 0 && b.lowerBound() > 0;
   return llvm::TypeSwitch<Operation *, Result>(op)
       .Case([&](arith::AddIOp) { return a + b; })
       .Case([&](arith::SubIOp) { return a - b; })
       .Case([&](arith::MulIOp) { return a * b; })
-      .Case([&](arith::DivSIOp) { return roundsDown ? a.floorDiv(b) : a.exactDiv(b); })
-      .Case([&](arith::RemSIOp) { return roundsDown ? Result(a - a.floorDiv(b) * b) : Result(); })
+      .Case([&](arith::DivSIOp) { return divide(a, b); })
+      .Case([&](arith::RemSIOp) {
+        Result quotient = divide(a, b);
+        return quotient ? Result(a - *quotient * b) : Result();
+      })
       .Case([&](arith::MaxSIOp) { return Dim::max(a, b); })
       .Case([&](arith::MinSIOp) { return Dim::min(a, b); })
       .Case<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>([&](auto) { return a; })
@@ -66,8 +121,8 @@ std::optional<Dim> evaluateSymbolic(Operation *op, const Dim &a, const Dim &b) {
 
 class RegionEvaluator {
 public:
-  RegionEvaluator(ArrayRef<const Elements *> tables, ArrayRef<int64_t> position)
-      : tables(tables), position(position) {}
+  RegionEvaluator(ArrayRef<const Elements *> tables, ArrayRef<int64_t> position, bool hasOpenTruths)
+      : tables(tables), position(position), hasOpenTruths(hasOpenTruths) {}
 
   Attribute run(Block &body, ArrayRef<Attribute> inputs) {
     for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
@@ -77,7 +132,7 @@ public:
         return {};
       if (auto require = dyn_cast<RequireOp>(op)) {
         Attribute holds = known.lookup(require.getCondition());
-        if (!holds || getDim(holds) == 0)
+        if (!holds || getDim(holds) != -1)
           return {};
         continue;
       }
@@ -101,6 +156,20 @@ private:
     return (*tables[table.getArgNumber() - firstTable])[flat];
   }
 
+  Attribute evaluateOnSymbols(Operation *op, ArrayRef<Attribute> operands) const {
+    Type type = op->getResult(0).getType();
+    std::optional<Dim> result;
+    if (!isa<arith::SelectOp>(op))
+      result = evaluateSymbolic(op, getDim(operands.front()), getDim(operands.back()));
+    if (result || !hasOpenTruths)
+      return result ? getElement(type, *result) : Attribute();
+    result = evaluateOpenTruth(op, operands);
+    if (!result)
+      return {};
+    bool isOpenTruth = type.isInteger(1) && !result->isConstant();
+    return getElement(isOpenTruth ? IndexType::get(op->getContext()) : type, *result);
+  }
+
   Attribute evaluate(Operation *op) {
     Type type = op->getResult(0).getType();
     if (auto index = dyn_cast<IndexOp>(op))
@@ -113,7 +182,7 @@ private:
     auto operands =
         llvm::map_to_vector(op->getOperands(), [&](Value v) { return known.lookup(v); });
     // These two may have a known result even if an operand is unknown.
-    if (isa<arith::SelectOp>(op) && operands[0])
+    if (isa<arith::SelectOp>(op) && isa_and_present<IntegerAttr>(operands[0]))
       return operands[getDim(operands[0]) == 0 ? 2 : 1];
     if (isa<arith::AndIOp>(op))
       for (Attribute operand : operands)
@@ -125,11 +194,8 @@ private:
     if (llvm::any_of(operands, isSizeFormula) ||
         (isa<arith::SIToFPOp>(op) && isa<DimAttr>(operands[0])))
       return evaluateSizeFormula(op, operands);
-    if (llvm::any_of(operands, llvm::IsaPred<DimAttr>)) {
-      std::optional<Dim> result =
-          evaluateSymbolic(op, getDim(operands.front()), getDim(operands.back()));
-      return result ? getElement(type, *result) : Attribute();
-    }
+    if (llvm::any_of(operands, llvm::IsaPred<DimAttr>))
+      return evaluateOnSymbols(op, operands);
     // The folder of truncf declines to round.
     if (isa<arith::TruncFOp>(op))
       return FloatAttr::get(type, cast<FloatAttr>(operands[0]).getValueAsDouble());
@@ -147,6 +213,7 @@ private:
 
   ArrayRef<const Elements *> tables;
   ArrayRef<int64_t> position;
+  bool hasOpenTruths;
   llvm::SmallDenseMap<Value, Attribute, 32> known;
 };
 
@@ -170,8 +237,8 @@ Attribute getElement(Type type, const Dim &value) {
 }
 
 Attribute evaluateRegion(Block &body, ArrayRef<Attribute> inputs, ArrayRef<const Elements *> tables,
-                         ArrayRef<int64_t> position) {
-  return RegionEvaluator(tables, position).run(body, inputs);
+                         ArrayRef<int64_t> position, bool hasOpenTruths) {
+  return RegionEvaluator(tables, position, hasOpenTruths).run(body, inputs);
 }
 
 } // namespace inlay

@@ -9,9 +9,6 @@ namespace inlay {
 namespace {
 
 constexpr int maxDepth = 200;
-/// Symbolic elements become a select each, and formulas are evaluated for every size. So only
-/// tensors as small as a shape may hold them.
-constexpr int64_t maxSymbolic = 16;
 
 /// A known operand.
 struct Operand {
@@ -61,8 +58,8 @@ Attribute getPadded(PadOp op, const Operand &input, Attribute value, Axes positi
 
 Attribute getGathered(int64_t axis, const Operand &input, const Operand &indices, Axes position) {
   size_t rank = indices.shape.size();
-  std::optional<int64_t> index =
-      getDim(indices.at(ArrayRef(position).slice(axis, rank))).getConstant();
+  Attribute given = indices.at(ArrayRef(position).slice(axis, rank));
+  std::optional<int64_t> index = given ? getDim(given).getConstant() : std::nullopt;
   int64_t size = input.shape[axis];
   if (!index || *index < -size || *index >= size)
     return {};
@@ -100,17 +97,17 @@ Attribute getReduced(ReduceOp op, const Operand &input, Axes position) {
   return total ? getElement(type, *total) : Attribute();
 }
 
-Attribute getMapped(MapOp op, ArrayRef<Operand> operands, ArrayRef<int64_t> position) {
+Attribute getMapped(MapOp op, ArrayRef<Operand> operands, ArrayRef<int64_t> position, bool hasOpenTruths) {
   SmallVector<Attribute> inputs;
   SmallVector<const Elements *> tables;
   for (const Operand &input : operands.take_front(op.getInputs().size()))
     inputs.push_back(input.at(position));
   for (const Operand &table : operands.drop_front(inputs.size()))
     tables.push_back(table.elements);
-  return evaluateRegion(*op.getBody(), inputs, tables, position);
+  return evaluateRegion(*op.getBody(), inputs, tables, position, hasOpenTruths);
 }
 
-Attribute getElementAt(Operation *op, ArrayRef<Operand> operands, const Axes &position) {
+Attribute getElementAt(Operation *op, ArrayRef<Operand> operands, const Axes &position, bool hasOpenTruths) {
   return llvm::TypeSwitch<Operation *, Attribute>(op)
       .Case([&](BroadcastOp) { return operands[0].at(position); })
       .Case([&](TransposeOp transpose) {
@@ -126,11 +123,42 @@ Attribute getElementAt(Operation *op, ArrayRef<Operand> operands, const Axes &po
         return getGathered(gather.getAxisAttr().getInt(), operands[0], operands[1], position);
       })
       .Case([&](ReduceOp reduce) { return getReduced(reduce, operands[0], position); })
-      .Case([&](MapOp map) { return getMapped(map, operands, position); })
+      .Case([&](MapOp map) { return getMapped(map, operands, position, hasOpenTruths); })
       .Default([](Operation *) { return Attribute(); });
 }
 
+/// Whether the tensor is a weight, or a view or a cast of one.
+bool isOfWeight(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  for (int steps = 0; op && op->getNumOperands() == 1 && steps < 8; ++steps)
+    op = op->getOperand(0).getDefiningOp();
+  return isa_and_present<WeightOp>(op);
+}
+
 } // namespace
+
+Evaluator Evaluator::withPlaceholders(Placeholders given) const {
+  Evaluator evaluator(readWeight);
+  evaluator.placeholders = std::move(given);
+  return evaluator;
+}
+
+bool Evaluator::mayHaveGaps(Value tensor) const {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  return placeholders && type && type.hasStaticShape() &&
+         type.getNumElements() <= maxSymbolicElements;
+}
+
+void Evaluator::fillGaps(Value tensor, std::optional<Elements> &elements) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (!elements)
+    elements.emplace(type.getNumElements());
+  if (!type.getElementType().isInteger(32) && !type.getElementType().isInteger(64))
+    return;
+  for (auto [at, element] : llvm::enumerate(*elements))
+    if (!element)
+      element = getElement(type.getElementType(), placeholders(tensor, static_cast<int64_t>(at)));
+}
 
 std::optional<Elements> Evaluator::compute(Operation *op) {
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
@@ -145,19 +173,35 @@ std::optional<Elements> Evaluator::compute(Operation *op) {
     return value ? std::optional(Elements(value.getValues<Attribute>())) : std::nullopt;
   }
 
-  SmallVector<Operand> operands;
-  for (Value operand : op->getOperands()) {
-    operands.push_back({lookUp(operand), cast<ShapedType>(operand.getType()).getShape()});
-    if (!operands.back().elements)
-      return std::nullopt;
-  }
+  if (!isa<ReshapeOp, BroadcastOp, TransposeOp, SliceOp, ConcatOp, PadOp, GatherOp, ReduceOp,
+           MapOp>(op))
+    return std::nullopt;
+
+  // A weight that has been read can no longer be updated. So weights come last, and are left alone
+  // by arithmetic on data.
+  SmallVector<Operand> operands(op->getNumOperands());
+  bool isOnData = false;
+  for (bool wantsWeights : {false, true})
+    for (auto [operand, tensor] : llvm::zip(operands, op->getOperands())) {
+      if (isOfWeight(tensor) != wantsWeights)
+        continue;
+      if (wantsWeights && isOnData && isa<MapOp>(op))
+        return std::nullopt;
+      operand = {lookUp(tensor), cast<ShapedType>(tensor.getType()).getShape()};
+      if (!operand.elements)
+        return std::nullopt;
+      isOnData |= llvm::is_contained(*operand.elements, Attribute());
+    }
   if (isa<ReshapeOp>(op))
     return *operands[0].elements;
   Elements elements;
   Axes strides = computeStrides(type.getShape());
   for (int64_t flat : llvm::seq(type.getNumElements())) {
-    elements.push_back(getElementAt(op, operands, delinearize(flat, strides)));
-    if (!elements.back() || (isSizeFormula(elements.back()) && type.getNumElements() > maxSymbolic))
+    elements.push_back(
+        getElementAt(op, operands, delinearize(flat, strides), static_cast<bool>(placeholders)));
+    if (elements.back()
+            ? isSizeFormula(elements.back()) && type.getNumElements() > maxSymbolicElements
+            : !mayHaveGaps(op->getResult(0)))
       return std::nullopt;
   }
   return elements;
@@ -165,20 +209,24 @@ std::optional<Elements> Evaluator::compute(Operation *op) {
 
 const Elements *Evaluator::evaluate(Value tensor) {
   const Elements *elements = lookUp(tensor);
-  return elements && llvm::none_of(*elements, isSizeFormula) ? elements : nullptr;
+  auto isOpen = [](Attribute element) { return !element || isSizeFormula(element); };
+  return elements && llvm::none_of(*elements, isOpen) ? elements : nullptr;
 }
 
 const Elements *Evaluator::lookUp(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  if (!op || isa<LoopOp, IfOp>(op) || depth > maxDepth)
+  bool isOpaque = !op || isa<LoopOp, IfOp>(op) || depth > maxDepth;
+  if (isOpaque && !mayHaveGaps(tensor))
     return nullptr;
-  auto [entry, isNew] = results.try_emplace(op);
+  auto [entry, isNew] = results.try_emplace(tensor.getAsOpaquePointer());
   std::optional<Elements> &result = entry->second;
-  if (isNew) {
+  if (isNew && !isOpaque) {
     ++depth;
     result = compute(op);
     --depth;
   }
+  if (isNew && mayHaveGaps(tensor))
+    fillGaps(tensor, result);
   return result ? &*result : nullptr;
 }
 
@@ -189,7 +237,7 @@ Value Evaluator::fold(Emitter &emitter, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   if (llvm::none_of(*elements, llvm::IsaPred<DimAttr>))
     return emitter.constant(DenseElementsAttr::get(type, *elements));
-  if (std::ssize(*elements) > maxSymbolic)
+  if (std::ssize(*elements) > maxSymbolicElements)
     return tensor;
   return emitter.dims(type, llvm::map_to_vector(*elements, getDim));
 }

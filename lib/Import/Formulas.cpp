@@ -49,4 +49,9 @@ Scalar floorMod(Scalar a, Scalar b) {
   return rest.isFloat() ? rest.apply<math::CopySignOp>(b) : rest;
 }
 
+Scalar floorDivide(Scalar a, Scalar b) {
+  Scalar whole = a - floorMod(a, b);
+  return whole / b;
+}
+
 } // namespace inlay

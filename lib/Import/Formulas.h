@@ -16,5 +16,7 @@ Scalar sign(Scalar x);
 Scalar raiseInteger(Scalar base, Scalar exponent);
 /// Has the sign of `b`.
 Scalar floorMod(Scalar a, Scalar b);
+/// Of integers. Rounds down.
+Scalar floorDivide(Scalar a, Scalar b);
 
 } // namespace inlay

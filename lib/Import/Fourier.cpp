@@ -58,7 +58,7 @@ FailureOr<Complex> transformRows(NodeBase &node, Complex signal, const Dim &leng
     if (length.upperBound() > longestMatrix)
       return node.refuse("a length that varies or is prime must be at most {0}, but the transform "
                          "needs one of {1}",
-                         longestMatrix, length.str());
+                         longestMatrix, length.describe());
     return multiply(node, signal, buildWaves(node, element, {samples, bins}, length, turn),
                     &Emitter::matmul);
   }

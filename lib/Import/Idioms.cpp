@@ -1,6 +1,10 @@
 // Builds the operators that several formats have.
 #include "Idioms.h"
 
+#include "DataSizes.h"
+
+#include <numeric>
+
 namespace inlay {
 
 FailureOr<Value> multiplyMatrices(NodeBase &node, Value lhs, Value rhs) {
@@ -9,22 +13,55 @@ FailureOr<Value> multiplyMatrices(NodeBase &node, Value lhs, Value rhs) {
   Value rows = node.withRank(lhs, rank);
   Value columns = isColumn ? node.along(rhs, rank - 2, rank) : node.withRank(rhs, rank);
   Shape left = getShape(rows), right = getShape(columns);
-  if (left.back() != right[rank - 2] ||
-      !broadcastShapes({Shape(ArrayRef(left).drop_back(2)), Shape(ArrayRef(right).drop_back(2))}))
-    return node.refuseMisfit("cannot multiply {0} by {1}", getShape(lhs), getShape(rhs));
+  if (!node.assume({Relation::Equal, left.back(), right[rank - 2]}))
+    return node.refuseImpossible("cannot multiply {0} by {1}", getShape(lhs), getShape(rhs));
+  left.back() = right[rank - 2] = getSimpler(left.back(), right[rank - 2]);
+  for (int64_t axis : llvm::seq(rank - 2)) {
+    std::optional<Dim> common = node.tryBroadcast(left[axis], right[axis]);
+    if (!common)
+      return node.refuseImpossible("cannot multiply {0} by {1}", getShape(lhs), getShape(rhs));
+    left[axis] = right[axis] = *common;
+  }
+  // The summed axis is never broadcast, so a size of 1 there needs the other's spelling too.
+  rows = node.stretch(node.slice(rows, rank - 1, 0, left.back()), left);
+  columns = node.stretch(node.slice(columns, rank - 2, 0, left.back()), right);
   return node.replaceAxes(node.matmul(rows, columns), rank - (isRow ? 2 : 1),
                           rank - (isColumn ? 0 : 1), {});
 }
 
-FailureOr<Dim> clampPosition(NodeBase &node, Dim position, const Dim &size, int64_t least,
-                             const Dim &most) {
-  if (position.lowerBound() < 0 && position.upperBound() >= 0)
-    return node.refuse("{0} counts from the end for some sizes only", position.str());
-  if (position.upperBound() < -maxSize)
-    position = -maxSize - 1;
-  if (position.upperBound() < 0)
-    position += size;
-  return Dim::min(Dim::max(position, least), most);
+FailureOr<SmallVector<Value>> split(NodeBase &node, Value input, int64_t axis,
+                                    ArrayRef<Dim> sizes) {
+  Dim total = getShape(input)[axis], start = 0;
+  if (failed(node.checkSizes(sizes, "split")))
+    return failure();
+  if (!node.assume({Relation::Equal, total, std::accumulate(sizes.begin(), sizes.end(), Dim())}))
+    return node.refuseImpossible("cannot split a size of {0} into {1} outputs of the sizes {2}",
+                                 total, sizes.size(), sizes);
+  SmallVector<Value> parts;
+  for (const Dim &size : sizes) {
+    parts.push_back(node.slice(input, axis, size == 0 ? 0 : start, size));
+    start += size;
+  }
+  return parts;
+}
+
+Value divideSizes(Emitter &node, Evaluator &evaluator, Value lhs, Value rhs, Floored wanted) {
+  Type element = getElementTypeOrSelf(lhs);
+  std::optional<Shape> shape = broadcastAnyRank({getShape(lhs), getShape(rhs)});
+  if (!element.isInteger() || !shape || product(*shape).upperBound() > maxSymbolicElements)
+    return {};
+  const Elements *dividends = evaluator.evaluate(node.broadcast(lhs, *shape));
+  const Elements *divisors = evaluator.evaluate(node.broadcast(rhs, *shape));
+  if (!dividends || !divisors)
+    return {};
+  Shape results;
+  for (auto [dividend, divisor] : llvm::zip(*dividends, *divisors)) {
+    Dim a = getDim(dividend), b = getDim(divisor);
+    if (b.lowerBound() < 1 || !llvm::isInt<62>(a.lowerBound()) || !llvm::isInt<62>(a.upperBound()))
+      return {};
+    results.push_back(wanted == Floored::Quotient ? a.floorDiv(b) : a.floorMod(b));
+  }
+  return node.dims(getTensorType(*shape, element), results);
 }
 
 /// The start of a run of ascending indices, each one more than the last.
@@ -61,8 +98,11 @@ FailureOr<Value> gather(NodeBase &node, Value input, Value picks, int64_t axis,
 FailureOr<Value> gatherPoints(NodeBase &node, Value input, Value points, int64_t batch) {
   Shape data = getShape(input), shape = getShape(points);
   int64_t depth = shape.pop_back_val().getConstant().value_or(-1), outer = std::ssize(shape);
+  auto fitsBatch = [&](int64_t axis) {
+    return node.assume({Relation::Equal, data[axis], shape[axis]});
+  };
   if (batch < 0 || batch > outer || depth < 0 || batch + depth > getRank(input) ||
-      ArrayRef(data).take_front(batch) != ArrayRef(shape).take_front(batch))
+      !llvm::all_of(llvm::seq(batch), fitsBatch))
     return node.refuseMisfit(
         "indices of shape {0} with {1} batch axes do not fit data of shape {2}", getShape(points),
         batch, data);
@@ -97,38 +137,24 @@ Value tile(Emitter &node, Value input, ArrayRef<Dim> repeats) {
   return result;
 }
 
-FailureOr<Value> reshapeInferring(NodeBase &node, Value input, ArrayRef<Dim> given) {
-  Shape shape(given), from = getShape(input);
-  Dim *inferred = nullptr;
-  for (Dim &size : shape) {
-    if (size == -1 && !inferred) {
-      inferred = &size;
-      size = 1;
-    } else if (failed(node.checkSizes(size, "shape"))) {
-      return failure();
-    }
-  }
-  if (std::optional<std::string> problem = findShapeProblem(shape))
-    return node.refuse("{0}", *problem);
-  if (inferred)
-    *inferred = product(from).exactDiv(product(shape)).value_or(-1);
-  if ((inferred && *inferred == -1) || product(shape) != product(from))
-    return node.refuseMisfit("cannot reshape {0} to {1}", from, given);
-  return node.reshape(input, shape);
-}
-
 FailureOr<Value> squeeze(NodeBase &node, Value input, ArrayRef<int64_t> axes) {
   Shape shape, from = getShape(input);
   for (auto [axis, size] : llvm::enumerate(from)) {
     bool isNamed = llvm::is_contained(axes, static_cast<int64_t>(axis));
-    if (isNamed && size != 1)
-      return node.refuseMisfit("axis {0} must have size 1, but has {1}", axis, size);
-    if (axes.empty() && !size.isConstant() && size.lowerBound() <= 1)
-      return node.refuse("the result's rank depends on whether {0} is 1", size.str());
+    if (isNamed && !node.assume({Relation::Equal, size, 1}, "a size"))
+      return node.refuseImpossible("axis {0} must have size 1, but has {1}", axis, size);
+    if (isNamed)
+      size = 1;
+    // The result has one rank. So a size that varies stays, and must not turn out to be 1.
+    if (axes.empty() && !size.isConstant() &&
+        !node.getFacts().excludes(Claim{Relation::Equal, size, 1}) &&
+        !node.assume({Relation::AtLeast, size, 2}, "a size",
+                     "with no axes given it would drop that axis; compile for that size alone"))
+      return node.refuse("the result's rank depends on whether {0} is 1", size.describe());
     if (axes.empty() ? size != 1 : !isNamed)
       shape.push_back(size);
   }
-  return node.reshape(input, shape);
+  return node.reshape(getCorner(node, input, from), shape);
 }
 
 FailureOr<Value> joinMany(NodeBase &node, ArrayRef<Value> inputs, bool isUnsigned,
@@ -138,8 +164,7 @@ FailureOr<Value> joinMany(NodeBase &node, ArrayRef<Value> inputs, bool isUnsigne
     SmallVector<Value> group = {total};
     llvm::append_range(group, inputs.take_front(widestJoin - 1));
     inputs = inputs.drop_front(group.size() - 1);
-    if (failed(
-            node.checkBroadcast(llvm::map_to_vector(group, [](Value v) { return getShape(v); }))))
+    if (failed(node.broadcastTogether(group)))
       return failure();
     total = node.map(group, [&](const MapScope &x) {
       Scalar joined = x[0].withSign(isUnsigned);
@@ -219,23 +244,6 @@ Value normalizeLocally(Emitter &node, Value input, int64_t axis, int64_t size, d
     Scalar base = total * alpha + bias;
     return x[0] / base.apply<math::PowFOp>(base.constant(beta));
   });
-}
-
-FailureOr<Dim> countRange(NodeBase &node, double start, double limit, double step) {
-  double count = std::ceil((limit - start) / step);
-  if (!std::isfinite(count) || count > maxSize)
-    return node.refuse("the range from {0} to {1} by {2} is too long", start, limit, step);
-  return Dim(static_cast<int64_t>(std::max(count, 0.0)));
-}
-
-FailureOr<Dim> countRange(NodeBase &node, const Dim &start, const Dim &limit, int64_t step) {
-  for (const Dim &value : {start, limit, Dim(step)})
-    if (!llvm::isInt<61>(value.lowerBound()) || !llvm::isInt<61>(value.upperBound()))
-      return node.refuse("{0} is too large", value.str());
-  if (step == 0)
-    return node.refuse("'delta' must not be 0");
-  Dim span = (limit - start) * (step < 0 ? -1 : 1);
-  return Dim::max(span.ceilDiv(std::abs(step)), 0);
 }
 
 } // namespace inlay

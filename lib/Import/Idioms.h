@@ -2,8 +2,7 @@
 // been checked, and count from the front.
 #pragma once
 
-#include "Evaluator.h"
-#include "NodeBase.h"
+#include "SizedOps.h"
 
 namespace inlay {
 
@@ -11,14 +10,16 @@ namespace inlay {
 /// axis.
 FailureOr<Value> multiplyMatrices(NodeBase &node, Value lhs, Value rhs);
 
-/// One size may be -1, and is then what is left.
-FailureOr<Value> reshapeInferring(NodeBase &node, Value input, ArrayRef<Dim> given);
 /// With no axes, removes all of size 1.
 FailureOr<Value> squeeze(NodeBase &node, Value input, ArrayRef<int64_t> axes);
 Value tile(Emitter &node, Value input, ArrayRef<Dim> repeats);
-/// A slice's start or end, counted from the front and kept within [least, most].
-FailureOr<Dim> clampPosition(NodeBase &node, Dim position, const Dim &size, int64_t least,
-                             const Dim &most);
+/// Cuts an axis into parts of these sizes, which must add up to it.
+FailureOr<SmallVector<Value>> split(NodeBase &node, Value input, int64_t axis, ArrayRef<Dim> sizes);
+
+enum class Floored : uint8_t { Quotient, Remainder };
+/// Divides sizes, and rounds down. Null unless the evaluator knows both operands, as short lists,
+/// and each divisor is positive. The formulas that it would derive itself are far longer.
+Value divideSizes(Emitter &node, Evaluator &evaluator, Value lhs, Value rhs, Floored wanted);
 
 /// `indices` are the elements of `picks`, or null if they are not known.
 FailureOr<Value> gather(NodeBase &node, Value input, Value picks, int64_t axis,
@@ -41,9 +42,5 @@ Value logSumShifted(Emitter &node, Value input, Value shift, ArrayRef<int64_t> a
 /// x / (bias + alpha * the sum of `size` neighbouring squares) ^ beta.
 Value normalizeLocally(Emitter &node, Value input, int64_t axis, int64_t size, double bias,
                        double alpha, double beta);
-
-/// The length of the range from `start` up to `limit`.
-FailureOr<Dim> countRange(NodeBase &node, double start, double limit, double step);
-FailureOr<Dim> countRange(NodeBase &node, const Dim &start, const Dim &limit, int64_t step);
 
 } // namespace inlay

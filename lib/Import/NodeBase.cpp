@@ -1,8 +1,6 @@
 // Checks axes, sizes and shapes.
 #include "NodeBase.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 namespace inlay {
 
 FailureOr<int64_t> NodeBase::checkAxis(int64_t axis, int64_t rank) {
@@ -32,33 +30,34 @@ LogicalResult NodeBase::checkRankOf(StringRef name, Value input, int64_t least, 
                       least == most ? "" : " to " + std::to_string(most), getShape(input));
 }
 
-LogicalResult NodeBase::checkShapeOf(StringRef name, Value input, ArrayRef<Dim> expected) {
-  if (llvm::equal(getShape(input), expected))
-    return success();
-  return refuseMisfit("input '{0}' must have the shape {1}, but has {2}", name, expected,
-                      getShape(input));
+LogicalResult NodeBase::checkShapeOf(StringRef name, Value &input, ArrayRef<Dim> expected) {
+  Value fitted = tryFit(input, expected);
+  if (!fitted)
+    return refuseImpossible("input '{0}' must have the shape {1}, but has {2}", name, expected,
+                            getShape(input));
+  input = fitted;
+  return success();
 }
 
 LogicalResult NodeBase::checkSizes(ArrayRef<Dim> sizes, StringRef what, int64_t least) {
   constexpr const char *format = "'{0}' must lie between {1} and {2}, but holds {3}";
   for (const Dim &size : sizes) {
-    if (size.lowerBound() < least)
-      return refuseMisfit(format, what, least, maxSize, size);
+    if (size.lowerBound() < least &&
+        !assume({Relation::AtLeast, size, least}, "a value for '" + what + "'"))
+      return refuseImpossible(format, what, least, maxSize, size);
     if (size.upperBound() > maxSize)
-      return refuse(format, what, least, maxSize, size.str());
+      return refuse(format, what, least, maxSize, size.describe());
   }
   return success();
 }
 
-FailureOr<Shape> NodeBase::checkBroadcast(ArrayRef<Shape> shapes) {
-  if (std::optional<Shape> shape = broadcastAnyRank(shapes))
-    return *shape;
-  auto texts = llvm::map_to_vector(shapes, [](const Shape &shape) { return toString(shape); });
-  bool isStatic = llvm::all_of(shapes, [](const Shape &s) { return product(s).isConstant(); });
-  if (isStatic)
-    return refuseMisfit("the shapes {0} do not broadcast", llvm::join(texts, " and "));
-  return refuse("the shapes {0} do not broadcast for all sizes in their ranges",
-                llvm::join(texts, " and "));
+LogicalResult NodeBase::refuseNever(const std::string &message, ArrayRef<Dim> sizes) {
+  std::string ranges = describeRanges(sizes);
+  if (ranges.empty())
+    return refuse({message, ErrorKind::Misfit});
+  return refuse({message + "; that holds for all of " + ranges +
+                     " that earlier nodes can take, so give other ranges",
+                 ErrorKind::Misfit});
 }
 
 FailureOr<SmallVector<int64_t>> NodeBase::checkStatic(ArrayRef<Dim> sizes, StringRef what) {
@@ -66,7 +65,7 @@ FailureOr<SmallVector<int64_t>> NodeBase::checkStatic(ArrayRef<Dim> sizes, Strin
   for (const Dim &size : sizes) {
     if (!size.isConstant())
       return refuse("{0} must not vary, but depends on {1}; give that dimension one size", what,
-                    size.str());
+                    size.describe());
     numbers.push_back(size.lowerBound());
   }
   return numbers;

@@ -116,14 +116,9 @@ FailureOr<Selection> selectFirst(NodeBase &node, Value input, bool isUnsigned, S
   Dim size = getShape(input).back();
   if (failed(node.checkSizes(count, "k")))
     return failure();
-  if (count.lowerBound() > size.upperBound())
-    return node.refuse("'k' is {0}, but there are only {1} elements", count.str(), size.str());
+  if (!node.assume({Relation::AtLeast, size, count}, "an axis"))
+    return node.refuseImpossible("'k' is {0}, but there are only {1} elements", count, size);
   Value positions = sortPositions(node, input, isUnsigned, order, count);
-  bool mayBeShort = Dim::max(size, count) != size;
-  if (mayBeShort)
-    positions = node.map(positions, [&](const MapScope &x) {
-      return convert(x.checkIndex(x[0], size), x[0].type());
-    });
   Value values = node.map(getShape(positions), positions, input, [&](const MapScope &x) {
     SmallVector<Scalar> position = x.indices(getRank(input) - 1);
     position.push_back(toIndex(x[0]));

@@ -49,7 +49,7 @@ Value expand(OpBuilder &builder, GatherOp op) {
   llvm::copy(picked, aligned.begin() + axis);
   Value indices = buildReshape(builder, op.getLoc(), op.getIndices(), aligned);
   Dim size = getShape(op.getInput())[axis];
-  std::string message = "an index is out of range for an axis of size " + size.str();
+  std::string message = "an index is out of range for an axis of size " + size.describe();
   return define(builder, op, indices, op.getInput(),
                 [&](IndexBuilder &b, Position position, ValueRange arguments) {
                   Index index =

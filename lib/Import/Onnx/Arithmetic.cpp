@@ -65,6 +65,8 @@ LogicalResult importMean(Node &node) {
 LogicalResult importMod(Node &node) {
   if (node.getFlag("fmod") || isUnsigned(node[0].type))
     return joined(operator%)(node);
+  if (Value rest = divideSizes(node, node.state.structure, node[0], node[1], Floored::Remainder))
+    return node.yield(rest);
   return joined(floorMod)(node);
 }
 

@@ -4,7 +4,6 @@ target_sources(InlayImport PRIVATE
   Attention.cpp
   Bits.cpp
   Convolution.cpp
-  DataOperands.cpp
   Einsum.cpp
   Generators.cpp
   Graph.cpp

@@ -31,10 +31,12 @@ FailureOr<Convolution> readConvolution(Node &node) {
 }
 
 LogicalResult checkChannels(Node &node, const Convolution &conv, int64_t inputs, int64_t outputs) {
-  if (node[0].size(1) != inputs || conv.filter[0] % conv.groups != 0)
-    return node.refuseMisfit(
+  if (conv.filter[0] % conv.groups != 0 ||
+      !node.assume({Relation::Equal, node[0].size(1), inputs}, "a number of channels"))
+    return node.refuseImpossible(
         "a filter of shape {0} in {1} groups does not fit an input of shape {2}", node[1].shape(),
         conv.groups, node[0].shape());
+  node.inputs[0].value = node.slice(node[0], 1, 0, inputs);
   return node.has(2) ? node.checkShape(2, Dim(outputs)) : success();
 }
 
@@ -48,6 +50,12 @@ LogicalResult yieldConvolution(Node &node, const Convolution &conv, Value input,
   FailureOr<WindowAttr> window = conv.window.getAttr(node, input);
   if (failed(window))
     return failure();
+  // A pool may have no place for its window, but a convolution must have one.
+  for (int64_t axis : llvm::seq(conv.window.rank())) {
+    int64_t needed = conv.window.span(axis) - conv.window.low[axis] - conv.window.high[axis];
+    if (failed(node.requireAtLeast(getShape(input)[axis + 1], needed, "an input")))
+      return failure();
+  }
   Axes order = getAxisRange(2, getRank(filter));
   order.append({1, 0});
   return yieldWithBias(node, buildConv(node.builder, node.loc, input, node.transpose(filter, order),
@@ -100,10 +108,9 @@ LogicalResult importConvTranspose(Node &node) {
   for (int64_t axis : llvm::seq(window.rank())) {
     int64_t stride = window.strides[axis], span = window.span(axis);
     int64_t low = window.low[axis], high = window.high[axis] - (*extra)[axis];
-    Dim spread = node[0].size(axis + 2) * stride, size = spread - stride + span - low - high;
-    Dim kept =
-        spread - std::max<int64_t>(low - span + 1, 0) - std::max<int64_t>(high - span + stride, 0);
-    if (kept.lowerBound() < 1 || size.upperBound() < 1)
+    Dim size = (node[0].size(axis + 2) - 1) * stride + span - low - high;
+    if (!node.assume({Relation::AtLeast, node[0].size(axis + 2), 1}, "an input") ||
+        !node.assume({Relation::AtLeast, size, 1}, "an output"))
       return node.refuse("the padding removes all of the input along axis {0}", axis + 2);
     transposed.starts.push_back(low);
     transposed.sizes.push_back(size);

@@ -1,4 +1,5 @@
 // Einsum, as sums and matrix products of its operands from left to right.
+#include "../DataSizes.h"
 #include "Operators.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -41,8 +42,8 @@ FailureOr<Term> takeDiagonals(Node &node, const Term &term) {
       result.labels += label;
   if (result.labels == term.labels)
     return term;
-  if (term.sizes(term.labels) != getShape(term.value))
-    return node.refuseMisfit("axes that share a label differ in size in {0}", getShape(term.value));
+  if (!node.tryFit(term.value, term.sizes(term.labels)))
+    return node.refuseImpossible("axes that share a label differ in size in {0}", getShape(term.value));
   result.value = node.map(term.sizes(result.labels), {}, term.value, [&](const MapScope &x) {
     return x.extract(
         0, llvm::map_to_vector(term.labels, [&](char l) { return x.index(result.axis(l)); }));
@@ -73,9 +74,20 @@ FailureOr<Term> contract(Node &node, Term lhs, Term rhs, const std::string &need
   FailureOr<Shape> shape = node.checkBroadcast({lhs.sizes(batch), rhs.sizes(batch)});
   if (failed(shape))
     return failure();
-  if (lhs.sizes(depth) != rhs.sizes(depth))
-    return node.refuseMisfit("the summed axes have the sizes {0} and {1}", lhs.sizes(depth),
-                             rhs.sizes(depth));
+  Shape leftShape = getShape(lhs.value), rightShape = getShape(rhs.value);
+  for (char label : depth) {
+    Dim &first = leftShape[lhs.axis(label)], &second = rightShape[rhs.axis(label)];
+    if (!node.assume({Relation::Equal, first, second}))
+      return node.refuseImpossible("the summed axes have the sizes {0} and {1}", lhs.sizes(depth),
+                                   rhs.sizes(depth));
+    first = second = getSimpler(first, second);
+  }
+  for (auto [term, sizes] : {std::pair(&lhs, &leftShape), {&rhs, &rightShape}}) {
+    term->value = getCorner(node, term->value, *sizes);
+    for (auto [label, size] : llvm::zip(batch, *shape))
+      (*sizes)[term->axis(label)] = size;
+    term->value = node.stretch(term->value, *sizes);
+  }
 
   auto asMatrices = [&](const Term &term, const std::string &first, const std::string &second) {
     return node.replaceAxes(arrange(node, term, batch + first + second), std::ssize(batch),

@@ -41,8 +41,8 @@ LogicalResult importConstant(Node &node) {
 }
 
 LogicalResult importConstantOfShape(Node &node) {
-  FailureOr<Shape> shape = node.knownDims(0, "shape");
-  if (failed(shape) || failed(node.checkSizes(*shape, "shape")))
+  FailureOr<Shape> shape = node.formulas(0, "shape");
+  if (failed(shape) || failed(shape = bindShape(node.data, *shape, "shape")))
     return failure();
   FailureOr<Tensor> value = Tensor{node.scalar(node.builder.getF32Type(), 0), DataType::Float};
   if (const onnx::Attribute *given = node.find("value", Kind::Tensor))
@@ -55,35 +55,25 @@ LogicalResult importConstantOfShape(Node &node) {
   return node.yield(node.broadcast(element, *shape), value->type);
 }
 
-FailureOr<Dim> countFloatRange(Node &node) {
-  constexpr std::array names = {"start", "limit", "delta"};
-  SmallVector<double> given;
-  for (auto [input, name] : llvm::enumerate(names)) {
-    FailureOr<SmallVector<double>> values = node.knownFloats(input, name);
-    if (failed(values))
-      return failure();
-    given.push_back(values->front());
-  }
-  return countRange(node, given[0], given[1], given[2]);
-}
-
-FailureOr<Dim> countIntegerRange(Node &node) {
-  FailureOr<Shape> start = node.knownDims(0, "start"), limit = node.knownDims(1, "limit");
-  FailureOr<Axes> delta = node.knownInts(2, "delta");
-  if (failed(start) || failed(limit) || failed(delta))
-    return failure();
-  return countRange(node, start->front(), limit->front(), delta->front());
+FailureOr<Dim> countElements(Node &node) {
+  SmallVector<double> numbers;
+  for (const Tensor &input : node.inputs)
+    if (const Elements *known =
+            isFloat(input.type) ? node.state.parameters.evaluate(input) : nullptr)
+      numbers.push_back(cast<FloatAttr>(known->front()).getValueAsDouble());
+  return numbers.size() == 3 ? countRange(node, numbers[0], numbers[1], numbers[2])
+                             : countRange(node.data, node[0], node[1], node[2]);
 }
 
 LogicalResult importRange(Node &node) {
   // The 16-bit floats are computed in f32 in any case.
   node.ignore({"stash_type"});
   for (size_t input : {0, 1, 2})
-    if (product(node[input].shape()) != 1)
-      return node.checkShape(input, {});
+    if (failed(node.checkSingle(input)))
+      return failure();
   if (isUnsigned(node[0].type))
     return node.refuse("the type {0} is not supported", toString(node[0].type));
-  FailureOr<Dim> count = isFloat(node[0].type) ? countFloatRange(node) : countIntegerRange(node);
+  FailureOr<Dim> count = countElements(node);
   if (failed(count))
     return failure();
   return node.yield(

@@ -173,12 +173,6 @@ FailureOr<Tensors> GraphImporter::inlineBody(Node &node, ArrayRef<onnx::Node> bo
   return results;
 }
 
-std::optional<int64_t> GraphImporter::findBound(const std::string &name) {
-  names.dims.insert(name);
-  auto given = options.dims.find(name);
-  return given == options.dims.end() ? std::nullopt : std::optional(given->second.upper);
-}
-
 LogicalResult GraphImporter::inlineFunction(Node &node, const onnx::Function &function,
                                             const Scope &outer, const std::string &name) {
   if (node.inputs.size() > function.inputs.size())

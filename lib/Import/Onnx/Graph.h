@@ -54,7 +54,9 @@ class GraphImporter {
 public:
   GraphImporter(const onnx::Model &model, ModelState &state, OpBuilder &builder,
                 const ImportOptions &options, ImportedNames &names)
-      : builder(builder), state(state), options(options), names(names), functions(model) {}
+      : builder(builder), state(state), functions(model) {
+    state.bounds = {&options, &names};
+  }
 
   support::Status importNodes(ArrayRef<onnx::Node> nodes, Scope &scope);
   FailureOr<Tensor> lookUp(NodeBase &node, const Scope &scope, StringRef name);
@@ -64,8 +66,6 @@ public:
   /// Imports the nodes of a function or a subgraph of `node`, and gives its outputs.
   FailureOr<SmallVector<Tensor>> inlineBody(Node &node, ArrayRef<onnx::Node> body, Scope &scope,
                                             ArrayRef<std::string_view> outputs);
-  /// The upper end of the range that `--dim` gives for this name.
-  std::optional<int64_t> findBound(const std::string &name);
   int64_t getNodeCount() const { return nodeCount; }
 
 private:
@@ -78,8 +78,6 @@ private:
 
   OpBuilder &builder;
   ModelState &state;
-  const ImportOptions &options;
-  ImportedNames &names;
   FunctionTable functions;
   int64_t depth = 0, nodeCount = 0;
 };

@@ -19,8 +19,8 @@ LogicalResult importGatherElements(Node &node) {
   if (failed(axis) || failed(node.checkRank(1, rank, rank)))
     return failure();
   for (int64_t other : llvm::seq(rank))
-    if (other != *axis && Dim::max(node[0].size(other), node[1].size(other)) != node[0].size(other))
-      return node.refuseMisfit("the indices' shape {0} exceeds the data's, {1}", node[1].shape(),
+    if (other != *axis && !node.assume({Relation::AtLeast, node[0].size(other), node[1].size(other)}, "an axis"))
+      return node.refuseImpossible("the indices' shape {0} exceeds the data's, {1}", node[1].shape(),
                                node[0].shape());
   return node.yield(node.map(node[1].shape(), node[1].value, node[0].value, [&](const MapScope &x) {
     SmallVector<Scalar> position;
@@ -37,23 +37,31 @@ LogicalResult importGatherND(Node &node) {
   return failed(result) ? failure() : node.yield(*result);
 }
 
+/// A depth may be a float, which counts as its whole part.
+FailureOr<Dim> readDepth(Node &node) {
+  if (failed(node.checkSingle(1)))
+    return failure();
+  Value whole = node.convert(node[1], node.builder.getI64Type(), isUnsigned(node[1].type));
+  FailureOr<Shape> given = node.data.read(whole, "depth");
+  if (failed(given) || failed(given = bindShape(node.data, *given, "depth")))
+    return failure();
+  return given->front();
+}
+
 LogicalResult importOneHot(Node &node) {
   FailureOr<int64_t> axis = node.getAxis(-1, node[0].rank() + 1);
-  FailureOr<SmallVector<double>> given = node.knownFloats(1, "depth");
-  if (failed(axis) || failed(given) || failed(node.checkShape(2, Dim(2))))
+  FailureOr<Dim> depth = readDepth(node);
+  if (failed(axis) || failed(depth) || failed(node.checkShape(2, Dim(2))))
     return failure();
-  if (given->size() != 1 || !(given->front() >= 0 && given->front() <= maxSize))
-    return node.refuse("'depth' must be one number between 0 and {0}", maxSize);
-  double depth = std::trunc(given->front());
   Value indices = node.replaceAxes(node[0], *axis, *axis, Dim(1));
   Shape shape = getShape(indices);
-  shape[*axis] = static_cast<int64_t>(depth);
+  shape[*axis] = *depth;
   Value off = node.slice(node[2], 0, 0, 1), on = node.slice(node[2], 0, 1, 1);
   Value result = node.map(shape, {indices, on, off}, {}, [&](const MapScope &x) {
     Scalar index = convert(x[0].withSign(isUnsigned(node[0].type)), node.builder.getI64Type());
     Scalar here = convert(x.index(*axis), index.type()), isHot = equal(index, here);
     if (node.opset >= 11 && !isUnsigned(node[0].type))
-      isHot = isHot | equal(index, here - depth);
+      isHot = isHot | equal(index, here - convert(x.dim(*depth), here.type()));
     return choose(isHot, x[1], x[2]);
   });
   return node.yield(result, node[2].type);
@@ -62,8 +70,8 @@ LogicalResult importOneHot(Node &node) {
 LogicalResult importTrilu(Node &node) {
   if (failed(node.checkRank(0, 2)))
     return failure();
-  if (node.has(1) && product(node[1].shape()) != 1)
-    return node.checkShape(1, {});
+  if (node.has(1) && failed(node.checkSingle(1)))
+    return failure();
   bool upper = node.getFlag("upper", true);
   Type i64 = node.builder.getI64Type();
   Value diagonal = node.has(1) ? node.reshape(node[1], {}) : node.scalar(i64, 0);

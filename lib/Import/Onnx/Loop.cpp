@@ -1,5 +1,6 @@
 // Loop. What its body does to the condition and to the carried shapes shows only when it is
 // imported, so the importer assumes the simplest and starts again when it learns better.
+#include "../Inputs.h"
 #include "Subgraph.h"
 
 namespace inlay::onnx_import {
@@ -14,16 +15,8 @@ public:
   LogicalResult run() {
     if (failed(readLimits()))
       return failure();
-    if (llvm::all_of(initial, isTensor)) {
-      for (const Tensor &tensor : initial)
-        growth.emplace_back(tensor.rank(), 0);
-      do {
-        hasLearned = false;
-        if (succeeded(buildNative()))
-          return success();
-        refusal = control.retract();
-      } while (hasLearned);
-    }
+    if (llvm::all_of(initial, isTensor) && succeeded(learnAndBuild()))
+      return success();
     if (succeeded(unroll()))
       return success();
     // The reason why it cannot be an `inlay.loop` is more useful than the reason why it cannot be
@@ -34,6 +27,18 @@ public:
   }
 
 private:
+  LogicalResult learnAndBuild() {
+    for (const Tensor &tensor : initial)
+      growth.emplace_back(tensor.rank(), 0);
+    do {
+      hasLearned = false;
+      if (succeeded(buildNative()))
+        return success();
+      refusal = control.retract();
+    } while (hasLearned);
+    return failure();
+  }
+
   bool hasStacks() const { return body.outputs.size() > 1 + initial.size(); }
   bool grows() const {
     return llvm::any_of(growth, [](const Shape &steps) { return steps != Shape(steps.size(), 0); });
@@ -79,6 +84,20 @@ private:
     return Tensors(llvm::drop_begin(*outputs));
   }
 
+  /// As `step`, with the fact that the iteration is below the count. That needs no check, so its
+  /// guard stands only while the body is imported.
+  FailureOr<Tensors> stepWithinCount(const Dim &iteration, ArrayRef<Tensor> carried,
+                                     Value &condition) {
+    if (!count || count->isConstant())
+      return step(iteration, carried, condition);
+    auto fact = node.create<GuardOp>(Relation::AtLeast, node.builder.getAttr<DimAttr>(*count),
+                                     node.builder.getAttr<DimAttr>(iteration + 1), StringAttr(),
+                                     StringAttr());
+    FailureOr<Tensors> next = step(iteration, carried, condition);
+    fact.erase();
+    return next;
+  }
+
   Value withinLimit(Value condition, const Dim &done) {
     if (!limit)
       return condition;
@@ -96,13 +115,19 @@ private:
   }
 
   /// A carried tensor may grow by the same amount in each iteration, as when a row is appended.
-  LogicalResult checkCarried(ArrayRef<Tensor> next, const Dim &iteration) {
+  LogicalResult checkCarried(MutableArrayRef<Tensor> next, const Dim &iteration) {
     bool mayLearn = !grows();
     for (auto [number, before, after] : llvm::enumerate(initial, next)) {
       if (!isTensor(after) || after.type != before.type)
         return node.refuse("'{0}' must keep its type in the loop", node.source.inputs[2 + number]);
-      if (after.shape() == getShapeAfter(number, iteration + 1))
+      Shape expected = getShapeAfter(number, iteration + 1);
+      auto isProved = [&](const Dim &size, const Dim &wanted) {
+        return size == wanted || node.getFacts().proves({Relation::Equal, size, wanted});
+      };
+      if (llvm::equal(after.shape(), expected, isProved)) {
+        after.value = getCorner(node, after, expected);
         continue;
+      }
       (void)node.refuse("the shape of '{0}' must not vary in the loop, unless it grows evenly, but "
                         "{1} becomes {2}",
                         node.source.inputs[2 + number], toString(getShapeAfter(number, iteration)),
@@ -124,13 +149,14 @@ private:
     if (bound || (!hasStacks() && !grows()))
       return success();
     std::string name = control.scope.prefix + getNodeName(node.source).str();
-    bound = control.importer.findBound(name);
-    if (!bound && count)
+    std::optional<SizeRange> range = node.state.bounds.find(name);
+    if (!range && count)
       return success();
-    if (!bound)
+    if (!range && !(range = node.state.bounds.findDefault()))
       return node.refuse("its outputs grow, and its trip count is not known when compiling; bound "
-                         "it with --dim '{0}=0:MOST'",
-                         name);
+                         "it with {0}",
+                         spellFlag("--dim", name, "0:MOST"));
+    bound = range->upper;
     // Allow one extra iteration, to detect that the bound was too low.
     count = *bound + 1;
     limit = node.has(0) ? node.reshape(node[0], {}) : Value();
@@ -159,9 +185,9 @@ private:
         current.push_back(
             {getCorner(node, carried[number], getShapeAfter(number, iteration)), tensor.type});
       Value condition;
-      FailureOr<Tensors> next = step(iteration, current, condition);
+      FailureOr<Tensors> next = stepWithinCount(iteration, current, condition);
       if (failed(next) ||
-          failed(checkCarried(ArrayRef(*next).take_front(initial.size()), iteration)))
+          failed(checkCarried(MutableArrayRef(*next).take_front(initial.size()), iteration)))
         return std::nullopt;
       if (!canStop && control.findKnown(condition).value_or(0) == 0) {
         canStop = hasLearned = true;
@@ -187,7 +213,8 @@ private:
 
     Dim done = most;
     if (isCounted) {
-      done = bindSize(node, (*results)[initial.size()], bound ? *bound : most);
+      done = bindSize(node, (*results)[initial.size()], bound ? *bound : most, 0,
+                      bound ? node.data.getRemedy() : "");
       results->erase(results->begin() + initial.size());
     }
     for (auto [number, result, type] : llvm::enumerate(*results, types))

@@ -98,9 +98,9 @@ LogicalResult importDet(Node &node) {
     return failure();
   Shape batch = node[0].shape();
   Dim size = batch.pop_back_val();
-  if (batch.pop_back_val() != size)
-    return node.refuseMisfit("the matrices must be square, but have {0}", node[0].shape());
-  Value matrices = node.reshape(node[0], {product(batch), size, size});
+  if (!node.assume({Relation::Equal, batch.pop_back_val(), size}))
+    return node.refuseImpossible("the matrices must be square, but have {0}", node[0].shape());
+  Value matrices = node.reshape(node.slice(node[0], node[0].rank() - 2, 0, size), {product(batch), size, size});
   Value ones = node.broadcast(node.scalar(node[0].element(), 1), product(batch));
   if (size == 0)
     return node.yield(node.reshape(ones, batch));

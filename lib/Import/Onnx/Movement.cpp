@@ -1,4 +1,5 @@
 // Operators that reorder, join, cut and pad tensors.
+#include "../DataSizes.h"
 #include "Operators.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -21,23 +22,16 @@ LogicalResult importConcat(Node &node) {
   FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
   if (failed(node.requireAttribute("axis")) || failed(axis))
     return failure();
-  SmallVector<Value> parts;
-  Shape expected = node[0].shape();
-  for (auto [at, input] : llvm::enumerate(node.inputs)) {
-    if (failed(node.checkRank(at, node[0].rank(), node[0].rank())))
+  for (size_t input : llvm::seq(node.inputs.size()))
+    if (failed(node.checkRank(input, node[0].rank(), node[0].rank())))
       return failure();
-    expected[*axis] = input.size(*axis);
-    if (failed(node.checkShape(at, expected)))
-      return failure();
-    if (expected[*axis] != 0)
-      parts.push_back(input);
-  }
-  return node.yield(parts.empty() ? node[0] : buildConcat(node.builder, node.loc, parts, *axis));
+  return node.yield(
+      node.concatenate(SmallVector<Value>(node.inputs.begin(), node.inputs.end()), *axis));
 }
 
 LogicalResult importSplit(Node &node) {
   FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
-  FailureOr<Shape> sizes = node.dimsOf("split", 1, 13);
+  FailureOr<Shape> sizes = node.formulasOf("split", 1, 13);
   if (failed(axis) || failed(sizes))
     return failure();
   int64_t count = std::ssize(node.source.outputs);
@@ -49,21 +43,23 @@ LogicalResult importSplit(Node &node) {
     if (node.opset >= 18)
       sizes->back() = total - sizes->front() * (count - 1);
   }
-  if (failed(node.checkSizes(*sizes, "split")))
-    return failure();
-  if (std::ssize(*sizes) != count || std::accumulate(sizes->begin(), sizes->end(), Dim()) != total)
+  for (Dim &size : *sizes) {
+    FailureOr<Dim> bound = node.data.bind(size, "a length", total);
+    if (failed(bound))
+      return failure();
+    size = *bound;
+  }
+  if (std::ssize(*sizes) != count)
     return node.refuseMisfit("cannot split a size of {0} into {1} outputs of the sizes {2}", total,
                              count, *sizes);
-  Dim start = 0;
-  for (const Dim &size : *sizes) {
-    node.outputs.push_back({node.slice(node[0], *axis, size == 0 ? 0 : start, size), node[0].type});
-    start += size;
-  }
-  return success();
+  FailureOr<SmallVector<Value>> parts = split(node, node[0], *axis, *sizes);
+  for (Value part : parts.value_or(SmallVector<Value>()))
+    node.outputs.push_back({part, node[0].type});
+  return parts;
 }
 
 LogicalResult importSlice(Node &node) {
-  FailureOr<Shape> starts = node.dimsOf("starts", 1, 10), ends = node.dimsOf("ends", 2, 10);
+  FailureOr<Shape> starts = node.formulasOf("starts", 1, 10), ends = node.formulasOf("ends", 2, 10);
   FailureOr<Axes> axes = node.intsOf("axes", 3, 10), steps = node.intsOf("steps", 4, 10);
   if (failed(starts) || failed(ends) || failed(axes) || failed(steps))
     return failure();
@@ -76,60 +72,48 @@ LogicalResult importSlice(Node &node) {
   if (failed(axes = node.checkAxes(*axes, node[0].rank())))
     return failure();
 
-  Shape shape = node[0].shape(), origin(shape.size(), 0);
-  Axes strides(shape.size(), 1);
+  SmallVector<AxisSlice> slices;
   for (auto [axis, from, to, given] : llvm::zip(*axes, *starts, *ends, *steps)) {
     if (given == 0)
       return node.refuse("a step must not be 0");
     int64_t step = std::clamp(given, -maxSize, maxSize);
-    Dim size = shape[axis], most = step > 0 ? size : size - 1;
+    Dim size = node[0].size(axis), most = step > 0 ? size : size - 1;
     FailureOr<Dim> start = clampPosition(node, from, size, 0, most);
     // ONNX Runtime reads either as "to the end", in whichever direction.
     bool isOpen = step < 0 && (to == INT64_MAX || to == INT32_MAX);
     FailureOr<Dim> end = isOpen ? Dim(-1) : clampPosition(node, to, size, step > 0 ? 0 : -1, most);
     if (failed(start) || failed(end))
       return failure();
-    shape[axis] = Dim::max((step > 0 ? *end - *start : *start - *end).ceilDiv(std::abs(step)), 0);
-    origin[axis] = shape[axis] == 0 ? 0 : *start;
-    strides[axis] = shape[axis].upperBound() > 1 ? step : 1;
+    slices.push_back({axis, *start, *end, step});
+    // A window of a given width at a position from data is shorter only where it meets an end.
+    if (Dim width = to - from;
+        step > 0 && DataOperands::isFromData(from) && !DataOperands::isFromData(width) &&
+        width.lowerBound() >= 0 && width.upperBound() <= maxSize)
+      slices.back().longest = width.ceilDiv(step);
   }
-  return node.yield(buildSlice(node.builder, node.loc, node[0], origin, strides, shape));
+  return node.yield(sliceAxes(node.data, node[0], slices));
 }
 
 LogicalResult importPad(Node &node) {
-  FailureOr<Shape> pads = node.dimsOf("pads", 1, 11);
+  FailureOr<Shape> pads = node.formulasOf("pads", 1, 11);
   FailureOr<Axes> axes = node.has(3) ? node.knownInts(3, "axes") : getAxisRange(0, node[0].rank());
-  if (failed(pads) || failed(axes) || failed(axes = node.checkAxes(*axes, node[0].rank())) ||
-      failed(node.checkSizes(*pads, "pads", -maxSize)))
+  if (failed(pads) || failed(axes) || failed(axes = node.checkAxes(*axes, node[0].rank())))
     return failure();
   if (pads->size() != 2 * axes->size())
     return node.refuse("'pads' must have {0} entries, but has {1}", 2 * axes->size(), pads->size());
-  if (node.has(2) && product(node[2].shape()) != 1)
-    return node.checkShape(2, {});
+  if (node.has(2) && failed(node.checkSingle(2)))
+    return failure();
   PadMode mode = symbolizePadMode(node.getChoice("mode", {"constant", "edge", "reflect", "wrap"}))
                      .value_or(PadMode::Constant);
   Value value =
       node.has(2) ? node.reshape(node[2], {})
                   : node.scalar(node[0].element(), node.opset < 11 ? node.getFloat("value", 0) : 0);
-
-  Value input = node[0];
-  Shape low(node[0].rank(), 0), high = low;
+  Shape before(node[0].rank(), 0), after = before;
   for (auto [at, axis] : llvm::enumerate(*axes)) {
-    Dim before = (*pads)[at], after = (*pads)[at + axes->size()];
-    low[axis] = Dim::max(before, 0);
-    high[axis] = Dim::max(after, 0);
-    Dim cut = low[axis] - before, kept = node[0].size(axis) - cut - (high[axis] - after);
-    if (kept != node[0].size(axis) && kept.lowerBound() < 0)
-      return node.refuse("'pads' removes more than the {0} elements of axis {1}",
-                         node[0].size(axis).str(), axis);
-    input = node.slice(input, axis, cut, kept);
-    Dim widest = Dim::max(low[axis], high[axis]);
-    Dim needed = mode == PadMode::Reflect ? widest + 1 : mode == PadMode::Wrap ? widest : 1;
-    if (mode != PadMode::Constant && widest != 0 && (kept - needed).lowerBound() < 0)
-      return node.refuse("'{0}' padding by {1} needs {2} elements, but axis {3} has {4}",
-                         stringifyPadMode(mode), widest.str(), needed.str(), axis, kept.str());
+    before[axis] = (*pads)[at];
+    after[axis] = (*pads)[at + axes->size()];
   }
-  return node.yield(buildPad(node.builder, node.loc, input, value, low, high, mode));
+  return node.yield(padBy(node.data, node[0], before, after, value, mode));
 }
 
 LogicalResult importCenterCropPad(Node &node) {
@@ -156,19 +140,20 @@ LogicalResult moveBlocks(Node &node, bool toSpace) {
   if (failed(node.checkRank(0, 4, 4)) || failed(node.checkSizes(Dim(block), "blocksize", 1)))
     return failure();
   Shape shape = node[0].shape();
-  std::optional<Dim> c = shape[1].exactDiv(toSpace ? block * block : 1);
-  std::optional<Dim> h = shape[2].exactDiv(toSpace ? 1 : block);
-  std::optional<Dim> w = shape[3].exactDiv(toSpace ? 1 : block);
+  std::optional<Dim> c = node.tryDivide(shape[1], toSpace ? block * block : 1, "a number of channels");
+  std::optional<Dim> h = node.tryDivide(shape[2], toSpace ? 1 : block, "a height");
+  std::optional<Dim> w = node.tryDivide(shape[3], toSpace ? 1 : block, "a width");
   if (!c || !h || !w)
-    return node.refuseMisfit("blocks of {0} do not divide the shape {1}", block, shape);
+    return node.refuseImpossible("blocks of {0} do not divide the shape {1}", block, shape);
 
   Dim n = shape[0];
+  Value input = getCorner(node, node[0], toSpace ? Shape{n, *c * block * block, *h, *w} : Shape{n, *c, *h * block, *w * block});
   Shape deep = depthFirst ? Shape{n, block, block, *c, *h, *w} : Shape{n, *c, block, block, *h, *w};
   Axes spread = depthFirst ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3};
   if (toSpace)
-    return node.yield(node.reshape(node.transpose(node.reshape(node[0], deep), spread),
+    return node.yield(node.reshape(node.transpose(node.reshape(input, deep), spread),
                                    {n, *c, *h * block, *w * block}));
-  Value wide = node.reshape(node[0], {n, *c, *h, block, *w, block});
+  Value wide = node.reshape(input, {n, *c, *h, block, *w, block});
   return node.yield(node.reshape(node.transpose(wide, invertPermutationVector(spread)),
                                  {n, *c * block * block, *h, *w}));
 }

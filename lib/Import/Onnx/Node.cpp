@@ -1,6 +1,8 @@
 // Reads and checks a node's inputs and attributes.
 #include "Node.h"
 
+#include "../DataSizes.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 namespace inlay::onnx_import {
@@ -16,8 +18,13 @@ Value Node::quantizedWeight(size_t input) {
   if (!tensor.initializer || product(tensor.shape()) == 0)
     return tensor;
   weightInputs.push_back(input);
-  return state.stored.get(*this, *tensor.initializer, /*asWeight=*/true).value_or(tensor.value);
+  Value stored = state.stored.get(*this, *tensor.initializer, /*asWeight=*/true).value_or(tensor.value);
+  // A check may have respelled the input's sizes.
+  return getCorner(*this, stored, tensor.shape());
 }
+
+constexpr const char *mustBeKnown =
+    "'{0}' must be known when compiling, from constants and shapes alone";
 
 static const Elements *evaluateParameter(Node &node, size_t input, StringRef what) {
   if (!node.has(input)) {
@@ -26,17 +33,27 @@ static const Elements *evaluateParameter(Node &node, size_t input, StringRef wha
   }
   const Elements *elements = node.state.parameters.evaluate(node[input]);
   if (!elements)
-    (void)node.refuse("'{0}' must be known when compiling, from constants and shapes alone", what);
+    (void)node.refuse(mustBeKnown, what);
   return elements;
 }
 
+FailureOr<Shape> Node::formulas(size_t input, StringRef what) {
+  if (!has(input))
+    return refuse("the input '{0}' is missing", what);
+  return data.read(inputs[input], what);
+}
+
 FailureOr<Shape> Node::knownDims(size_t input, StringRef what) {
-  const Elements *elements = evaluateParameter(*this, input, what);
-  if (!elements)
+  FailureOr<Shape> dims = formulas(input, what);
+  if (failed(dims))
     return failure();
-  if (isFloat(inputs[input].type))
-    return refuse("'{0}' must hold integers", what);
-  return Shape(llvm::map_range(*elements, getDim));
+  for (Dim &dim : *dims) {
+    std::optional<Dim> known = data.findBound(dim);
+    if (!known)
+      return refuse(mustBeKnown, what);
+    dim = *known;
+  }
+  return dims;
 }
 
 FailureOr<Axes> Node::knownInts(size_t input, StringRef what) {
@@ -68,6 +85,10 @@ FailureOr<Shape> Node::dimsOf(StringRef name, size_t input, int64_t since) {
   if (has(input))
     return refuse("'{0}' is an attribute before opset {1}, not an input", name, since);
   return Shape(ArrayRef<int64_t>(getInts(name)));
+}
+
+FailureOr<Shape> Node::formulasOf(StringRef name, size_t input, int64_t since) {
+  return opset >= since && has(input) ? formulas(input, name) : dimsOf(name, input, since);
 }
 
 FailureOr<Axes> Node::intsOf(StringRef name, size_t input, int64_t since) {
@@ -146,14 +167,22 @@ LogicalResult Node::checkRank(size_t input, int64_t least, int64_t most) {
 }
 
 LogicalResult Node::checkShape(size_t input, ArrayRef<Dim> expected) {
-  return checkShapeOf(source.inputs[input], inputs[input], expected);
+  return checkShapeOf(source.inputs[input], inputs[input].value, expected);
+}
+
+LogicalResult Node::checkSingle(size_t input) {
+  bool isPossible = product(inputs[input].shape()).upperBound() >= 1 &&
+                    product(inputs[input].shape()).lowerBound() <= 1;
+  return checkShape(input, Shape(isPossible ? inputs[input].rank() : 0, 1));
 }
 
 LogicalResult Node::checkBroadcastTo(size_t input, ArrayRef<Dim> shape) {
-  if (broadcastAnyRank({inputs[input].shape(), Shape(shape)}) == Shape(shape))
-    return success();
-  return refuseMisfit("input '{0}' has the shape {1}, which does not broadcast to {2}",
-                      source.inputs[input], inputs[input].shape(), shape);
+  Value stretched = tryBroadcastTo(inputs[input], shape);
+  if (!stretched)
+    return refuseImpossible("input '{0}' has the shape {1}, which does not broadcast to {2}",
+                            source.inputs[input], inputs[input].shape(), shape);
+  inputs[input].value = stretched;
+  return success();
 }
 
 LogicalResult Node::yield(Value value, std::optional<DataType> type) {
@@ -163,11 +192,10 @@ LogicalResult Node::yield(Value value, std::optional<DataType> type) {
 
 LogicalResult Node::yieldElementwise(function_ref<Scalar(ArrayRef<Scalar>)> body,
                                      std::optional<DataType> type) {
-  FailureOr<Shape> shape = checkBroadcast(llvm::map_to_vector(inputs, std::mem_fn(&Tensor::shape)));
-  if (failed(shape))
-    return failure();
   SmallVector<Value> values(inputs.begin(), inputs.end());
-  Value result = map(*shape, values, {}, [&](const MapScope &scope) {
+  if (failed(broadcastTogether(values)))
+    return failure();
+  Value result = map(values, [&](const MapScope &scope) {
     SmallVector<Scalar> elements;
     for (auto [at, input] : llvm::enumerate(inputs))
       elements.push_back(scope[at].withSign(isUnsigned(input.type)));

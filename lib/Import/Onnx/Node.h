@@ -17,6 +17,7 @@ struct ModelState {
   StoredTensors stored;
   /// `structure` never looks at a weight; `parameters` does, for an operator that needs its value.
   Evaluator structure, parameters;
+  UserBounds bounds;
 };
 
 struct NamedAttribute {
@@ -30,7 +31,7 @@ struct NamedAttribute {
 class Node : public NodeBase {
 public:
   Node(const Emitter &emitter, ModelState &state, const onnx::Node &source, int64_t opset)
-      : NodeBase(emitter), state(state), source(source), opset(opset) {}
+      : NodeBase(emitter), state(state), source(source), opset(opset), data(*this, state.parameters, state.bounds) {}
 
   bool has(size_t input) const { return input < inputs.size() && inputs[input].value; }
   const Tensor &operator[](size_t input) const { return inputs[input]; }
@@ -46,9 +47,12 @@ public:
   FailureOr<Shape> knownDims(size_t input, StringRef what);
   FailureOr<Axes> knownInts(size_t input, StringRef what);
   FailureOr<SmallVector<double>> knownFloats(size_t input, StringRef what);
+  /// An input whose integers may come from data. See `DataOperands`.
+  FailureOr<Shape> formulas(size_t input, StringRef what);
   /// A list that was the attribute `name` until opset `since` made it an input; empty if absent.
   FailureOr<Shape> dimsOf(StringRef name, size_t input, int64_t since);
   FailureOr<Axes> intsOf(StringRef name, size_t input, int64_t since);
+  FailureOr<Shape> formulasOf(StringRef name, size_t input, int64_t since);
 
   /// Null if the attribute is absent. One that no importer has asked for is refused.
   const onnx::Attribute *find(StringRef name, onnx::Attribute::Kind kind);
@@ -66,15 +70,22 @@ public:
   FailureOr<int64_t> getAxis(int64_t fallback, int64_t rank);
 
   LogicalResult checkRank(size_t input, int64_t least, int64_t most = maxRank);
+  /// Requires this shape, and replaces the input by one whose sizes are spelled so.
   LogicalResult checkShape(size_t input, ArrayRef<Dim> expected);
-  /// Requires that the input broadcasts to exactly this shape.
+  /// The same for an input that must broadcast to exactly this shape.
   LogicalResult checkBroadcastTo(size_t input, ArrayRef<Dim> shape);
+  /// Requires one element, in any rank.
+  LogicalResult checkSingle(size_t input);
 
   bool wants(size_t output) const {
     return output < source.outputs.size() && !source.outputs[output].empty();
   }
   /// Adds the next output, by default of the first input's type.
   LogicalResult yield(Value value, std::optional<DataType> type = std::nullopt);
+  template <std::same_as<FailureOr<Value>> Result>
+  LogicalResult yield(const Result &value) {
+    return failed(value) ? failure() : yield(*value);
+  }
   /// Yields a map over all inputs, whose elements know their sign.
   LogicalResult yieldElementwise(function_ref<Scalar(ArrayRef<Scalar>)> body,
                                  std::optional<DataType> type = std::nullopt);
@@ -82,6 +93,7 @@ public:
   ModelState &state;
   const onnx::Node &source;
   int64_t opset;
+  DataOperands data;
   SmallVector<Tensor> inputs, outputs;
   /// The inputs that `weight` has made weights.
   SmallVector<size_t> weightInputs;

@@ -98,7 +98,7 @@ auto argument(Reducer reduce) {
     FailureOr<int64_t> axis = node.getAxis(0, node[0].rank());
     if (failed(axis))
       return failure();
-    if (node[0].size(*axis).lowerBound() < 1)
+    if (!node.assume({Relation::AtLeast, node[0].size(*axis), 1}, "an axis"))
       return node.refuse("axis {0} must not be empty", *axis);
     Value index = findExtreme(node, reduce, *axis, node.getFlag("select_last_index"));
     return node.yield(dropAxes(node, index, *axis), DataType::Int64);
@@ -169,15 +169,18 @@ LogicalResult importTopK(Node &node) {
   // A sorted result is valid whether or not the node asks for one.
   node.ignore({"sorted"});
   FailureOr<int64_t> axis = node.getAxis(-1, node[0].rank());
-  FailureOr<Shape> k = node.has(1) ? node.knownDims(1, "K") : Shape{node.getInt("k", -1)};
+  FailureOr<Shape> k = node.has(1) ? node.formulas(1, "K") : Shape{node.getInt("k", -1)};
   if (failed(axis) || failed(k))
     return failure();
   if (k->size() != 1)
     return node.checkShape(1, Dim(1));
+  FailureOr<Dim> count = node.data.bind(k->front(), "a count", node[0].size(*axis));
+  if (failed(count))
+    return failure();
   int64_t last = node[0].rank() - 1;
   SortOrder order = node.getFlag("largest", true) ? SortOrder::Descending : SortOrder::Ascending;
   FailureOr<Selection> best = selectFirst(node, node.moveAxis(node[0], *axis, last),
-                                          isUnsigned(node[0].type), order, k->front());
+                                          isUnsigned(node[0].type), order, *count);
   if (failed(best))
     return failure();
   node.outputs.push_back({node.moveAxis(best->values, last, *axis), node[0].type});

@@ -65,8 +65,8 @@ LogicalResult importScatterElements(Node &node) {
     return failure();
   Shape data = node[0].shape(), shape = node[1].shape();
   for (int64_t other : llvm::seq(rank))
-    if (other != *axis && Dim::max(data[other], shape[other]) != data[other])
-      return node.refuseMisfit("the indices' shape {0} exceeds the data's, {1}", shape, data);
+    if (other != *axis && !node.assume({Relation::AtLeast, data[other], shape[other]}, "an axis"))
+      return node.refuseImpossible("the indices' shape {0} exceeds the data's, {1}", shape, data);
 
   // Exports expand one index over a whole row, which can then move as one.
   Value indices = node[1];
@@ -101,12 +101,11 @@ LogicalResult importTensorScatter(Node &node) {
   if (failed(node.checkShape(1, expected)) ||
       (node.has(2) && failed(node.checkShape(2, expected[0]))))
     return failure();
-  if (length.lowerBound() > room.upperBound())
-    return node.refuse("an update of length {0} does not fit into {1}", length.str(), room.str());
+  if (!node.assume({Relation::AtLeast, room, length}, "an axis"))
+    return node.refuseImpossible("an update of length {0} does not fit into {1}", length, room);
   bool wraps = node.getChoice("mode", {"linear", "circular"}) == "circular";
   Value given = node.has(2) ? node[2] : node.scalar(node.builder.getI64Type(), 0);
   Value starts = node.map(expected[0], given, {}, [&](const MapScope &x) {
-    x.checkIndex(x.dim(length), room + 1);
     Scalar start = wraps ? floorMod(x[0], convert(x.dim(room), x[0].type()))
                          : checkFromFront(x, x[0], Dim::max(room - length + 1, 0));
     return convert(start, x[0].type());

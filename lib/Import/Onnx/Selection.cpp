@@ -79,8 +79,8 @@ LogicalResult importNonMaxSuppression(Node &node) {
   if (!node[0].element().isF32())
     return node.refuse("the type {0} is not supported", toString(node[0].type));
   for (size_t input : {2, 3, 4})
-    if (node.has(input) && product(node[input].shape()) != 1)
-      return node.checkShape(input, Dim(1));
+    if (node.has(input) && failed(node.checkSingle(input)))
+      return failure();
   auto getNumber = [&](size_t input, Type type) {
     return node.has(input) ? node.convert(node.reshape(node[input], {}), type)
                            : node.scalar(type, 0);

@@ -11,10 +11,10 @@ FailureOr<Value> unpackHeads(Node &node, size_t input, int64_t heads) {
   if (failed(node.checkRank(input, 3, 3)) ||
       failed(node.checkSizes(Dim(heads), "a number of heads", 1)))
     return failure();
-  std::optional<Dim> size = node[input].size(2).exactDiv(heads);
+  std::optional<Dim> size = node.tryDivide(node[input].size(2), heads, "a width");
   if (!size)
-    return node.refuse("{0} heads do not divide {1}", heads, node[input].size(2).str());
-  return node.replaceAxes(node[input], 2, 3, {heads, *size});
+    return node.refuseImpossible("{0} heads do not divide {1}", heads, node[input].size(2));
+  return node.replaceAxes(node.slice(node[input], 2, 0, *size * heads), 2, 3, {heads, *size});
 }
 
 /// The cosines or sines, in a shape that broadcasts to `shape`: [batch, time, angles].
@@ -40,7 +40,7 @@ LogicalResult importRotaryEmbedding(Node &node) {
   Shape shape = getShape(*input);
   int64_t size = shape[3].getConstant().value_or(-1), turned = given == 0 ? size : given;
   if (turned < 0 || turned > size || turned % 2 != 0)
-    return node.refuse("cannot rotate {0} of a head's {1} elements", turned, shape[3].str());
+    return node.refuse("cannot rotate {0} of a head's {1} elements", turned, shape[3].describe());
   int64_t half = turned / 2, headAxis = hasHeads ? 1 : 2;
   SmallVector<Value> operands = {
       node.slice(*input, 3, 0, half, isInterleaved ? 2 : 1),

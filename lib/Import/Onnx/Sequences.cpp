@@ -107,15 +107,12 @@ LogicalResult importConcat(Node &node, SmallVector<Value> &items) {
   if (failed(axis) || failed(node.requireAttribute("axis")))
     return failure();
   for (Value &item : items) {
-    Shape shape = getShape(item);
-    if (!stacks && shape.size() == first.size())
-      shape[*axis] = first[*axis];
-    if (shape != first)
-      return node.refuseMisfit("cannot join the shapes {0} and {1}", first, getShape(item));
+    if (getRank(item) != std::ssize(first))
+      return node.refuseImpossible("cannot join the shapes {0} and {1}", first, getShape(item));
     if (stacks)
       item = node.replaceAxes(item, *axis, *axis, Dim(1));
   }
-  return node.yield(buildConcat(node.builder, node.loc, items, *axis));
+  return node.yield(node.concatenate(items, *axis));
 }
 
 /// Parts of one size, of which the last may be smaller.
@@ -144,8 +141,8 @@ LogicalResult importSplit(Node &node) {
     sizes = getEvenSizes(node, length, sizes->front());
   if (failed(sizes) || failed(node.checkSizes(*sizes, "split")))
     return failure();
-  if (std::accumulate(sizes->begin(), sizes->end(), Dim()) != length)
-    return node.refuseMisfit("the sizes {0} do not add up to {1}", *sizes, length);
+  if (!node.assume({Relation::Equal, length, std::accumulate(sizes->begin(), sizes->end(), Dim())}))
+    return node.refuseImpossible("the sizes {0} do not add up to {1}", *sizes, length);
   SmallVector<Value> items;
   for (const Dim &size : *sizes) {
     Value item = node.slice(node[0], *axis, start, size);

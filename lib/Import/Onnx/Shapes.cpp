@@ -22,20 +22,11 @@ LogicalResult importShape(Node &node) {
 LogicalResult importSize(Node &node) { return yieldDims(node, {}, product(node[0].shape())); }
 
 LogicalResult importReshape(Node &node) {
-  FailureOr<Shape> given = node.knownDims(1, "shape");
+  FailureOr<Shape> given = node.formulas(1, "shape");
   if (failed(given))
     return failure();
-  bool allowZero = node.getFlag("allowzero");
-  Shape shape = *given, from = node[0].shape();
-  for (auto [axis, size] : llvm::enumerate(shape)) {
-    if (size != 0 || allowZero)
-      continue;
-    if (axis >= from.size())
-      return node.refuseMisfit("the 0 in {0} copies a size that {1} lacks", *given, from);
-    size = from[axis];
-  }
-  FailureOr<Value> result = reshapeInferring(node, node[0], shape);
-  return failed(result) ? failure() : node.yield(*result);
+  ZeroSize zero = node.getFlag("allowzero") ? ZeroSize::IsEmpty : ZeroSize::CopiesInput;
+  return node.yield(reshapeTo(node.data, node[0], *given, zero));
 }
 
 LogicalResult importFlatten(Node &node) {
@@ -73,19 +64,15 @@ LogicalResult importUnsqueeze(Node &node) {
 }
 
 LogicalResult importExpand(Node &node) {
-  FailureOr<Shape> shape = node.knownDims(1, "shape");
-  if (failed(shape) || failed(node.checkSizes(*shape, "shape")) ||
-      failed(shape = node.checkBroadcast({node[0].shape(), *shape})))
-    return failure();
-  return node.yield(node.broadcast(node[0], *shape));
+  FailureOr<Shape> shape = node.formulas(1, "shape");
+  return failed(shape) ? failure() : node.yield(expandTo(node.data, node[0], *shape));
 }
 
 LogicalResult importTile(Node &node) {
-  FailureOr<Shape> repeats = node.knownDims(1, "repeats");
-  if (failed(repeats) || failed(node.checkShape(1, Dim(node[0].rank()))) ||
-      failed(node.checkSizes(*repeats, "repeats")))
+  FailureOr<Shape> repeats = node.formulas(1, "repeats");
+  if (failed(repeats) || failed(node.checkShape(1, Dim(node[0].rank()))))
     return failure();
-  return node.yield(tile(node, node[0], *repeats));
+  return node.yield(tileBy(node.data, node[0], *repeats));
 }
 
 } // namespace

@@ -91,10 +91,9 @@ LogicalResult importStft(Node &node) {
     length = readSize(node, 3, "frame_length");
   if (failed(step) || failed(length) || (node.has(2) && failed(node.checkShape(2, *length))))
     return failure();
-  if (length->lowerBound() > sizes[1].upperBound())
-    return node.refuse("a frame of {0} is longer than the signal, {1}", length->str(),
-                       sizes[1].str());
-  Dim count = Dim::max((sizes[1] - *length).floorDiv(*step) + 1, 0);
+  if (!node.assume({Relation::AtLeast, sizes[1], *length}, "a signal"))
+    return node.refuseImpossible("a frame of {0} is longer than the signal, {1}", *length, sizes[1]);
+  Dim count = (sizes[1] - *length).floorDiv(*step) + 1;
   FailureOr<Complex> z = splitParts(node, signal);
   if (failed(z))
     return failure();

@@ -23,12 +23,17 @@ FailureOr<Window> Window::read(Node &node, ArrayRef<int64_t> sizes) {
   if (failed(strides) || failed(dilations) || failed(pads) ||
       failed(node.checkSizes(kernel, "kernel_shape", 1)))
     return failure();
+  // Some exporters write an empty string for the default.
+  StringRef autoPad =
+      node.getString("auto_pad").empty()
+          ? "NOTSET"
+          : node.getChoice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   Window window = {Axes(sizes),
                    *strides,
                    *dilations,
                    Axes(ArrayRef(*pads).take_front(rank)),
                    Axes(ArrayRef(*pads).take_back(rank)),
-                   node.getChoice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})};
+autoPad};
   if (window.autoPad != "NOTSET" && *llvm::max_element(*pads) > 0)
     return node.refuse("'pads' and 'auto_pad' must not both be given");
   Shape spans;
@@ -93,7 +98,7 @@ FailureOr<WindowAttr> Window::getAttr(Node &node, Value input) const {
     Dim padded = getShape(input)[axis + 1] + low[axis] + high[axis];
     if (padded.upperBound() < span(axis))
       return node.refuse("the window spans {0} along axis {1}, but the padded input only {2}",
-                         span(axis), axis + 2, padded.str());
+                         span(axis), axis + 2, padded.describe());
   }
   return WindowAttr::get(node.builder.getContext(), sizes, strides, dilations, low, high);
 }

@@ -40,7 +40,7 @@ LogicalResult Node::checkRank(size_t input, int64_t least, int64_t most) {
 }
 
 LogicalResult Node::checkShape(size_t input, ArrayRef<Dim> expected) {
-  return checkShapeOf(nameOf(input), inputs[input], expected);
+  return checkShapeOf(nameOf(input), inputs[input].value, expected);
 }
 
 FailureOr<Value> Node::getScalar(size_t input) {
@@ -126,11 +126,10 @@ LogicalResult Node::yield(FailureOr<Value> value, Activation activation) {
 
 LogicalResult Node::yieldElementwise(function_ref<Scalar(ArrayRef<Scalar>)> body,
                                      Activation activation) {
-  FailureOr<Shape> shape = checkBroadcast(llvm::map_to_vector(inputs, std::mem_fn(&Tensor::shape)));
-  if (failed(shape))
-    return failure();
   SmallVector<Value> values(inputs.begin(), inputs.end());
-  Value result = map(*shape, values, {}, [&](const MapScope &x) {
+  if (failed(broadcastTogether(values)))
+    return failure();
+  Value result = map(values, [&](const MapScope &x) {
     SmallVector<Scalar> elements;
     for (auto [at, input] : llvm::enumerate(inputs))
       elements.push_back(x[at].withSign(isUnsigned(input.type)));
