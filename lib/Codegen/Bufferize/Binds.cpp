@@ -101,7 +101,9 @@ void orderAroundBinds(func::FuncOp graph) {
 
 void markAsBind(kernel::KernelOp copy, BindOp bind) {
   copy->setAttr(kernel::bindsAttr, bind.getSymbol());
-  OpBuilder builder = OpBuilder::atBlockEnd(copy->getBlock());
+  // The block is not part of a function yet, so it cannot give a builder its context.
+  OpBuilder builder(bind.getContext());
+  builder.setInsertionPointToEnd(copy->getBlock());
   Dim symbol = bind.getSymbol().getValue();
   for (auto [relation, bound] : {std::pair(Relation::AtLeast, symbol.lowerBound()),
                                  {Relation::AtMost, symbol.upperBound()}})
