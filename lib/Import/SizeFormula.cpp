@@ -49,9 +49,27 @@ bool findSize(ArrayRef<Attribute> formulas, DimAttr &size, int64_t &steps) {
   });
 }
 
+/// The values that a size can take, as `least + stride * number`. An upsampled length has a wide
+/// range, but few values.
+struct Values {
+  int64_t least, stride = 1;
+  Dim number;
+
+  explicit Values(const Dim &size) : least(size.lowerBound()), number(size - least) {
+    for (const DimToken &token : number.postfix())
+      if (token.kind == DimToken::Kind::Constant && token.value > stride &&
+          number.exactDiv(token.value))
+        stride = token.value;
+    number = number.exactDiv(stride).value_or(number);
+  }
+
+  int64_t at(int64_t position) const { return least + stride * position; }
+  int64_t count() const { return number.upperBound() + 1; }
+};
+
 /// The formula's values, from the least size to the greatest.
-std::vector<double> tabulate(Attribute element, const Dim &size) {
-  std::vector<double> values(size.upperBound() - size.lowerBound() + 1);
+std::vector<double> tabulate(Attribute element, const Values &size) {
+  std::vector<double> values(size.count());
   if (auto number = dyn_cast<FloatAttr>(element)) {
     std::ranges::fill(values, number.getValueAsDouble());
   } else if (auto formula = dyn_cast<ArrayAttr>(element)) {
@@ -63,18 +81,19 @@ std::vector<double> tabulate(Attribute element, const Dim &size) {
     for (auto [value, a, b] : llvm::zip(values, first, last))
       value = isSingle ? static_cast<float>(compute(a, b)) : compute(a, b);
   } else {
-    std::iota(values.begin(), values.end(), static_cast<double>(size.lowerBound()));
+    for (auto [position, value] : llvm::enumerate(values))
+      value = static_cast<double>(size.at(static_cast<int64_t>(position)));
   }
   return values;
 }
 
 bool canTabulate(const Dim &size) {
   return size.lowerBound() >= -maxSize && size.upperBound() <= maxSize &&
-         size.upperBound() - size.lowerBound() <= maxRange;
+         Values(size).count() <= maxRange + 1;
 }
 
 /// Null unless all sizes give one answer.
-Attribute compare(arith::CmpFOp op, ArrayRef<Attribute> operands, const Dim &size) {
+Attribute compare(arith::CmpFOp op, ArrayRef<Attribute> operands, const Values &size) {
   std::vector<double> lhs = tabulate(operands[0], size), rhs = tabulate(operands[1], size);
   auto holds = [&](size_t at) {
     return arith::applyCmpPredicate(op.getPredicate(), APFloat(lhs[at]), APFloat(rhs[at]));
@@ -85,25 +104,27 @@ Attribute compare(arith::CmpFOp op, ArrayRef<Attribute> operands, const Dim &siz
 }
 
 Attribute truncate(Type type, Attribute formula, const Dim &size) {
-  std::vector<double> values = tabulate(formula, size);
+  Values sizes(size);
+  std::vector<double> values = tabulate(formula, sizes);
   if (!llvm::all_of(values, [](double value) { return std::abs(value) <= maxSize; }))
     return {};
-  int64_t least = size.lowerBound();
-  std::optional<Dim> quotient =
-      fitQuotient(size, [&](int64_t at) { return static_cast<int64_t>(values[at - least]); });
+  std::optional<Dim> quotient = fitQuotient(size, [&](int64_t at) {
+    return static_cast<int64_t>(values[(at - sizes.least) / sizes.stride]);
+  });
   return quotient ? getElement(type, *quotient) : Attribute();
 }
 
 } // namespace
 
-std::optional<Dim> fitQuotient(const Dim &size, function_ref<int64_t(int64_t)> value) {
+std::optional<Dim> fitQuotient(const Dim &size, function_ref<int64_t(int64_t)> valueOfSize) {
   if (!canTabulate(size))
     return std::nullopt;
-  int64_t least = size.lowerBound(), most = size.upperBound();
-  if (least == most)
-    return Dim(value(least));
-  int64_t first = value(least), unit = 0;
-  for (int64_t at : llvm::seq_inclusive(least, most)) {
+  Values sizes(size);
+  auto value = [&](int64_t position) { return valueOfSize(sizes.at(position)); };
+  int64_t first = value(0), unit = 0, run = sizes.count() - 1;
+  if (run == 0)
+    return Dim(first);
+  for (int64_t at : llvm::seq_inclusive<int64_t>(0, run)) {
     // This keeps the products below from overflowing.
     if (std::abs(value(at)) > maxSize)
       return std::nullopt;
@@ -112,18 +133,18 @@ std::optional<Dim> fitQuotient(const Dim &size, function_ref<int64_t(int64_t)> v
   if (unit == 0)
     return Dim(first);
   auto units = [&](int64_t at) { return (value(at) - first) / unit; };
-  int64_t rise = units(most), run = most - least;
+  int64_t rise = units(run);
   for (int64_t divisor : llvm::seq_inclusive<int64_t>(1, maxDivisor)) {
     int64_t factor = llvm::divideFloorSigned(2 * rise * divisor + run, 2 * run);
     // Each size narrows the range of offsets that can still be right.
     int64_t low = INT64_MIN, high = INT64_MAX;
-    for (int64_t at = least; at <= most && low <= high; ++at) {
-      int64_t offset = units(at) * divisor - factor * (at - least);
+    for (int64_t at = 0; at <= run && low <= high; ++at) {
+      int64_t offset = units(at) * divisor - factor * at;
       low = std::max(low, offset);
       high = std::min(high, offset + divisor - 1);
     }
     if (low <= high)
-      return ((size - least) * factor + low).floorDiv(divisor) * unit + first;
+      return (sizes.number * factor + low).floorDiv(divisor) * unit + first;
   }
   return std::nullopt;
 }
@@ -135,7 +156,7 @@ Attribute evaluateSizeFormula(Operation *op, ArrayRef<Attribute> operands) {
     return {};
   Type type = op->getResult(0).getType();
   if (auto test = dyn_cast<arith::CmpFOp>(op))
-    return compare(test, operands, size.getValue());
+    return compare(test, operands, Values(size.getValue()));
   if (isa<arith::FPToSIOp>(op))
     return truncate(type, operands[0], size.getValue());
   StringAttr name = op->getName().getIdentifier();

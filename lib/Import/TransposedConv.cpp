@@ -1,29 +1,81 @@
-// Outputs that are a stride apart use the same taps of the filter, and form a phase. Each phase
-// becomes a group of output channels of a plain convolution, and the result interleaves them.
+// Outputs that are a stride apart use the same taps of the filter, and form a phase. Phases whose
+// taps read the same inputs become groups of output channels of one plain convolution, and the
+// result interleaves them. So no product is with a zero that was inserted.
 #include "TransposedConv.h"
 
-namespace inlay {
+#include "DataSizes.h"
 
-/// Puts `stride - 1` zeros after each element along an axis.
-static Value spread(Emitter &node, Value input, int64_t axis, int64_t stride) {
-  Dim size = getShape(input)[axis];
-  input = node.replaceAxes(input, axis, axis + 1, {size, 1});
-  Shape low(getRank(input), 0), high = low;
-  high[axis + 1] = stride - 1;
-  return node.replaceAxes(node.padWithZeros(input, low, high), axis, axis + 2, size * stride);
+#include <map>
+#include <numeric>
+
+namespace inlay {
+namespace {
+
+/// Neighbouring phases along one axis, whose outputs at place `q` read the inputs `q - delay`,
+/// `q - delay - spacing` and so on. Their taps are neighbours in the filter.
+struct Phases {
+  int64_t count, taps, firstTap, delay;
+};
+
+/// How one axis is computed.
+struct AxisPlan {
+  /// In the order of their outputs. Under dilation, some may have no taps.
+  SmallVector<Phases> runs;
+  int64_t stride;
+  /// Between the taps of one phase: in the filter, and in the input.
+  int64_t tapStep, spacing;
+  /// The places, each of `stride` outputs, that the result needs.
+  int64_t firstPlace;
+  Dim places;
+};
+
+AxisPlan planAxis(int64_t size, int64_t stride, int64_t dilation, const Dim &start,
+                  const Dim &length) {
+  int64_t common = std::gcd(stride, dilation), first = std::max<int64_t>(start.lowerBound(), 0);
+  AxisPlan plan = {{},
+                   stride,
+                   stride / common,
+                   dilation / common,
+                   first / stride,
+                   (start + length).ceilDiv(stride) - first / stride};
+  std::map<int64_t, int64_t> firstTaps;
+  for (int64_t tap : llvm::seq(std::min(size, plan.tapStep)))
+    firstTaps[tap * dilation % stride] = tap;
+  int64_t next = 0;
+  for (auto [phase, tap] : firstTaps) {
+    if (phase > next)
+      plan.runs.push_back({phase - next, 0, 0, 0});
+    next = phase + 1;
+    Phases own = {1, llvm::divideCeilSigned(size - tap, plan.tapStep), tap, tap * dilation / stride};
+    Phases *last = plan.runs.empty() ? nullptr : &plan.runs.back();
+    if (last && last->taps == own.taps && last->delay == own.delay &&
+        last->firstTap + last->count == tap)
+      ++last->count;
+    else
+      plan.runs.push_back(own);
+  }
+  if (next < stride)
+    plan.runs.push_back({stride - next, 0, 0, 0});
+  return plan;
 }
 
-/// Splits an axis of the filter into [taps, phases], with the taps in reverse order.
-static Value splitIntoPhases(Emitter &node, Value filter, int64_t axis, int64_t phases) {
-  int64_t size = getShape(filter)[axis].lowerBound(), taps = llvm::divideCeilSigned(size, phases);
+/// Splits an axis of the filter into [taps, phases] for these phases, with the taps in reverse
+/// order.
+Value pickTaps(Emitter &node, Value filter, int64_t axis, int64_t tapStep, const Phases &run) {
+  int64_t size = getShape(filter)[axis].lowerBound(), rows = llvm::divideCeilSigned(size, tapStep);
+  if (rows == 1)
+    return node.replaceAxes(node.slice(filter, axis, run.firstTap, run.count), axis, axis + 1,
+                            {1, run.count});
+  // The padding only makes the axis divisible. No tap that is picked lies in it.
   Shape none(getRank(filter), 0), fill = none;
-  fill[axis] = taps * phases - size;
-  filter = node.replaceAxes(node.padWithZeros(filter, none, fill), axis, axis + 1, {taps, phases});
-  return node.slice(filter, axis, taps - 1, taps, -1);
+  fill[axis] = rows * tapStep - size;
+  filter = node.replaceAxes(node.padWithZeros(filter, none, fill), axis, axis + 1, {rows, tapStep});
+  return node.slice(node.slice(filter, axis + 1, run.firstTap, run.count), axis, run.taps - 1,
+                    run.taps, -1);
 }
 
 /// From [O, (taps, phases)..., C / groups] to [taps..., C / groups, groups * phases * O / groups].
-static Value arrangeFilter(Emitter &node, Value filter, int64_t rank, int64_t groups) {
+Value arrangeFilter(Emitter &node, Value filter, int64_t rank, int64_t groups) {
   int64_t outputs = getShape(filter).front().lowerBound();
   filter = node.replaceAxes(filter, 0, 1, {groups, outputs / groups});
   Axes order;
@@ -39,63 +91,111 @@ static Value arrangeFilter(Emitter &node, Value filter, int64_t rank, int64_t gr
                           product(ArrayRef(shape).drop_front(rank + 1)));
 }
 
-/// From [N, positions..., groups * phases * O / groups] to [N, (positions * phases)..., O].
-static Value interleave(Emitter &node, Value sums, ArrayRef<int64_t> phases, int64_t groups,
-                        int64_t outputs) {
-  int64_t rank = std::ssize(phases);
-  Shape channels = {groups}, coarse = getShape(sums), shape = {coarse.front()};
-  Axes order = {0};
-  for (int64_t axis : llvm::seq(rank)) {
-    channels.push_back(phases[axis]);
-    shape.push_back(coarse[axis + 1] * phases[axis]);
-    order.append({axis + 1, rank + 2 + axis});
+class PhaseBuilder {
+public:
+  PhaseBuilder(Emitter &node, Value input, Value filter, ArrayRef<AxisPlan> plans, int64_t groups)
+      : node(node), input(input), filter(filter), plans(plans), groups(groups),
+        outputs(getShape(filter).front().lowerBound()) {}
+
+  /// The outputs of the chosen phases along the first axes, and of all phases along the others:
+  /// [N, (places, phases)..., groups, O / groups].
+  Value build() {
+    size_t axis = chosen.size();
+    if (axis == plans.size())
+      return convolve();
+    SmallVector<Value> parts;
+    for (const Phases &run : plans[axis].runs) {
+      chosen.push_back(run);
+      parts.push_back(run.taps == 0 ? buildZeros(node, getPartShape(), getElementTypeOrSelf(input))
+                                    : build());
+      chosen.pop_back();
+    }
+    return buildConcat(node.builder, node.loc, parts, static_cast<int64_t>(2 + 2 * axis));
   }
-  channels.push_back(outputs / groups);
-  shape.push_back(outputs);
-  if (shape == coarse)
-    return sums;
-  order.append({rank + 1, 2 * rank + 2});
-  return node.reshape(node.transpose(node.replaceAxes(sums, rank + 1, rank + 2, channels), order),
-                      shape);
-}
+
+private:
+  Shape getPartShape() const {
+    Shape shape = {getShape(input).front()};
+    for (auto [axis, plan] : llvm::enumerate(plans))
+      shape.append({plan.places, axis < chosen.size() ? chosen[axis].count : plan.stride});
+    shape.append({groups, outputs / groups});
+    return shape;
+  }
+
+  Value convolve() {
+    int64_t rank = std::ssize(plans);
+    Value taps = filter, source = input;
+    Axes sizes, spacings, low, high, order = {0};
+    Shape starts = {0}, kept = {getShape(input).front()}, channels = {groups};
+    for (int64_t axis : llvm::seq(rank)) {
+      const AxisPlan &plan = plans[axis];
+      const Phases &run = chosen[axis];
+      taps = pickTaps(node, taps, 1 + 2 * axis, plan.tapStep, run);
+      sizes.push_back(run.taps);
+      spacings.push_back(run.taps > 1 ? plan.spacing : 1);
+      // Less padding is cheaper than places that the slice would drop.
+      int64_t before = run.delay + (run.taps - 1) * plan.spacing - plan.firstPlace;
+      low.push_back(std::max<int64_t>(before, 0));
+      starts.push_back(low.back() - before);
+      Dim after = plan.places + plan.firstPlace - run.delay - getShape(input)[axis + 1];
+      high.push_back(std::max<int64_t>(after.getConstant().value_or(0), 0));
+      if (!after.isConstant()) {
+        Shape none(rank + 2, 0), fill = none;
+        fill[axis + 1] = Dim::max(after, 0);
+        source = node.padWithZeros(source, none, fill);
+      }
+      kept.push_back(plan.places);
+      channels.push_back(run.count);
+      order.append({axis + 1, rank + 2 + axis});
+    }
+    auto window = WindowAttr::get(node.builder.getContext(), sizes, Axes(rank, 1), spacings, low,
+                                  high);
+    Value sums = buildConv(node.builder, node.loc, source, arrangeFilter(node, taps, rank, groups),
+                           window, groups);
+    starts.push_back(0);
+    kept.push_back(getShape(sums).back());
+    sums = buildSlice(node.builder, node.loc, sums, starts, Axes(rank + 2, 1), kept);
+    channels.push_back(outputs / groups);
+    order.append({rank + 1, 2 * rank + 2});
+    return node.transpose(node.replaceAxes(sums, rank + 1, rank + 2, channels), order);
+  }
+
+  Emitter &node;
+  Value input, filter;
+  ArrayRef<AxisPlan> plans;
+  int64_t groups, outputs;
+  SmallVector<Phases> chosen;
+};
+
+} // namespace
 
 FailureOr<Value> convolveTransposed(NodeBase &node, Value input, Value filter,
                                     const TransposedConv &conv) {
-  int64_t rank = std::ssize(conv.strides), outputs = getShape(filter).front().lowerBound();
-  Axes phases = conv.strides, taps, low, high;
-  Shape starts = {0}, sizes = {getShape(input).front()};
+  int64_t rank = std::ssize(conv.strides);
+  SmallVector<AxisPlan> plans;
+  Shape whole = {getShape(input).front()}, starts = {0}, sizes = whole;
+  double parts = 1;
   for (int64_t axis : llvm::seq(rank)) {
-    // The taps of a dilated filter do not fall into phases evenly.
-    if (conv.dilations[axis] > 1 && phases[axis] > 1)
-      input = spread(node, input, axis + 1, std::exchange(phases[axis], 1));
-    filter = splitIntoPhases(node, filter, 1 + 2 * axis, phases[axis]);
-    taps.push_back(getShape(filter)[1 + 2 * axis].lowerBound());
-
-    Dim start = conv.starts[axis];
-    Dim beyond = (start + conv.sizes[axis]).ceilDiv(phases[axis]) - getShape(input)[axis + 1];
-    FailureOr<Axes> padding = node.checkStatic(Dim::max(beyond, 0), "the padding");
-    if (failed(padding))
-      return failure();
-    // Less padding is cheaper than positions that the slice would drop.
-    int64_t reach = (taps.back() - 1) * conv.dilations[axis];
-    int64_t skipped = std::clamp<int64_t>(start.lowerBound() / phases[axis], 0, reach);
-    low.push_back(reach - skipped);
-    high.push_back(padding->front());
-    starts.push_back(start - skipped * phases[axis]);
-    sizes.push_back(Dim::max(conv.sizes[axis], 0));
+    Dim size = node.getFacts().max(conv.sizes[axis], 0);
+    plans.push_back(planAxis(getShape(filter)[axis + 1].lowerBound(), conv.strides[axis],
+                             conv.dilations[axis], conv.starts[axis], size));
+    const AxisPlan &plan = plans.back();
+    parts *= static_cast<double>(plan.runs.size());
+    whole.push_back(plan.places * plan.stride);
+    starts.push_back(conv.starts[axis] - plan.firstPlace * plan.stride);
+    sizes.push_back(size);
   }
   starts.push_back(0);
-  sizes.push_back(outputs);
-  for (Value operand : {input, filter})
-    if (std::optional<std::string> problem = findSizeProblem(getShape(operand)))
-      return node.refuse("{0}", *problem);
-
-  auto window =
-      WindowAttr::get(node.builder.getContext(), taps, Axes(rank, 1), conv.dilations, low, high);
-  Value sums = buildConv(node.builder, node.loc, input,
-                         arrangeFilter(node, filter, rank, conv.groups), window, conv.groups);
-  return buildSlice(node.builder, node.loc, interleave(node, sums, phases, conv.groups, outputs),
-                    starts, Axes(rank + 2, 1), sizes);
+  for (Shape *shape : {&whole, &sizes})
+    shape->push_back(getShape(filter).front());
+  if (std::optional<std::string> problem = findSizeProblem(whole))
+    return node.refuse("{0}", *problem);
+  if (std::optional<std::string> problem =
+          findExcess("its strides and dilations split it into", parts, "parts", maxUnrolled))
+    return node.refuse("{0}", *problem);
+  Value sums = PhaseBuilder(node, input, filter, plans, conv.groups).build();
+  return buildSlice(node.builder, node.loc, node.reshape(sums, whole), starts, Axes(rank + 2, 1),
+                    sizes);
 }
 
 } // namespace inlay

@@ -1,4 +1,4 @@
-// Transposed convolution, as one plain convolution.
+// Transposed convolution, as plain convolutions.
 #pragma once
 
 #include "NodeBase.h"

@@ -89,8 +89,8 @@ Scalar clipByAttributes(Node &node, Scalar x) {
 LogicalResult importClip(Node &node) {
   bool hasLower = node.has(1), hasUpper = node.has(2);
   for (size_t bound : {1, 2})
-    if (node.has(bound) && product(node[bound].shape()) != 1)
-      return node.checkShape(bound, {});
+    if (node.has(bound) && failed(node.checkSingle(bound)))
+      return failure();
   llvm::erase_if(node.inputs, [](const Tensor &input) { return !input.value; });
   for (Tensor &bound : llvm::drop_begin(node.inputs))
     bound.value = node.reshape(bound, Shape(node[0].rank(), 1));

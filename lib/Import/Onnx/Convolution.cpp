@@ -73,42 +73,34 @@ LogicalResult importConv(Node &node) {
   return yieldConvolution(node, *conv, input, node.weight(1));
 }
 
-/// Sets the padding from the size that the output must have, where the node names one.
-LogicalResult padForOutput(Node &node, Window &window, ArrayRef<int64_t> extra) {
-  bool hasShape = node.hasAttribute("output_shape");
-  FailureOr<Axes> wanted = getSpatialList(node, "output_shape", window.rank(), 1);
-  if (failed(wanted))
-    return failure();
-  for (int64_t axis : llvm::seq(hasShape || window.padsToSame() ? window.rank() : 0)) {
-    Dim size = node[0].size(axis + 2), stride = window.strides[axis];
-    Dim full = (size - 1) * stride + extra[axis] + window.span(axis);
-    FailureOr<Axes> total =
-        node.checkStatic(full - (hasShape ? (*wanted)[axis] : size * stride), "the padding");
-    if (failed(total))
-      return failure();
-    // An output beyond the full one grows at its end.
-    window.splitPadding(axis, std::max<int64_t>(total->front(), 0));
-    window.high[axis] += std::min<int64_t>(total->front(), 0);
-  }
-  return success();
+/// Where the result starts in the full output along an axis, and its size. `extra` is the output's
+/// padding, and `wanted` the size that the node names, if any.
+std::pair<Dim, Dim> placeOutput(Node &node, const Window &window, int64_t axis, int64_t extra,
+                                std::optional<int64_t> wanted) {
+  Dim size = node[0].size(axis + 2), stride = window.strides[axis];
+  Dim full = (size - 1) * stride + extra + window.span(axis);
+  if (!wanted && !window.padsToSame())
+    return {window.low[axis], full - window.low[axis] - window.high[axis]};
+  // An output beyond the full one grows at its end.
+  Dim length = wanted ? *wanted : size * stride, total = Dim::max(full - length, 0);
+  return {window.autoPad == "SAME_UPPER" ? total.floorDiv(2) : total.ceilDiv(2), length};
 }
 
 LogicalResult importConvTranspose(Node &node) {
   FailureOr<Convolution> conv = readConvolution(node);
   if (failed(conv))
     return failure();
-  Window &window = conv->window;
+  const Window &window = conv->window;
   int64_t groups = conv->groups, inputs = conv->filter[0], outputs = conv->filter[1] * groups;
   FailureOr<Axes> extra = getSpatialList(node, "output_padding", window.rank(), 0);
-  if (failed(extra) || failed(checkChannels(node, *conv, inputs, outputs)) ||
-      failed(padForOutput(node, window, *extra)))
+  FailureOr<Axes> wanted = getSpatialList(node, "output_shape", window.rank(), 1);
+  if (failed(extra) || failed(wanted) || failed(checkChannels(node, *conv, inputs, outputs)))
     return failure();
 
   TransposedConv transposed = {window.strides, window.dilations, {}, {}, groups};
   for (int64_t axis : llvm::seq(window.rank())) {
-    int64_t stride = window.strides[axis], span = window.span(axis);
-    int64_t low = window.low[axis], high = window.high[axis] - (*extra)[axis];
-    Dim size = (node[0].size(axis + 2) - 1) * stride + span - low - high;
+    auto [low, size] = placeOutput(node, window, axis, (*extra)[axis],
+        node.hasAttribute("output_shape") ? std::optional((*wanted)[axis]) : std::nullopt);
     if (!node.assume({Relation::AtLeast, node[0].size(axis + 2), 1}, "an input") ||
         !node.assume({Relation::AtLeast, size, 1}, "an output"))
       return node.refuse("the padding removes all of the input along axis {0}", axis + 2);

@@ -15,13 +15,15 @@ public:
     SmallVector<Value> tables;
     if (region)
       tables.push_back(node.convert(region, f64));
+    else if (resized.scale)
+      tables.push_back(node.convert(node.reshape(resized.scale, Dim(1)), f64));
     sources = fold(node.map(resized.to, {}, tables, [&](const MapScope &x) { return source(x); }));
   }
 
   Value pickNearest(Value input) {
     Value indices = node.map(sources, [&](const MapScope &x) {
       Scalar index = roundToPixel(method.crops() ? snapToTies(x, x[0]) : x[0]);
-      if (method.isTorchNearest() || method.isTorchNearestExact())
+      if (!resized.scale && (method.isTorchNearest() || method.isTorchNearestExact()))
         index = followEngines(x, index);
       return toInside(x, index);
     });
@@ -74,6 +76,9 @@ private:
   Scalar real(const MapScope &x, const Dim &size) const { return convert(x.dim(size), f64); }
 
   Scalar unscale(const MapScope &x, Scalar length) const {
+    // No fraction is known for a scale from data. Dividing in float keeps a third a third.
+    if (resized.scale)
+      return convert(convert(length / x.extract(0, x.dim(0)), node.builder.getF32Type()), f64);
     Scalar stretched = length * real(x, resized.denominator);
     return stretched / real(x, resized.numerator);
   }

@@ -30,6 +30,8 @@ struct ResizedAxis {
   Dim from, to;
   /// The scale is a fraction, so that a position on a pixel or halfway between two is exact.
   Dim numerator = 1, denominator = 1;
+  /// A scale from data, as an f32 of rank 0. It takes the place of the fraction.
+  Value scale = {};
 };
 
 /// `region` holds where a crop starts and ends, as parts of the axis. It is null without a crop.

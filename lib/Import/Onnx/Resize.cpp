@@ -1,4 +1,5 @@
 // Resize and Upsample: which axes change, and to what sizes.
+#include "../DataSizes.h"
 #include "../SizeFormula.h"
 #include "Operators.h"
 #include "Resampling.h"
@@ -8,12 +9,15 @@ namespace {
 
 /// With a crop, `axes` has an entry for each axis that 'roi' describes.
 LogicalResult yieldResized(Node &node, const ResizeMethod &method, ArrayRef<ResizedAxis> axes) {
-  if (method.mode != "nearest" && !isFloat(node[0].type))
-    return node.refuse("the mode '{0}' is supported only for floats", method.mode);
-  Value result = node[0];
+  bool blendsBytes = method.mode == "linear" && !method.antialiases && isByte(node[0].type);
+  if (method.mode != "nearest" && !isFloat(node[0].type) && !blendsBytes)
+    return node.refuse("the mode '{0}' is supported only for floats{1}", method.mode,
+                       method.mode == "linear" ? ", and without 'antialias' for bytes" : "");
+  bool isUnsignedInput = isUnsigned(node[0].type);
+  Value result = blendsBytes ? node.convert(node[0], node.builder.getF32Type(), isUnsignedInput) : node[0].value;
   for (auto [at, resized] : llvm::enumerate(axes)) {
-    if (resized.from.lowerBound() < 1 || resized.to.upperBound() < 1)
-      return node.refuseMisfit("cannot resize axis {0} from {1} to {2}", resized.axis, resized.from,
+    if (resized.to.upperBound() < 1 || !node.assume({Relation::AtLeast, resized.from, 1}, "an axis"))
+      return node.refuseImpossible("cannot resize axis {0} from {1} to {2}", resized.axis, resized.from,
                                resized.to);
     Value region = method.crops()
                        ? node.slice(node[1], 0, static_cast<int64_t>(at), 2, std::ssize(axes))
@@ -24,19 +28,31 @@ LogicalResult yieldResized(Node &node, const ResizeMethod &method, ArrayRef<Resi
       own.rounding = "ceil";
     result = resample(node, result, own, resized, region);
   }
+  // ONNX Runtime rounds toward zero. The nudge keeps a whole number whole that the weights' rounding has missed.
+  if (blendsBytes)
+    result = node.map(result, [&](const MapScope &x) {
+      Scalar nudge = x[0].constant(0x1p-13).apply<math::CopySignOp>(x[0]);
+      return convert(x[0] + nudge, node[0].element(), isUnsignedInput);
+    });
   return node.yield(result);
 }
 
 /// ONNX infers the size in float, and rounds it down.
-FailureOr<Dim> scaleSize(Node &node, const Dim &size, double scale) {
-  std::optional<Dim> scaled = fitQuotient(size, [&](int64_t from) {
-    return static_cast<int64_t>(static_cast<float>(from) * static_cast<float>(scale));
+Value buildScaledSize(Node &node, const Dim &size, Value scale) {
+  return node.map(scale, [&](const MapScope &x) {
+    return convert(convert(x.dim(size), x[0].type()) * x[0], node.builder.getI64Type());
   });
-  if (!scaled)
-    return node.refuse(
-        "no fraction rounds as the scale {0:f6} does for all of {1}; narrow that range", scale,
-        size.str());
-  return *scaled;
+}
+
+FailureOr<Dim> scaleSize(Node &node, const Dim &size, double scale) {
+  auto scaled = [&](int64_t from) {
+    return static_cast<int64_t>(static_cast<float>(from) * static_cast<float>(scale));
+  };
+  if (std::optional<Dim> quotient = fitQuotient(size, scaled))
+    return *quotient;
+  // No fraction rounds as the scale does, so the graph computes the size.
+  return bindSize(node, buildScaledSize(node, size, node.scalar(node.builder.getF32Type(), scale)),
+                  scaled(size.upperBound()) + 1, scaled(std::max<int64_t>(size.lowerBound(), 0)));
 }
 
 /// What a float stands for, as 0.33333334 does for a third: the first convergent of its continued
@@ -92,36 +108,116 @@ LogicalResult resizeByScales(Node &node, const ResizeMethod &method, ArrayRef<in
   return yieldResized(node, method, resized);
 }
 
-/// Gives all axes the least or the greatest of their scales.
-LogicalResult keepAspectRatio(Node &node, MutableArrayRef<ResizedAxis> axes, bool takesLeast) {
-  for (const ResizedAxis &each : axes)
-    if (failed(node.checkStatic({each.from, each.to}, "an axis that keeps the aspect ratio")))
-      return failure();
-  auto [least, most] = std::ranges::minmax(axes, [](const ResizedAxis &a, const ResizedAxis &b) {
-    return (a.to * b.from).lowerBound() < (b.to * a.from).lowerBound();
-  });
-  const ResizedAxis &common = takesLeast ? least : most;
-  for (ResizedAxis &each : axes) {
-    each.numerator = common.to;
-    each.denominator = common.from;
-    each.to = (each.from * common.to * 2 + common.from).floorDiv(common.from * 2);
+/// With sizes or scales from data for all axes, memory would be set aside for the case that all of
+/// them reach the bound at once. Where that is out of reach, the batch and the channels must stay.
+FailureOr<size_t> countKeptAxes(Node &node, ArrayRef<int64_t> axes, ArrayRef<Dim> sizes) {
+  if (axes.size() < 3 || axes[0] != 0 || axes[1] != 1 ||
+      !llvm::none_of(sizes, [&](const Dim &size) { return node.data.findBound(size).has_value(); }))
+    return 0;
+  FailureOr<SizeRange> range = node.data.requireBound("its sizes");
+  if (failed(range))
+    return failure();
+  constexpr double roomy = 1 << 26;
+  return std::pow(range->upper, sizes.size()) <= roomy ? 0 : 2;
+}
+
+/// Binds the new size of each axis.
+FailureOr<Shape> bindSizes(Node &node, ArrayRef<int64_t> axes, Shape sizes) {
+  FailureOr<size_t> kept = countKeptAxes(node, axes, sizes);
+  if (failed(kept))
+    return failure();
+  constexpr const char *subject = "a batch or a number of channels";
+  constexpr const char *remedy = "to resize those too, make the other sizes constants of the model";
+  for (auto [axis, size] : llvm::zip(axes.take_front(*kept), sizes)) {
+    Dim from = node[0].size(axis);
+    FailureOr<Dim> bound = node.data.bindWithin(size, from, subject, remedy);
+    if (failed(bound) || !node.assume({Relation::Equal, *bound, from}, subject, remedy))
+      return node.refuse("it must keep the size of axis {0}", axis);
+    size = from;
   }
-  return success();
+  return bindShape(node.data, sizes, "sizes");
+}
+
+LogicalResult resizeByScalesFromData(Node &node, const ResizeMethod &method, ArrayRef<int64_t> axes,
+                                     size_t input) {
+  if (method.antialiases)
+    return node.refuse("with 'antialias', 'scales' must be known when compiling; give 'sizes'");
+  if (failed(node.checkShape(input, Dim(std::ssize(axes)))))
+    return failure();
+  SmallVector<Value> scales;
+  Shape formulas;
+  for (auto [at, axis] : llvm::enumerate(axes)) {
+    scales.push_back(node.reshape(node.slice(node[input], 0, static_cast<int64_t>(at), 1), {}));
+    FailureOr<Shape> size =
+        node.data.read(buildScaledSize(node, node[0].size(axis), scales.back()), "scales");
+    if (failed(size))
+      return failure();
+    formulas.push_back(size->front());
+  }
+  FailureOr<Shape> sizes = bindSizes(node, axes, formulas);
+  if (failed(sizes))
+    return failure();
+  SmallVector<ResizedAxis> resized;
+  Dim change = 0;
+  for (auto [axis, size, scale] : llvm::zip(axes, *sizes, scales)) {
+    Dim from = node[0].size(axis);
+    if (size != from)
+      resized.push_back({axis, from, size, 1, 1, scale});
+    change += Dim::max(size - from, from - size);
+  }
+  // ONNX Runtime copies the input if no size changes, whatever the scales are.
+  for (ResizedAxis &each : resized)
+    each.scale = node.map(each.scale, [&](const MapScope &x) {
+      return choose(equal(x.dim(change), 0), x[0].constant(1), x[0]);
+    });
+  return yieldResized(node, method, resized);
+}
+
+LogicalResult resizeByInput(Node &node, const ResizeMethod &method, ArrayRef<int64_t> axes,
+                            size_t input) {
+  if (!node.state.parameters.evaluate(node[input]))
+    return resizeByScalesFromData(node, method, axes, input);
+  FailureOr<SmallVector<double>> scales = node.knownFloats(input, "scales");
+  return failed(scales) ? failure() : resizeByScales(node, method, axes, *scales);
+}
+
+/// Gives all axes the least or the greatest of their scales.
+void keepAspectRatio(Node &node, MutableArrayRef<ResizedAxis> axes, bool takesLeast) {
+  Shape sizes;
+  Dim numerator = axes.front().to, denominator = axes.front().from;
+  for (const ResizedAxis &each : axes.drop_front()) {
+    Dim lead = (each.to * denominator - numerator * each.from) * (takesLeast ? -1 : 1);
+    Dim isBetter = Dim::min(Dim::max(lead, 0), 1);
+    numerator += (each.to - numerator) * isBetter;
+    denominator += (each.from - denominator) * isBetter;
+  }
+  for (const ResizedAxis &each : axes) {
+    Dim size = (each.from * numerator * 2 + denominator).floorDiv(denominator * 2);
+    // The formula's own bounds are far too wide.
+    if (!size.isConstant()) {
+      int64_t most = each.to.upperBound();
+      for (const ResizedAxis &other : axes.take_front(takesLeast ? 0 : axes.size()))
+        most = std::max(most, (each.from * other.to).ceilDiv(other.from).upperBound());
+      size = bindSize(node, buildCount(node, size), most);
+    }
+    sizes.push_back(size);
+  }
+  for (auto [each, size] : llvm::zip(axes, sizes))
+    each = {each.axis, each.from, size, numerator, denominator};
 }
 
 LogicalResult resizeToSizes(Node &node, const ResizeMethod &method, ArrayRef<int64_t> axes,
                             StringRef policy) {
-  FailureOr<Shape> sizes = node.knownDims(3, "sizes");
+  FailureOr<Shape> sizes = node.formulas(3, "sizes");
   if (failed(sizes) || failed(node.checkShape(3, Dim(std::ssize(axes)))) ||
-      failed(node.checkSizes(*sizes, "sizes")))
+      failed(sizes = bindSizes(node, axes, *sizes)))
     return failure();
   SmallVector<ResizedAxis> resized;
   for (auto [axis, size] : llvm::zip(axes, *sizes))
     if (Dim from = node[0].size(axis); size != from || policy != "stretch" || method.crops())
       resized.push_back({axis, from, size, size, from});
-  if (policy != "stretch" && !resized.empty() &&
-      failed(keepAspectRatio(node, resized, policy == "not_larger")))
-    return failure();
+  if (policy != "stretch" && !resized.empty())
+    keepAspectRatio(node, resized, policy == "not_larger");
   return yieldResized(node, method, resized);
 }
 
@@ -151,21 +247,19 @@ LogicalResult importResize(Node &node) {
     return failure();
   if (isGiven(3))
     return resizeToSizes(node, method, *axes, policy);
-  FailureOr<SmallVector<double>> scales = node.knownFloats(2, "scales");
-  return failed(scales) ? failure() : resizeByScales(node, method, *axes, *scales);
+  return resizeByInput(node, method, *axes, 2);
 }
 
 LogicalResult importUpsample(Node &node) {
-  FailureOr<SmallVector<double>> scales = SmallVector<double>();
-  if (node.has(1))
-    scales = node.knownFloats(1, "scales");
-  else if (const onnx::Attribute *given = node.find("scales", onnx::Attribute::Kind::Floats))
-    scales->assign(given->floats.begin(), given->floats.end());
-  if (failed(scales))
-    return failure();
   ResizeMethod method;
   method.mode = node.getChoice("mode", {"nearest", "linear"});
-  return resizeByScales(node, method, getAxisRange(0, node[0].rank()), *scales);
+  Axes axes = getAxisRange(0, node[0].rank());
+  if (node.has(1))
+    return resizeByInput(node, method, axes, 1);
+  SmallVector<double> scales;
+  if (const onnx::Attribute *given = node.find("scales", onnx::Attribute::Kind::Floats))
+    scales.assign(given->floats.begin(), given->floats.end());
+  return resizeByScales(node, method, axes, scales);
 }
 
 } // namespace
