@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from Generator import check_trials
 from Generator.dims import least, most
 from Generator.draft import UPDATABLE, Draft
 from Generator.extremes import import_twice
@@ -23,6 +24,8 @@ GROUP = 10
 UPDATABLE_EVERY = 6
 # One group in this many is compiled with --weights, and has only the layers that suit it.
 NARROW_EVERY = 11
+# One group in this many has graphs that only some inputs fit.
+TRIALS_EVERY = 5
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,8 @@ def _check_section(base: _Compiled, tuned: _Compiled) -> Iterator[str]:
 
 def check(seeds: Sequence[int], folder: Path) -> dict[int, list[str]]:
     """The faults of each graph. What goes wrong for the group as a whole is raised."""
+    if seeds[0] // GROUP % TRIALS_EVERY == 2:
+        return check_trials.check(seeds, folder, Settings.of(seeds[0]).level)
     bases = _build(seeds, folder / "base", 0)
     faults = {base.draft.seed: list(_check_runs(base)) for base in bases}
     if updatable := {base.draft.seed: base for base in bases if base.graph["updatable"]}:
