@@ -275,6 +275,8 @@ INLAY_API InlayStatus inlayGraphGetInfo(InlayGraph graph, InlayGraphInfo *info);
 INLAY_API InlayStatus inlayGraphGetSymbol(InlayGraph graph, size_t index, InlaySymbolInfo *info);
 INLAY_API InlayStatus inlayGraphGetInput(InlayGraph graph, size_t index, InlayTensorInfo *info);
 INLAY_API InlayStatus inlayGraphGetOutput(InlayGraph graph, size_t index, InlayTensorInfo *info);
+/* A tensor that lasts. Under --state it has the name of the model's input. */
+INLAY_API InlayStatus inlayGraphGetState(InlayGraph graph, size_t index, InlayTensorInfo *info);
 /* The shape that an input has when the symbols, in order, have these values. */
 INLAY_API InlayStatus inlayGraphGetInputShape(InlayGraph graph, size_t index,
                                               const int64_t *symbols, InlayShape *shape);
@@ -339,15 +341,29 @@ INLAY_API InlayStatus inlayExecute(InlayExecution execution, const InlayExecuteO
 /* State
  *
  * An execution owns the tensors that its graph keeps from one run to the next. They are zeros at
- * first, and one that grows has its least length. Only a run that succeeds changes them. From then
- * on they belong to that run's weights: others give INLAY_ERROR_FOREIGN_STATE until a reset. */
+ * first, and one that grows has its least length. A run changes them only if it succeeds. From then
+ * on they belong to that run's weights: others give INLAY_ERROR_FOREIGN_STATE until a reset, or
+ * until every tensor has been written. */
 
 /* Makes the state as it was at first. It does nothing if the graph has none. */
 INLAY_API InlayStatus inlayExecutionResetState(InlayExecution execution);
 /* The length of the state that grows, such as a key-value cache. */
 INLAY_API InlayStatus inlayExecutionGetStateLength(InlayExecution execution, int64_t *length);
-/* Forgets all past `length`. Refused if the graph also has state that does not grow. */
+/* Forgets all past `length`. Refused if the graph also has state that each run replaces. */
 INLAY_API InlayStatus inlayExecutionTruncateState(InlayExecution execution, int64_t length);
+/* As the tensor is now. `shape` or `bytes` may be NULL. Before the first run, a size that no
+ * written tensor gives is its lower bound. */
+INLAY_API InlayStatus inlayExecutionGetStateShape(InlayExecution execution, size_t index,
+                                                  InlayShape *shape, size_t *bytes);
+/* Copies the tensor out, dense and row-major. */
+INLAY_API InlayStatus inlayExecutionReadState(InlayExecution execution, size_t index, void *data,
+                                              size_t capacity);
+/* Replaces the tensor with a copy of `data`, whose shape also sets its length. A failure changes
+ * nothing. Tensors that share a dimension must agree on it by the next run, which fails otherwise.
+ */
+INLAY_API InlayStatus inlayExecutionWriteState(InlayExecution execution, size_t index,
+                                               InlayElementType type, const InlayShape *shape,
+                                               const void *data, size_t bytes);
 
 /* Profiles */
 
@@ -667,6 +683,11 @@ typedef struct InlayApi {
   InlayStatus (*profileReset)(InlayProfile);
   /* Version 3 */
   InlayStatus (*executionSetSeed)(InlayExecution, uint64_t);
+  InlayStatus (*graphGetState)(InlayGraph, size_t, InlayTensorInfo *);
+  InlayStatus (*executionGetStateShape)(InlayExecution, size_t, InlayShape *, size_t *);
+  InlayStatus (*executionReadState)(InlayExecution, size_t, void *, size_t);
+  InlayStatus (*executionWriteState)(InlayExecution, size_t, InlayElementType, const InlayShape *,
+                                     const void *, size_t);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

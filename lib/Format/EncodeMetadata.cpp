@@ -41,7 +41,8 @@ struct Encoder : EncoderBase<Encoder> {
   Offset<fb::State> encode(const State &state) {
     auto tensor = encode(state.tensor);
     auto nextLength = state.nextLength.empty() ? 0 : encode(state.nextLength);
-    return fb::CreateState(builder, tensor, state.bytes, state.length, nextLength);
+    return fb::CreateState(builder, tensor, state.bytes, state.length, nextLength,
+                           state.filledAtZero);
   }
 
   Offset<fb::Guard> encode(const Guard &guard) {

@@ -52,6 +52,27 @@ static bool verifyState(const fb::State &state, std::span<const Range> bounds, P
   return true;
 }
 
+/// The runtime finds a length in the tensor's shape, and what is filled once needs such a length.
+static bool verifyLengths(const fb::Graph &graph, Problem &problem) {
+  std::array<bool, maxSymbols> isLength = {};
+  for (const fb::State *state : *graph.states()) {
+    if (state->length() == -1)
+      continue;
+    auto isIt = [&](const fb::Expression *dim) {
+      return getSoleSymbol(*dim) == size_t(state->length());
+    };
+    if (std::none_of(state->tensor()->dims()->begin(), state->tensor()->dims()->end(), isIt))
+      return invalid(problem, state->tensor()->name(), "has a malformed length");
+    isLength[state->length()] = true;
+  }
+  for (const fb::State *state : *graph.states())
+    if (int32_t symbol = state->filledAtZero();
+        symbol != -1 &&
+        (state->length() != -1 || size_t(symbol) >= maxSymbols || !isLength[symbol]))
+      return invalid(problem, state->tensor()->name(), "is filled at a length that no cache has");
+  return true;
+}
+
 static bool verifyGuard(const fb::Guard &guard, std::span<const Range> bounds, Problem &problem) {
   auto isSound = [&](const fb::Expression *side) {
     return side && hasAlignedWords(side->postfix()) && evaluate(*side, bounds);
@@ -92,6 +113,8 @@ static bool verifyGraph(const Reader &reader, uint32_t index, Problem &problem) 
   for (const fb::State *state : *graph.states())
     if (!verifyState(*state, bounds, problem))
       return false;
+  if (!verifyLengths(graph, problem))
+    return false;
   for (uint32_t i = 0; graph.guards() && i < graph.guards()->size(); ++i)
     if (!verifyGuard(*graph.guards()->Get(i), bounds, problem))
       return false;

@@ -103,6 +103,10 @@ static constexpr InlayApi api = {
     .getBinaryInfo = inlayGetBinaryInfo,
     .profileReset = inlayProfileReset,
     .executionSetSeed = inlayExecutionSetSeed,
+    .graphGetState = inlayGraphGetState,
+    .executionGetStateShape = inlayExecutionGetStateShape,
+    .executionReadState = inlayExecutionReadState,
+    .executionWriteState = inlayExecutionWriteState,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

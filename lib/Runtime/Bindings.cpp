@@ -47,8 +47,8 @@ static void appendRange(Range range) {
     appendToError(" to %" PRId64, range.upper);
 }
 
-InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &shape,
-                                 std::span<const Range> ranges) const {
+InlayStatus Bindings::checkShape(const char *kind, const fb::Tensor &tensor,
+                                 const InlayShape &shape, std::span<const Range> ranges) const {
   const auto &dims = *tensor.dims();
   bool fits = shape.rank == dims.size();
   for (size_t i = 0; fits && i < shape.rank; ++i) {
@@ -58,7 +58,7 @@ InlayStatus Bindings::checkShape(const fb::Tensor &tensor, const InlayShape &sha
   if (fits)
     return INLAY_SUCCESS;
 
-  InlayStatus status = invalid("the input '%s' has shape ", tensor.name()->c_str());
+  InlayStatus status = invalid("the %s '%s' has shape ", kind, tensor.name()->c_str());
   appendShapeToError(shape);
   appendToError(", and the graph takes [");
   for (size_t i = 0; i < dims.size(); ++i) {
@@ -111,22 +111,26 @@ InlayStatus Bindings::unsetOutput(size_t index) {
   return INLAY_SUCCESS;
 }
 
-InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayShape *shape,
-                               const Region &region) {
+InlayStatus Bindings::checkGiven(const char *kind, const fb::Tensor &tensor, InlayElementType type,
+                                 const InlayShape *shape, const Region &region) const {
   INLAY_TRY(require(shape, "shape"));
-  const fb::Tensor &tensor = getInput(index);
   const char *name = tensor.name()->c_str();
   if (type != InlayElementType(tensor.type()))
-    return invalid("the input '%s' has type %s, and the graph takes %s; convert it", name,
+    return invalid("the %s '%s' has type %s, and the graph takes %s; convert it", kind, name,
                    inlayGetElementName(type), format::getElementName(tensor.type()));
   if (shape->rank > INLAY_MAX_RANK)
-    return invalid("the input '%s' has rank %zu, and the graph takes %u", name, shape->rank,
+    return invalid("the %s '%s' has rank %zu, and the graph takes %u", kind, name, shape->rank,
                    tensor.dims()->size());
-  INLAY_TRY(checkShape(tensor, *shape, bounds));
+  INLAY_TRY(checkShape(kind, tensor, *shape, bounds));
   if (size_t bytes = region.bytes.size(); bytes != getBytes(tensor, *shape))
-    return invalid("the input '%s' has %zu bytes, and its shape needs %zu", name, bytes,
+    return invalid("the %s '%s' has %zu bytes, and its shape needs %zu", kind, name, bytes,
                    getBytes(tensor, *shape));
-  INLAY_TRY(checkAddress(tensor, region));
+  return checkAddress(tensor, region);
+}
+
+InlayStatus Bindings::setInput(size_t index, InlayElementType type, const InlayShape *shape,
+                               const Region &region) {
+  INLAY_TRY(checkGiven("input", getInput(index), type, shape, region));
   for (size_t i = 0; i < outputs.size(); ++i)
     INLAY_TRY(checkApart(index, region, i, outputs[i].claim.getRegion()));
   inputs[index] = {true, *shape, region};
@@ -214,7 +218,7 @@ InlayStatus Bindings::resolveShapes() {
     symbols[i] = bounds[i];
   // A dimension such as `past + seq` can only be checked now.
   for (size_t i = 0; i < inputs.size(); ++i)
-    INLAY_TRY(checkShape(getInput(i), inputs[i].shape, symbols));
+    INLAY_TRY(checkShape("input", getInput(i), inputs[i].shape, symbols));
   INLAY_TRY(checkGuards());
   for (size_t i = 0; i < outputs.size(); ++i) {
     InlayShape &shape = outputs[i].shape = evaluateShape(getOutput(i), symbols);

@@ -18,6 +18,12 @@ public:
                        const Region &region);
   InlayStatus setOutput(size_t index, const Region &region);
   InlayStatus getOutputShape(size_t index, InlayShape &shape, size_t &bytes);
+  /// Refuses a value that is not of the tensor's type, or not within this execution's bounds. A
+  /// message calls the tensor a `kind`.
+  InlayStatus checkGiven(const char *kind, const fb::Tensor &tensor, InlayElementType type,
+                         const InlayShape *shape, const Region &region) const;
+  /// Whether getOutputShape gives what the last run wrote.
+  bool describesLastRun() const { return hasRun; }
 
   /// Fixes symbols to the values that the state gives them; -1 leaves one free. Call it whenever
   /// the state changes.
@@ -66,7 +72,7 @@ private:
   const fb::Tensor &getOutput(size_t index) const {
     return *graph->signature->outputs()->Get(index);
   }
-  InlayStatus checkShape(const fb::Tensor &tensor, const InlayShape &shape,
+  InlayStatus checkShape(const char *kind, const fb::Tensor &tensor, const InlayShape &shape,
                          std::span<const Range> ranges) const;
   InlayStatus checkApart(size_t input, const Region &read, size_t output,
                          const Region &written) const;

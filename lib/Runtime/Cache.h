@@ -12,20 +12,34 @@ class Cache {
 public:
   InlayStatus create(const Graph &graph, const fb::State &newState);
   /// Commits the memory that a run with these symbols writes. `willFill` says that they are the
-  /// values of a real run, and not upper bounds. With more than `mostStripes` stripes, the gaps
-  /// between them are committed too.
-  InlayStatus makeRoom(std::span<const Range> symbols, bool willFill, int64_t mostStripes);
+  /// values of a real run, and not upper bounds.
+  InlayStatus makeRoom(std::span<const Range> symbols, bool willFill);
 
   uint8_t *data() const { return buffer.data(); }
+  // These copy between the view of that shape and a dense tensor.
+  InlayStatus read(const InlayShape &shape, uint8_t *dense) const;
+  InlayStatus write(const InlayShape &shape, const uint8_t *dense);
 
 private:
+  void findLayout(const Graph &graph);
+  InlayStatus commit(InlayShape wanted, bool willFill);
+  InlayStatus checkLayout(const InlayShape &shape) const;
+  /// Where a stripe of the view of that shape starts, if its first `axes` tell stripes apart.
+  int64_t getOffset(const InlayShape &shape, size_t axes, int64_t stripe) const;
+  void copy(const InlayShape &shape, const uint8_t *from, uint8_t *to) const;
+
   const fb::State *state = nullptr;
   SparseBlock buffer;
-  /// The buffer's dimensions up to the growing axis, and how much of each is committed. The rank of
-  /// `capacity` is 0 if the whole buffer was committed at the start.
-  InlayShape capacity = {}, committed = {};
-  /// The bytes that one index of the growing axis takes in a stripe.
-  int64_t rowBytes = 0;
+  /// The buffer's dimensions. Their rank is 0 if they are not known.
+  InlayShape layout = {};
+  /// How much of each axis is committed, up to the one that grows.
+  InlayShape committed = {};
+  size_t growingAxis = 0;
+  /// The bytes from one index of each axis to the next.
+  std::array<int64_t, INLAY_MAX_RANK> strides = {};
+  /// With more stripes than this, the gaps between them are committed too.
+  int64_t mostStripes = 0;
+  bool isAllCommitted = true;
 };
 
 } // namespace inlay::runtime

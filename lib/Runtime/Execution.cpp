@@ -88,6 +88,7 @@ InlayStatus Execution::explainFailedCheck(uint64_t index) const {
 InlayStatus Execution::execute(const View &view, const Call &call) {
   static_assert(format::partCount == INLAY_ABI_UPDATABLE_PARTS);
   InlayAbiEnvironment environment = {};
+  INLAY_TRY(state.checkAgreement());
   INLAY_TRY(bindings.prepare(environment));
   if (grows)
     INLAY_TRY(makeRoom(bindings.getSymbols()));
@@ -191,6 +192,8 @@ InlayStatus inlayExecutionGetOutputShape(InlayExecution handle, size_t index, In
                                          size_t *bytes) {
   Exclusive<Execution> execution;
   INLAY_TRY(execution.lookUp(handle));
+  if (!execution->bindings.describesLastRun())
+    INLAY_TRY(execution->state.checkAgreement());
   InlayShape unwantedShape;
   size_t unwantedBytes = 0;
   return execution->bindings.getOutputShape(index, shape ? *shape : unwantedShape,
@@ -236,5 +239,46 @@ InlayStatus inlayExecutionTruncateState(InlayExecution handle, int64_t length) {
   INLAY_TRY(execution.lookUp(handle));
   INLAY_TRY(execution->state.truncate(length));
   execution->bindings.holdSymbols(execution->state.getHeldSymbols());
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayExecutionGetStateShape(InlayExecution handle, size_t index, InlayShape *shape,
+                                        size_t *bytes) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  INLAY_TRY(execution->state.checkIndex(index));
+  InlayShape present = execution->state.getShape(index);
+  if (shape)
+    *shape = present;
+  if (bytes)
+    *bytes = getBytes(execution->state.getTensor(index), present);
+  return INLAY_SUCCESS;
+}
+
+InlayStatus inlayExecutionReadState(InlayExecution handle, size_t index, void *data,
+                                    size_t capacity) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  const State &state = execution->state;
+  INLAY_TRY(state.checkIndex(index));
+  size_t bytes = getBytes(state.getTensor(index), state.getShape(index));
+  if (capacity < bytes)
+    return invalid("the state '%s' needs %zu bytes, and has room for %zu",
+                   state.getTensor(index).name()->c_str(), bytes, capacity);
+  if (bytes != 0)
+    INLAY_TRY(require(data, "data"));
+  return state.read(index, static_cast<uint8_t *>(data));
+}
+
+InlayStatus inlayExecutionWriteState(InlayExecution handle, size_t index, InlayElementType type,
+                                     const InlayShape *shape, const void *data, size_t bytes) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  State &state = execution->state;
+  INLAY_TRY(state.checkIndex(index));
+  INLAY_TRY(
+      execution->bindings.checkGiven("state", state.getTensor(index), type, shape, {data, bytes}));
+  INLAY_TRY(state.write(index, *shape, static_cast<const uint8_t *>(data)));
+  execution->bindings.holdSymbols(state.getHeldSymbols());
   return INLAY_SUCCESS;
 }

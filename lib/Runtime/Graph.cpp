@@ -170,6 +170,17 @@ InlayStatus inlayGraphGetOutput(InlayGraph graph, size_t index, InlayTensorInfo 
   return describeTensor(graph, /*isInput=*/false, index, info);
 }
 
+InlayStatus inlayGraphGetState(InlayGraph handle, size_t index, InlayTensorInfo *info) {
+  Ref<Graph> graph;
+  INLAY_TRY(graph.lookUp(handle));
+  INLAY_TRY(checkIndex(index, graph->signature->states()->size(), "state"));
+  const auto &state = *graph->signature->states()->Get(index);
+  InlayTensorInfo result = describe(*state.tensor(), graph->bounds);
+  // The last run may take a length past its bound.
+  result.maxBytes = state.bytes();
+  return writeInfo(result, info);
+}
+
 InlayStatus inlayGraphGetUpdatable(InlayGraph handle, size_t index, InlayUpdatableInfo *info) {
   Ref<Graph> graph;
   INLAY_TRY(graph.lookUp(handle));

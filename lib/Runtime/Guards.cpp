@@ -5,6 +5,9 @@
 
 namespace inlay::runtime {
 
+/// The error text has a limit, and the remedy comes last.
+constexpr int longestName = 240;
+
 InlayStatus Bindings::checkGuards() const {
   const auto *guards = graph->signature->guards();
   for (uint32_t i = 0; guards && i < guards->size(); ++i) {
@@ -41,19 +44,25 @@ InlayStatus Bindings::explainGuard(InlayStatus status, uint64_t index, int64_t l
   if (!guards || index >= guards->size())
     return fail(status, "the graph refused its sizes");
   const fb::Guard &guard = *guards->Get(index);
-  fail(status, "'%s' needs ", guard.node()->c_str());
+  fail(status, "'%.*s' needs ", longestName, guard.node()->c_str());
   appendNeed(guard, lhs, rhs);
 
   // A decoder has dozens of inputs, which would leave no room for the remedy.
   constexpr size_t mostShown = 4;
-  for (size_t i = 0, shown = 0; i < inputs.size() && shown < mostShown; ++i) {
+  size_t shown = 0;
+  for (size_t i = 0; i < inputs.size() && shown < mostShown; ++i) {
     auto varies = [](const fb::Expression *dim) { return !format::evaluate(*dim, {}); };
     if (std::none_of(getInput(i).dims()->begin(), getInput(i).dims()->end(), varies))
       continue;
-    appendToError("%s %s", shown++ == 0 ? " for" : ",", getInput(i).name()->c_str());
+    appendToError("%s %.*s", shown++ == 0 ? " for" : ",", longestName, getInput(i).name()->c_str());
     for (size_t axis = 0; axis < inputs[i].shape.rank; ++axis)
       appendToError("%c%" PRId64, axis == 0 ? '=' : 'x', inputs[i].shape.dims[axis]);
   }
+  const auto &states = *graph->signature->states();
+  auto grows = [](const fb::State *state) { return state->length() >= 0; };
+  if (auto cache = std::find_if(states.begin(), states.end(), grows); cache != states.end())
+    appendToError("%s %.*s=%" PRId64, shown == 0 ? " for" : ",", longestName,
+                  graph->getSymbolName(cache->length()), symbols[cache->length()].upper);
   appendToError("; %s", guard.remedy()->c_str());
   return status;
 }

@@ -44,6 +44,11 @@ public:
     return INLAY_SUCCESS;
   }
 
+  void swap(Array &other) noexcept {
+    std::swap<std::span<T>>(*this, other);
+    std::swap(allocator, other.allocator);
+  }
+
 private:
   void clear() {
     if (this->empty())

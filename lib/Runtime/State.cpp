@@ -6,8 +6,6 @@
 
 namespace inlay::runtime {
 
-static bool grows(const fb::State *state) { return state->length() >= 0; }
-
 static Hash identify(const View &view) {
   Hash id = {};
   for (const Ref<Part> &part : view.parts)
@@ -20,15 +18,12 @@ InlayStatus State::create(const Graph &newGraph) {
   graph = &newGraph;
   const InlayAllocator &allocator = graph->allocator;
   size_t count = getStates().size();
-  INLAY_TRY(buffers.reset(allocator, count));
+  INLAY_TRY(slots.reset(allocator, count));
   INLAY_TRY(addresses.reset(allocator, 2 * count));
   INLAY_TRY(held.reset(allocator, count == 0 ? 0 : graph->bounds.size()));
-  for (size_t i = 0; i < count; ++i) {
-    if (!grows(getStates()[i]))
-      continue;
-    INLAY_TRY(buffers[i].cache.create(*graph, *getStates()[i]));
-    addresses[2 * i] = addresses[2 * i + 1] = buffers[i].cache.data();
-  }
+  for (size_t i = 0; i < count; ++i)
+    if (grows(getStates()[i]))
+      INLAY_TRY(slots[i].cache.create(*graph, *getStates()[i]));
   reset();
   return INLAY_SUCCESS;
 }
@@ -45,38 +40,66 @@ static size_t getBytes(const fb::State &state, std::span<const Range> symbols) {
   return std::ranges::min(shape.dims) < 0 ? 0 : getBytes(*state.tensor(), shape);
 }
 
+InlayStatus State::growBlock(Array<uint8_t> &block, size_t bytes) const {
+  bytes = std::max<size_t>(bytes, 1);
+  return block.size() < bytes ? block.reset(graph->allocator, bytes, INLAY_ABI_ALIGNMENT)
+                              : INLAY_SUCCESS;
+}
+
 InlayStatus State::makeRoom(std::span<const Range> symbols, bool willFill) {
-  // Each stripe takes two of the 65,530 mappings that Linux gives a process.
-  constexpr int64_t mostStripes = 4096;
-  for (size_t i = 0; i < buffers.size(); ++i) {
+  for (size_t i = 0; i < slots.size(); ++i) {
     const fb::State *state = getStates()[i];
+    Slot &slot = slots[i];
     if (grows(state)) {
-      INLAY_TRY(buffers[i].cache.makeRoom(symbols, willFill, mostStripes / std::ssize(buffers)));
-      continue;
-    }
-    // Once the state is filled, its symbols are fixed, so the blocks need not grow.
-    if (filledBy)
-      continue;
-    size_t bytes = std::max<size_t>(getBytes(*state, symbols), 1);
-    for (size_t side = 0; side < 2; ++side) {
-      Array<uint8_t> &block = buffers[i].blocks[side];
-      if (block.size() < bytes)
-        INLAY_TRY(block.reset(graph->allocator, bytes, INLAY_ABI_ALIGNMENT));
-      addresses[2 * i + side] = block.data();
+      INLAY_TRY(slot.cache.makeRoom(symbols, willFill));
+    } else if (slot.origin == Origin::Zeros) {
+      for (Array<uint8_t> &block : slot.blocks)
+        INLAY_TRY(growBlock(block, getBytes(*state, symbols)));
+    } else {
+      // A run cannot change the shape of a tensor that has a value.
+      INLAY_TRY(growBlock(slot.blocks[1], getBytes(*state->tensor(), slot.shape)));
     }
   }
   return INLAY_SUCCESS;
 }
 
-void State::reset() {
-  filledBy.reset();
+std::optional<size_t> State::getGivenSymbol(size_t index, size_t axis) const {
+  std::optional<size_t> symbol = format::getSoleSymbol(*getTensor(index).dims()->Get(axis));
+  return slots[index].origin != Origin::Zeros || symbol == size_t(getStates()[index]->length())
+             ? symbol
+             : std::nullopt;
+}
+
+void State::holdShapes() {
   std::ranges::fill(held, -1);
-  for (const fb::State *state : getStates())
-    if (grows(state))
-      held[state->length()] = graph->bounds[state->length()].lower;
+  for (size_t i = 0; i < slots.size(); ++i)
+    for (size_t axis = 0; axis < slots[i].shape.rank; ++axis)
+      if (std::optional<size_t> symbol = getGivenSymbol(i, axis); symbol && held[*symbol] < 0)
+        held[*symbol] = slots[i].shape.dims[axis];
+}
+
+void State::takeHeldShapes() {
+  for (size_t i = 0; i < slots.size(); ++i)
+    for (size_t axis = 0; axis < slots[i].shape.rank; ++axis)
+      if (std::optional<size_t> symbol = getGivenSymbol(i, axis))
+        slots[i].shape.dims[axis] = held[*symbol];
+}
+
+void State::reset() {
+  hasWrites = false;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    Slot &slot = slots[i];
+    slot.origin = Origin::Zeros;
+    slot.shape = {};
+    for (const fb::Expression *dim : *getTensor(i).dims())
+      slot.shape.dims[slot.shape.rank++] =
+          std::max<int64_t>(evaluateSize(*dim, graph->bounds).lower, 0);
+  }
+  holdShapes();
 }
 
 InlayStatus State::getLength(int64_t &length) const {
+  INLAY_TRY(checkAgreement());
   std::optional<int32_t> symbol;
   for (const fb::State *state : getStates()) {
     if (!grows(state))
@@ -97,7 +120,7 @@ InlayStatus State::truncate(int64_t length) {
   INLAY_TRY(getLength(present));
   for (const fb::State *state : getStates()) {
     const char *name = state->tensor()->name()->c_str();
-    if (!grows(state) && length != present)
+    if (!grows(state) && state->filledAtZero() < 0 && length != present)
       return invalid("the state '%s' does not grow, so it cannot be taken back; reset it", name);
     if (grows(state) && (length > present || length < graph->bounds[state->length()].lower))
       return invalid("the state '%s' can be cut to a length from %" PRId64 " to %" PRId64
@@ -107,34 +130,58 @@ InlayStatus State::truncate(int64_t length) {
   for (const fb::State *state : getStates())
     if (grows(state))
       held[state->length()] = length;
+  takeHeldShapes();
   return INLAY_SUCCESS;
+}
+
+/// Whether a run with these symbols leaves a tensor that does not grow as it is.
+static bool isKept(const fb::State &state, std::span<const Range> symbols) {
+  return state.filledAtZero() >= 0 && symbols[state.filledAtZero()].upper != 0;
 }
 
 InlayStatus State::prepare(const View &view, std::span<const Range> symbols,
                            InlayAbiEnvironment &environment) {
-  if (filledBy && *filledBy != identify(view))
+  auto isFromRun = [](const Slot &slot) { return slot.origin == Origin::Run; };
+  if (std::ranges::any_of(slots, isFromRun) && filledBy != identify(view))
     return fail(INLAY_ERROR_FOREIGN_STATE,
                 "the state was filled under other weights than this run's; go back to that "
                 "section, or reset the state");
-  // The state is zeroed at the first run, when its size is known.
-  for (size_t i = 0; !filledBy && i < buffers.size(); ++i) {
+  for (size_t i = 0; i < slots.size(); ++i) {
     const fb::State *state = getStates()[i];
-    if (!grows(state))
-      std::memset(addresses[2 * i], 0, getBytes(*state, symbols));
-    else if (held[state->length()] != 0)
-      std::memset(addresses[2 * i], 0, state->bytes());
+    Slot &slot = slots[i];
+    if (hasWrites)
+      INLAY_TRY(checkWritten(i, symbols));
+    void *&before = addresses[2 * i], *&after = addresses[2 * i + 1];
+    // The state is zeroed at the first run, when its size is known.
+    if (grows(state)) {
+      before = after = slot.cache.data();
+      if (slot.origin == Origin::Zeros && held[state->length()] != 0)
+        std::memset(before, 0, state->bytes());
+    } else if (state->filledAtZero() >= 0) {
+      before = after = slot.blocks[isKept(*state, symbols) ? 0 : 1].data();
+    } else {
+      before = slot.blocks[0].data();
+      after = slot.blocks[1].data();
+      if (slot.origin == Origin::Zeros)
+        std::memset(before, 0, getBytes(*state, symbols));
+    }
   }
   environment.state = addresses.data();
   return INLAY_SUCCESS;
 }
 
 void State::commit(const View &view, std::span<const Range> symbols) {
-  if (addresses.empty())
+  if (slots.empty())
     return;
   filledBy = identify(view);
-  for (size_t i = 0; i < getStates().size(); ++i) {
-    std::swap(addresses[2 * i], addresses[2 * i + 1]);
-    for (const fb::Expression *dim : *getStates()[i]->tensor()->dims())
+  hasWrites = false;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    Slot &slot = slots[i];
+    slot.origin = Origin::Run;
+    slot.shape = evaluateShape(getTensor(i), symbols);
+    if (!isKept(*getStates()[i], symbols))
+      slot.blocks[0].swap(slot.blocks[1]);
+    for (const fb::Expression *dim : *getTensor(i).dims())
       for (const fb::Token *token : *dim->postfix())
         if (token->operation() == fb::Operation::Symbol)
           held[token->value()] = symbols[token->value()].upper;
@@ -142,6 +189,7 @@ void State::commit(const View &view, std::span<const Range> symbols) {
   for (const fb::State *state : getStates())
     if (grows(state))
       held[state->length()] = evaluateSize(*state->nextLength(), symbols).upper;
+  takeHeldShapes();
 }
 
 } // namespace inlay::runtime

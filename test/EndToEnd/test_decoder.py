@@ -57,6 +57,19 @@ def test_truncating_and_resetting_forget(model, binary):
     assert difference(feed(session, [3]), decoder.logits(model, [3]), MODEL_TOLERANCE) is None
 
 
+def test_another_graph_seeds_the_cache(model, binary, untied):
+    prefill, decode = Session(untied), Session(binary)
+    _, *caches = prefill.run(*decoder.step(TEXT[:40], 0).values(), *decoder.zero_caches(0).values())
+    for name, cache in zip(decoder.zero_caches(0), caches, strict=True):
+        decode.write_state(name, cache)
+    expected = decoder.logits(model, TEXT[:42])
+    assert difference(feed(decode, TEXT[40:41]), expected[:, 40:41], MODEL_TOLERANCE) is None
+    fork = filled(binary, 70)
+    for name, cache in decode.read_state().items():
+        fork.write_state(name, cache)
+    assert difference(feed(fork, TEXT[41:42]), expected[:, 41:], MODEL_TOLERANCE) is None
+
+
 def test_a_step_at_500_tokens_copies_no_cache(model, binary, untied):
     cache = decoder.zero_caches(500)["past_key_values.0.key"].nbytes
 

@@ -127,6 +127,50 @@ TEST(Format, RefusesSizesThatAreMalformedOrMayOverflow) {
   EXPECT_CONTAINS(findProblem(binary), "outside the code");
 }
 
+TEST(Format, RefusesMalformedGuards) {
+  auto findProblemWith = [](const Expression &lhs, const Expression &rhs) {
+    Binary binary = makeBinary();
+    binary.graphs[0].guards = {{"Add", fb::Relation::AtLeast, lhs, rhs}};
+    return findProblem(binary);
+  };
+  const Token huge = {Operation::Constant, INT64_MAX / 4}, n = {Operation::Symbol, 0};
+  EXPECT_EQ(findProblemWith({}, {}), "");
+  EXPECT_EQ(findProblemWith({n}, constant(-1)), "");
+  for (const Expression &size : std::vector<Expression>{{},
+                                                        {n, n},
+                                                        {n, {Operation::Add}},
+                                                        symbol(1),
+                                                        symbol(-1),
+                                                        {huge, n, {Operation::Mul}},
+                                                        {n, n, {Operation(99)}}}) {
+    EXPECT_CONTAINS(findProblemWith(size, {n}), "'Add' has a malformed guard");
+    EXPECT_CONTAINS(findProblemWith({n}, size), "'Add' has a malformed guard");
+  }
+}
+
+TEST(Format, RefusesLengthsThatNoStateHas) {
+  const State cache = {{"cache", ElementType::U8, {symbol(0)}}, 8, 0, symbol(0)},
+              once = {{"once", ElementType::U8, {}}, 1, -1, {}, 0};
+  auto findProblemWith = [](const std::vector<State> &states) {
+    Binary binary = makeBinary();
+    binary.graphs[0].states = states;
+    return findProblem(binary);
+  };
+  EXPECT_EQ(findProblemWith({once, cache}), "");
+  EXPECT_CONTAINS(findProblemWith({once}), "'once' is filled at a length that no cache has");
+  for (int32_t symbol : {-2, 1, 256}) {
+    State bad = once;
+    bad.filledAtZero = symbol;
+    EXPECT_CONTAINS(findProblemWith({cache, bad}), "'once' is filled at a length");
+  }
+  State bad = cache;
+  bad.filledAtZero = 0;
+  EXPECT_CONTAINS(findProblemWith({bad}), "'cache' is filled at a length");
+  bad = cache;
+  bad.tensor.dims = {constant(8)};
+  EXPECT_CONTAINS(findProblemWith({bad}), "'cache' has a malformed length");
+}
+
 /// Of a file whose graph has that many inputs. They share one table, or only its list of tokens.
 static std::string findProblemWithSharing(size_t inputCount, size_t tokenCount, bool sharesTables) {
   flatbuffers::FlatBufferBuilder builder;

@@ -77,6 +77,17 @@ static void bind(InlayGraph graph, const InlayGraphInfo &info, const int64_t *sy
     if (inlayExecutionGetOutputShape(execution.handle, i, nullptr, &bytes) == INLAY_SUCCESS)
       require(bytes <= output.maxBytes, "an output fits in its maxBytes");
   }
+  for (size_t i = 0; i < info.stateCount; ++i) {
+    auto state = makeSized<InlayTensorInfo>();
+    succeed(inlayGraphGetState(graph, i, &state));
+    touch(state);
+    InlayShape shape;
+    size_t bytes = 0;
+    uint64_t room[64];
+    if (inlayExecutionGetStateShape(execution.handle, i, &shape, &bytes) == INLAY_SUCCESS &&
+        inlayExecutionReadState(execution.handle, i, room, sizeof(room)) == INLAY_SUCCESS)
+      (void)inlayExecutionWriteState(execution.handle, i, state.type, &shape, room, bytes);
+  }
   if (int64_t length = 0; inlayExecutionGetStateLength(execution.handle, &length) == INLAY_SUCCESS)
     (void)inlayExecutionTruncateState(execution.handle, length);
 }

@@ -157,6 +157,29 @@ class Session:
             steps.append((step.kernel.decode(), event.bytes))
         return steps
 
+    def read_state(self) -> dict[str, Array]:
+        arrays = {}
+        for index, tensor in enumerate(self.graph["states"]):
+            shape = _Shape()
+            self.call("ExecutionGetStateShape", self.execution, c_size_t(index), byref(shape), None)
+            array = arrays[tensor["name"]] = np.full(shape.dims[: shape.rank], 99, tensor["type"])
+            self.call(
+                "ExecutionReadState",
+                *(self.execution, c_size_t(index)),
+                *(c_void_p(array.ctypes.data), c_size_t(array.nbytes)),
+            )
+        return arrays
+
+    def write_state(self, name: str, value: Array) -> None:
+        index = [tensor["name"] for tensor in self.graph["states"]].index(name)
+        array = np.array(value, order="C")
+        self.call(
+            "ExecutionWriteState",
+            *(self.execution, c_size_t(index), TYPES.index(array.dtype.name) + 1),
+            byref(_Shape(array.ndim, array.shape)),
+            *(c_void_p(array.ctypes.data), c_size_t(array.nbytes)),
+        )
+
     def set_seed(self, seed: int) -> None:
         self.call("ExecutionSetSeed", self.execution, c_uint64(seed))
 

@@ -69,7 +69,7 @@ TEST(Context, DescribesItsGraphs) {
   struct {
     InlayExecutionOptions known;
     uint64_t unknown;
-  } newer = {{sizeof(newer), nullptr}, 1};
+  } newer = {{sizeof(newer), nullptr, 0}, 1};
   InlayExecution execution = nullptr;
   EXPECT_FAILS(inlayExecutionCreate(graph, &newer.known, &execution), UNSUPPORTED_FEATURE, "newer");
 }

@@ -60,12 +60,9 @@ static Json describe(const fb::Quantization &quantization, const Reader &reader,
 
 static Json describeGraph(const Reader &reader, uint32_t index) {
   const fb::Graph &graph = *reader.getMetadata().graphs()->Get(index);
-  Json json = {{"name", graph.name()->str()},
-               {"symbols", Json::array()},
-               {"inputs", Json::array()},
-               {"outputs", Json::array()},
-               {"states", Json::array()},
-               {"guards", Json::array()}};
+  Json json = {{"name", graph.name()->str()}, {"symbols", Json::array()},
+               {"inputs", Json::array()},     {"outputs", Json::array()},
+               {"states", Json::array()},     {"guards", Json::array()}};
   for (const fb::Symbol *symbol : *graph.symbols())
     json["symbols"].push_back(
         {{"name", symbol->name()->str()}, {"lower", symbol->lower()}, {"upper", symbol->upper()}});
@@ -84,6 +81,8 @@ static Json describeGraph(const Reader &reader, uint32_t index) {
       added["length"] = graph.symbols()->Get(state->length())->name()->str();
       added["next_length"] = describe(*state->nextLength(), graph);
     }
+    if (state->filledAtZero() >= 0)
+      added["filled_at_zero"] = graph.symbols()->Get(state->filledAtZero())->name()->str();
   }
   if (graph.guards())
     for (const fb::Guard *guard : *graph.guards())

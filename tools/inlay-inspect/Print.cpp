@@ -52,7 +52,10 @@ static void printGraph(const Json &graph) {
                 (tensor.contains("alias") ? ", also called " + text(tensor["alias"]) : ""));
   for (const Json &state : graph["states"])
     printLine("  state   " + describeTensor(state) +
-              (state.contains("length") ? ", grows to " + text(state["next_length"]) : ""));
+              (state.contains("length") ? ", grows to " + text(state["next_length"]) : "") +
+              (state.contains("filled_at_zero")
+                   ? ", filled when " + text(state["filled_at_zero"]) + " is 0"
+                   : ""));
   for (const Json &guard : graph["guards"])
     printLine("  guard   " + text(guard["node"]) + ": " + text(guard["condition"]) +
               (guard["on_inputs"] ? "" : ", checked during a run"));

@@ -51,6 +51,7 @@ struct State {
   int64_t bytes = 0;
   int32_t length = -1;
   Expression nextLength = {};
+  int32_t filledAtZero = -1;
 };
 
 struct Guard {
