@@ -94,6 +94,36 @@ def test_it_belongs_to_its_section(summing, tmp_path):
         add(session)
 
 
+def test_what_is_written_belongs_to_no_section(summing, tmp_path):
+    np.savez(tmp_path / "other.npz", w=np.float32([[0, 0], [0, 10]]))
+    session = Session(summing)
+    path = sections.make(summing, tmp_path / "other.npz")
+    section = session.create("SectionOpenPath", session.context, bytes(path), None)
+    add(session)
+    session.write_state("sum", session.read_state()["sum"])
+    assert add(session, section=section) == 12
+
+
+def test_the_runner_carries_it_in_files(tmp_path):
+    binary = compile_text(tmp_path, CACHE.replace('"cache"', '"../%"'))
+    feeds = {"input1": np.float32([[0, 0], [1, 2]]), "input2": np.int32([1])}
+    save, load = (["--" + verb + "-state", tmp_path / "state"] for verb in ("save", "load"))
+    assert tools.run(binary, feeds, *save)[0].tolist() == [[1, 2]]
+    assert tools.run(binary, feeds, *load, *save, "--repeat", 2)[0].tolist() == [[1, 2, 1, 2]]
+    assert np.load(tmp_path / "state/..%2F%25.npy").tolist() == [[0] * 4, [1, 2, 1, 2]]
+    assert tools.run(binary, feeds | {"../%": np.float32([[8], [9]])})[0].tolist() == [[9, 1, 2]]
+    random = tools.run(binary, feeds, "--random-inputs", "--dim", "past=3")[0]
+    assert random.shape == (1, 5)
+    assert random.all()
+    for more, flags, message in [
+        ({"../%": np.zeros((2, 6), np.float32)}, [], r"takes \[2, past=0 to 5\]"),
+        ({}, ["--dim", "past=3"], "no data is given for the state"),
+        ({}, ["--load-state", tmp_path], "the state '../%': .*no such file"),
+    ]:
+        with pytest.raises(tools.ToolError, match=f"status 1, .*{message}"):
+            tools.run(binary, feeds | more, *flags)
+
+
 def test_a_cache_grows_and_is_cut(caching):
     session = Session(caching)
     assert session.length() == 0

@@ -1,4 +1,5 @@
 // inlay-run, inlay-inspect and the C examples, called as a user calls them.
+#include "StandIn.h"
 #include "Updatable.h"
 
 #include <sys/wait.h>
@@ -69,6 +70,44 @@ TEST_F(Tools, RunRefuses) {
   EXPECT_CONTAINS(call("inlay-run m", 1), "--graph");
   for (const char *wrong : {"--threads 0", "--repeat -1", "--input x", "--unknown", "--seed x"})
     EXPECT_CONTAINS(call(run + wrong, 2), "--help");
+}
+
+TEST_F(Tools, RunTakesSizes) {
+  EXPECT_CONTAINS(call(run + "--random-inputs"), "y: float32 [300000]");
+  EXPECT_CONTAINS(call("inlay-run --dim n=5 m --graph scale --random-inputs"), "y: float32 [5]");
+  const std::string random = run + "--random-inputs ";
+  EXPECT_CONTAINS(call(random + "--dim m=5", 1), "those are 'n' (0 to 300000)");
+  for (const char *size : {"-1", "300001"})
+    EXPECT_CONTAINS(call(random + "--dim n=" + size, 1), "outside the range");
+  EXPECT_CONTAINS(call(random + "--dim n=5 --dim n=6", 1), "contradicts");
+  call(run + inputs + "--output-dir out");
+  EXPECT_CONTAINS(call(random + "--input x=out/0.npy --dim n=5", 1), "is 2, and --dim makes it 5");
+  for (const char *wrong : {"n", "n=", "=5", "n=1:5", "n=99999999999999999999"})
+    EXPECT_CONTAINS(call(random + "--dim " + wrong, 2), "NAME=N");
+}
+
+TEST_F(Tools, RunFindsSizesThatMeetTheGuards) {
+  using namespace inlay::format;
+  Binary binary = makeBinary();
+  Graph &graph = binary.graphs[0];
+  graph.symbols.insert(graph.symbols.end(), {{"a", 1, 50}, {"b", 1, 1000}});
+  graph.inputs.push_back({"z", ElementType::U8, {symbol(1), symbol(2)}});
+  graph.outputs.push_back({"w", ElementType::U8, {symbol(1), symbol(2)}});
+  graph.guards = {
+      {"Add", fb::Relation::Multiple, symbol(0), constant(64), "n is a multiple of 64", "a size"},
+      {"Mul", fb::Relation::Equal, combine(symbol(1), Operation::Mul, constant(3)), symbol(2)},
+      {"Sub", fb::Relation::Multiple, symbol(2), constant(7), "", "a size"},
+      {"Range", fb::Relation::AtMost, {}, {}, "found is at most 9"}};
+  valueOf(writeBinary(binary, scratch / "m"));
+  const std::string random = run + "--random-inputs ";
+  EXPECT_CONTAINS(call(random), "y: float32 [299968]");
+  EXPECT_CONTAINS(call(random), "w: uint8 [49, 147]");
+  EXPECT_CONTAINS(call(random + "--dim b=21"), "w: uint8 [7, 21]");
+  EXPECT_CONTAINS(call(random + "--dim n=65", 1), "'Add' needs a size that is a multiple of 64");
+  EXPECT_CONTAINS(call(random + "--dim a=8", 1), "'Mul' needs");
+  std::string listed = call("inlay-inspect m");
+  EXPECT_CONTAINS(listed, "guard   Add: n is a multiple of 64\n");
+  EXPECT_CONTAINS(listed, "guard   Range: found is at most 9, checked during a run\n");
 }
 
 TEST_F(Tools, InspectDescribesAndVerifies) {

@@ -30,8 +30,7 @@ static double getMedian(std::vector<double> values) {
 static void bindInputs(InlayExecution execution, const std::vector<InputData> &inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const InputData &input = inputs[i];
-    InlayShape shape = {input.shape.size(), {}};
-    std::copy_n(input.shape.begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
+    InlayShape shape = toApi(input.shape);
     auto type = InlayElementType(input.type);
     if (input.tensor)
       check(inlayExecutionSetInput(execution, i, type, &shape, input.tensor->getBytes().data(),
@@ -123,8 +122,8 @@ static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
   return step;
 }
 
-static void measure(InlayGraph graph, InlayExecution execution, uint64_t seed, bool byStep,
-                    Timings &timings) {
+static void measure(InlayGraph graph, InlayExecution execution, const GivenData &given,
+                    uint64_t seed, bool byStep, Timings &timings) {
   auto profile = create(inlayProfileFree, inlayProfileCreate, nullptr);
   InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr, nullptr,
                                  nullptr};
@@ -136,7 +135,7 @@ static void measure(InlayGraph graph, InlayExecution execution, uint64_t seed, b
       byStep ? query<InlayGraphInfo>(inlayGraphGetInfo, graph).stepCount : 0);
   for (size_t run = 0; run < timings.runs; ++run) {
     // Each run starts alike, so that the outputs do not depend on the number of runs.
-    check(inlayExecutionResetState(execution));
+    startState(execution, given);
     check(inlayExecutionSetSeed(execution, seed));
     Clock::time_point start = Clock::now();
     check(inlayExecute(execution, &options));
@@ -152,18 +151,35 @@ static void measure(InlayGraph graph, InlayExecution execution, uint64_t seed, b
   }
 }
 
-/// Files are written under temporary names, and renamed once all are on the disk.
-static void writeOutputs(const std::filesystem::path &folder, const std::vector<Tensor> &outputs) {
+static void makeFolder(const std::string &folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error)
-    refuse("cannot make the folder '" + folder.string() + "': " + error.message());
+    refuse("cannot make the folder '" + folder + "': " + error.message());
+}
+
+/// Files are written under temporary names, and renamed once all are on the disk.
+static void writeFiles(InlayGraph graph, InlayExecution execution,
+                       const std::vector<Tensor> &outputs, const RunOptions &options) {
   std::vector<support::OutputFile> files;
-  for (const Tensor &output : outputs) {
-    files.push_back(
-        valueOf(support::OutputFile::create(folder / (std::to_string(files.size()) + ".npy"))));
-    valueOf(writeNpy(output, files.back()));
+  std::set<std::filesystem::path> paths;
+  auto write = [&](const std::string &path, const Tensor &tensor) {
+    if (!paths.insert(std::filesystem::weakly_canonical(path)).second)
+      refuse("two tensors would be written to '" + path + "'; give the state a folder of its own");
+    files.push_back(valueOf(support::OutputFile::create(path)));
+    valueOf(writeNpy(tensor, files.back()));
     valueOf(files.back().sync());
+  };
+  if (const std::optional<std::string> &folder = options.outputFolder) {
+    makeFolder(*folder);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      write(std::filesystem::path(*folder) / (std::to_string(i) + ".npy"), outputs[i]);
+  }
+  if (const std::optional<std::string> &folder = options.saveState) {
+    makeFolder(*folder);
+    for (size_t i = 0; i < query<InlayGraphInfo>(inlayGraphGetInfo, graph).stateCount; ++i)
+      write(getStateFile(*folder, query<InlayTensorInfo>(inlayGraphGetState, graph, i).name),
+            readState(graph, execution, i));
   }
   for (support::OutputFile &file : files)
     valueOf(file.commit());
@@ -180,6 +196,9 @@ void run(const RunOptions &options) {
   if (inlayContextFindGraph(context.get(), options.graph ? options.graph->c_str() : nullptr,
                             &graph))
     refuse(std::string(inlayGetLastError()) + " with --graph");
+  if ((options.loadState || options.saveState) &&
+      query<InlayGraphInfo>(inlayGraphGetInfo, graph).stateCount == 0)
+    refuse("the graph has no state to load or save; compile the model with --state");
   if (options.section) {
     auto section = create(inlaySectionFree, inlaySectionOpenPath, context.get(),
                           options.section->c_str(), nullptr);
@@ -189,8 +208,9 @@ void run(const RunOptions &options) {
   auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, &executionOptions);
   timings.loadMs = getMsSince(start);
 
-  std::vector<InputData> inputs = gatherInputs(graph, options);
-  bindInputs(execution.get(), inputs);
+  GivenData given = gatherInputs(graph, options);
+  startState(execution.get(), given);
+  bindInputs(execution.get(), given.inputs);
   std::vector<OutputRoom> rooms = bindOutputs(graph, execution.get());
   // Where runs are timed, this one is the warm-up.
   check(inlayExecute(execution.get(), nullptr));
@@ -199,7 +219,7 @@ void run(const RunOptions &options) {
     timings.cpuLevel = info.cpuLevel;
     timings.threads = info.threadCount;
     timings.runs = std::max(options.repeat, 1U);
-    measure(graph, execution.get(), options.seed, options.profile, timings);
+    measure(graph, execution.get(), given, options.seed, options.profile, timings);
   }
   if (options.profile)
     compareWithLimits(timings);
@@ -207,8 +227,7 @@ void run(const RunOptions &options) {
     writeTrace(timings, *options.trace);
 
   std::vector<Tensor> outputs = takeOutputs(execution.get(), std::move(rooms));
-  if (options.outputFolder)
-    writeOutputs(*options.outputFolder, outputs);
+  writeFiles(graph, execution.get(), outputs, options);
   for (size_t i = 0; !options.outputFolder && !options.json && i < outputs.size(); ++i)
     printSummary(query<InlayTensorInfo>(inlayGraphGetOutput, graph, i).name, outputs[i]);
   if (options.json)

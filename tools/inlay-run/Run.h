@@ -5,6 +5,8 @@
 #include "inlay/TensorIO/Tensor.h"
 #include "inlay/inlay.h"
 
+#include <map>
+
 namespace inlay::tool {
 
 using tensorio::countBytes;
@@ -22,11 +24,19 @@ struct InputData {
   Owned<InlayMemory> memory = {nullptr, inlayMemoryFree};
 };
 
+struct GivenData {
+  /// One for each input of the graph, in order.
+  std::vector<InputData> inputs;
+  /// By the index of the state. The others start as they do in a new execution.
+  std::map<size_t, InputData> states;
+};
+
 struct RunOptions {
   std::string binary;
-  std::optional<std::string> graph, section, outputFolder, trace;
+  std::optional<std::string> graph, section, outputFolder, trace, loadState, saveState;
   /// Each is NAME=FILE.
   std::vector<std::string> inputs;
+  std::vector<std::pair<std::string, int64_t>> dims;
   bool randomInputs = false, profile = false, json = false, verify = false;
   uint64_t seed = 0;
   /// 0 where the flag was not given.
@@ -53,8 +63,13 @@ struct Timings {
 
 void run(const RunOptions &options);
 
-/// One for each input of the graph, in order.
-std::vector<InputData> gatherInputs(InlayGraph graph, const RunOptions &options);
+GivenData gatherInputs(InlayGraph graph, const RunOptions &options);
+
+/// The path of a state's file, for --load-state and --save-state.
+std::string getStateFile(const std::string &folder, std::string_view name);
+/// Resets the state, and writes what is given of it.
+void startState(InlayExecution execution, const GivenData &given);
+Tensor readState(InlayGraph graph, InlayExecution execution, size_t index);
 
 /// Sets the limit of each step, from short measurements of this machine.
 void compareWithLimits(Timings &timings);
@@ -81,6 +96,13 @@ Info query(Call call, Arguments... arguments) {
 
 inline tensorio::Shape toVector(const InlayShape &shape) {
   return {shape.dims, shape.dims + shape.rank};
+}
+
+/// A rank that is too high is left for the runtime to refuse.
+inline InlayShape toApi(const tensorio::Shape &dims) {
+  InlayShape shape = {dims.size(), {}};
+  std::copy_n(dims.begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
+  return shape;
 }
 
 } // namespace inlay::tool

@@ -2,7 +2,22 @@
 #include "CommandLine.h"
 #include "Run.h"
 
+#include <charconv>
+
 using namespace inlay::tool;
+
+/// A name may hold '=' too.
+static std::optional<std::pair<std::string, int64_t>> parseDim(const std::string &text) {
+  size_t at = text.rfind('=');
+  if (at == std::string::npos || at == 0)
+    return std::nullopt;
+  int64_t size = 0;
+  const char *end = text.data() + text.size();
+  std::from_chars_result parsed = std::from_chars(text.data() + at + 1, end, size);
+  if (parsed.ec != std::errc() || parsed.ptr != end)
+    return std::nullopt;
+  return std::pair(text.substr(0, at), size);
+}
 
 int main(int argc, char **argv) {
   RunOptions options;
@@ -12,7 +27,8 @@ int main(int argc, char **argv) {
   };
   app.add_option("MODEL", options.binary, "A binary from inlay-compile")->type_name("")->required();
   app.add_option("--input", options.inputs,
-                 "FILE is .npy, ONNX .pb, or raw bytes as PATH[@OFFSET]; repeatable")
+                 "An input or state. FILE is .npy, ONNX .pb, or raw bytes as PATH[@OFFSET]; "
+                 "repeatable")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false)
       ->check(hasName);
@@ -23,10 +39,23 @@ int main(int argc, char **argv) {
       ->check(hasName);
   app.add_flag("--random-inputs", options.randomInputs,
                "Fill the other inputs: floats in (-1, 1), integers 0 or 1");
+  std::vector<std::string> dims;
+  app.add_option("--dim", dims,
+                 "A size of the random or raw inputs (default: the largest that the graph takes); "
+                 "repeatable")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false)
+      ->check([](const std::string &text) -> std::string {
+        return parseDim(text) ? "" : "'" + text + "' is not NAME=N, with one whole number";
+      });
   app.add_option("--seed", options.seed, "Of random operators and random inputs (default: 0)")
       ->type_name("N");
   app.add_option("--output-dir", options.outputFolder,
                  "Write DIR/0.npy, DIR/1.npy, ... in place of a summary")
+      ->type_name("DIR");
+  app.add_option("--load-state", options.loadState, "Start from the state in DIR/NAME.npy")
+      ->type_name("DIR");
+  app.add_option("--save-state", options.saveState, "Write the state after the run to DIR/NAME.npy")
       ->type_name("DIR");
   app.add_option("--graph", options.graph, "Which graph, if there are several")->type_name("NAME");
   app.add_option("--section", options.section, "Run with this section, from inlay-section")
@@ -47,11 +76,14 @@ int main(int argc, char **argv) {
   inlay-run model.inlay --input image=cat.npy --output-dir out
   inlay-run model.inlay --input ids=batch.bin@0 --input mask=batch.bin@1024
   inlay-run model.inlay --section tuned.section --input image=cat.npy
-  inlay-run model.inlay --random-inputs --repeat 20 --profile
+  inlay-run model.inlay --random-inputs --dim seq=128 --repeat 20 --profile
 
 Status: 0 success, 1 a refused input or a failed run, 2 a wrong call.)");
   return runTool(app, argc, argv, [&] {
     options.inputs.insert(options.inputs.end(), moreInputs.begin(), moreInputs.end());
+    for (const std::string &text : dims)
+      if (auto dim = parseDim(text))
+        options.dims.push_back(*dim);
     options.profile |= options.trace.has_value();
     run(options);
   });
