@@ -81,6 +81,8 @@ static format::State encode(const GraphState &state, format::Graph &graph) {
     encoded.length = static_cast<int32_t>(encoded.tensor.dims[*axis].front().value);
     encoded.nextLength = encode(getShape(state.after)[*axis], graph);
   }
+  if (const std::optional<Dim> &length = state.tie.filledAtZero)
+    encoded.filledAtZero = static_cast<int32_t>(encode(*length, graph).front().value);
   return encoded;
 }
 

@@ -2,6 +2,7 @@ inlay_add_compiler_library(InlayUpdates
   AddSlots.cpp
   Bake.cpp
   BakePasses.cpp
+  BranchedState.cpp
   Globs.cpp
   Manifests.cpp
   Passes.cpp

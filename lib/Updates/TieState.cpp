@@ -1,4 +1,5 @@
 // Applies --state: ties a graph's outputs to its inputs, by their names.
+#include "BranchedState.h"
 #include "inlay/Dialect/Inlay/ControlFlow.h"
 #include "inlay/Dialect/Inlay/Names.h"
 #include "inlay/Dialect/Inlay/State.h"
@@ -65,7 +66,7 @@ static bool isConversion(Operation *op) {
 
 /// A graph computes on a cache of 16-bit floats in f32, so each execution would convert the whole
 /// cache twice. No caller sees state, so this makes it f32 and removes both conversions.
-static void keepWide(func::FuncOp graph, BlockArgument before, OpOperand &after) {
+static void keepWide(BlockArgument before, OpOperand &after) {
   Operation *widen = before.hasOneUse() ? *before.user_begin() : nullptr;
   Operation *narrow = after.get().getDefiningOp();
   if (!isConversion<arith::ExtFOp>(widen) || !isConversion<arith::TruncFOp>(narrow))
@@ -76,28 +77,35 @@ static void keepWide(func::FuncOp graph, BlockArgument before, OpOperand &after)
   after.set(narrow->getOperand(0));
   if (narrow->use_empty())
     narrow->erase();
-  graph.setType(FunctionType::get(graph.getContext(), graph.front().getArgumentTypes(),
-                                  after.getOwner()->getOperandTypes()));
 }
 
 /// Why `after`, whose shape is not that of `before`, cannot be its next value; or nothing.
 static std::string findGrowthProblem(Value before, Value after) {
-  auto concat = after.getDefiningOp<ConcatOp>();
-  if (!concat || concat.getInputs().front() != before)
+  std::optional<int64_t> axis = findGrowthAxis(before, after);
+  if (!axis)
     return llvm::formatv("the output must have the input's shape, or be a Concat that starts with "
                          "the input, but {0} becomes {1}",
                          toString(getShape(before)), toString(getShape(after)));
   // A cache that cannot be empty would start with rows of zeros, which attention would read.
-  Dim length = getShape(before)[concat.getAxis()];
+  Dim length = getShape(before)[*axis];
   if (!getSoleSymbol(length) || length.lowerBound() != 0)
     return llvm::formatv("it grows along axis {0}, so the size there must be a range that starts "
                          "at 0, as with --dim NAME=0:511, but it is {1}",
-                         concat.getAxis(), length.str());
+                         *axis, length.str());
   return "";
 }
 
+/// Looks through the narrowing of a cache of 16-bit floats.
+static bool isFilledOnce(func::FuncOp graph, unsigned result) {
+  Value after = graph.front().getTerminator()->getOperand(result);
+  Operation *source = after.getDefiningOp();
+  return BranchedState::isFilledOnce(isConversion<arith::TruncFOp>(source) ? source->getOperand(0)
+                                                                           : after);
+}
+
 /// Returns why it cannot be done, or nothing.
-static std::string tryToTie(func::FuncOp graph, unsigned argument, unsigned result) {
+static std::string tryToTie(func::FuncOp graph, unsigned argument, unsigned result,
+                            BranchedState &branched) {
   BlockArgument before = graph.getArgument(argument);
   OpOperand &after = graph.front().getTerminator()->getOpOperand(result);
   if (graph.getArgAttr(argument, stateAttr))
@@ -110,9 +118,17 @@ static std::string tryToTie(func::FuncOp graph, unsigned argument, unsigned resu
       graph.getArgAttr(argument, unsignedAttr) != graph.getResultAttr(result, unsignedAttr))
     return "their element types differ";
   if (before.getType() != after.get().getType()) {
-    keepWide(graph, before, after);
-    if (std::string problem = findGrowthProblem(before, after.get()); !problem.empty())
+    keepWide(before, after);
+    std::string problem;
+    if (BranchedState::isFromBranch(after.get()))
+      problem = BranchedState::isFilledOnce(after.get()) ? branched.tieFilledOnce(before, after)
+                                                         : branched.tieGrowing(before, after);
+    if (problem.empty() && before.getType() != after.get().getType())
+      problem = findGrowthProblem(before, after.get());
+    if (!problem.empty())
       return problem;
+    graph.setType(FunctionType::get(graph.getContext(), graph.front().getArgumentTypes(),
+                                    after.getOwner()->getOperandTypes()));
   }
   Operation *source = after.get().getDefiningOp();
   Operation *inner =
@@ -134,6 +150,7 @@ public:
     std::vector<std::string> outputs;
     for (unsigned result : llvm::seq(graph.getNumResults()))
       outputs.push_back(getOutputName(graph, result));
+    std::vector<Request> requests, filledOnce;
     for (unsigned argument : llvm::seq(graph.getNumArguments())) {
       if (graph.getArgAttr(argument, stateAttr))
         continue;
@@ -144,16 +161,20 @@ public:
         if (!output)
           continue;
         isUsed[index] = true;
-        auto found = llvm::find(outputs, *output);
-        std::string problem = found == outputs.end()
-                                  ? "there is no such output; the outputs are " + abridge(outputs)
-                                  : tryToTie(graph, argument, found - outputs.begin());
-        if (!problem.empty())
-          return refuse(graph.getContext(), glob,
-                        llvm::formatv("cannot tie '{0}' to '{1}' in the graph '{2}': {3}", *output,
-                                      input, graph.getName(), problem));
+        Request request = {&glob, argument, *output};
+        request.result = llvm::find(outputs, *output) - outputs.begin();
+        if (request.result == outputs.size())
+          return refuseTie(graph, request,
+                           "there is no such output; the outputs are " + abridge(outputs));
+        (isFilledOnce(graph, request.result) ? filledOnce : requests).push_back(request);
       }
     }
+    BranchedState branched;
+    for (const Request &request : llvm::concat<Request>(requests, filledOnce))
+      if (std::string problem = tryToTie(graph, request.argument, request.result, branched);
+          !problem.empty())
+        return refuseTie(graph, request, problem);
+    branched.cleanUp();
     return verifyState(graph);
   }
 
@@ -165,6 +186,19 @@ public:
   }
 
 private:
+  struct Request {
+    const StateGlob *glob;
+    unsigned argument;
+    std::string output;
+    unsigned result = 0;
+  };
+
+  static LogicalResult refuseTie(func::FuncOp graph, const Request &request, StringRef problem) {
+    return refuse(graph.getContext(), *request.glob,
+                  llvm::formatv("cannot tie '{0}' to '{1}' in the graph '{2}': {3}", request.output,
+                                getInputName(graph, request.argument), graph.getName(), problem));
+  }
+
   ArrayRef<StateGlob> globs;
   std::vector<bool> isUsed;
   std::vector<std::string> allInputs;

@@ -29,6 +29,8 @@ std::vector<View> placeGraphSignature(func::FuncOp graph, Buffers &buffers) {
       View storage = View::dense(before.buffer, tie.storage);
       before = getCorner(storage, argument.getType());
       after = getCorner(storage, graph.getResultTypes()[tie.result]);
+    } else if (tie.filledAtZero) {
+      after = before;
     } else {
       after = buffers.declare(kernel::Space::State, argument, 2 * number + 1);
     }

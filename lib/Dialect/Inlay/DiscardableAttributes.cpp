@@ -1,5 +1,5 @@
 // Verifies the dialect's attributes on modules, on ops, and on the arguments and results of graphs.
-#include "inlay/Dialect/Inlay/Ops.h"
+#include "inlay/Dialect/Inlay/State.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -62,6 +62,8 @@ LogicalResult InlayDialect::verifyRegionArgAttribute(Operation *op, unsigned, un
   // Whether the tie is sound is for verifyState to say, since lowering removes the results.
   if (attribute.getName() == stateAttr)
     return expect(op, attribute, isIndex(attribute.getValue()), "a non-negative i64");
+  if (attribute.getName() == filledAtZeroAttr)
+    return expect(op, attribute, isa<DimAttr>(attribute.getValue()), "an #inlay.dim");
   return verifyTensorAttribute(op, attribute, "an argument");
 }
 

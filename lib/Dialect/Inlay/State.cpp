@@ -20,11 +20,29 @@ SmallVector<StateTie> getStateTies(func::FuncOp graph) {
     Shape before = getShape(graph.getArgumentTypes()[argument]), after = getShape(type);
     if (auto *differing = llvm::mismatch(before, after).first; differing != before.end())
       tie.axis = differing - before.begin();
+    if (auto length = graph.getArgAttrOfType<DimAttr>(argument, filledAtZeroAttr))
+      tie.filledAtZero = length.getValue();
     for (Dim &size : after)
       size = size.upperBound();
     tie.storage = getTensorType(after, type.getElementType());
   }
   return ties;
+}
+
+std::optional<int64_t> findGrowthAxis(Value before, Value after) {
+  if (auto concat = after.getDefiningOp<ConcatOp>())
+    return concat.getInputs().front() == before ? std::optional<int64_t>(concat.getAxis())
+                                                : std::nullopt;
+  auto branch = after.getDefiningOp<IfOp>();
+  if (!branch || !llvm::is_contained(branch.getCaptured(), before))
+    return std::nullopt;
+  size_t captured = llvm::find(branch.getCaptured(), before) - branch.getCaptured().begin();
+  auto findIn = [&](Region &body) {
+    return findGrowthAxis(body.getArgument(captured),
+                          body.front().back().getOperand(cast<OpResult>(after).getResultNumber()));
+  };
+  std::optional<int64_t> axis = findIn(branch.getThenRegion());
+  return axis == findIn(branch.getElseRegion()) ? axis : std::nullopt;
 }
 
 LogicalResult verifyState(func::FuncOp graph) {
@@ -47,18 +65,24 @@ LogicalResult verifyState(func::FuncOp graph) {
       continue;
 
     // The result extends the argument in place, so the old elements must keep their positions.
-    auto concat = after.getDefiningOp<ConcatOp>();
-    std::optional<DimToken> length = concat && concat.getInputs().front() == before
-                                         ? getSoleSymbol(getShape(before)[concat.getAxis()])
-                                         : std::nullopt;
-    if (!length)
+    std::optional<int64_t> axis = findGrowthAxis(before, after);
+    std::optional<DimToken> length = axis ? getSoleSymbol(getShape(before)[*axis]) : std::nullopt;
+    if (!axis || !length)
       return refuse(number)
              << "must keep its type, or be extended at the end of an axis whose size "
              << "is a symbol, but " << before.getType() << " becomes " << after.getType();
-    Dim next = getShape(after)[concat.getAxis()];
+    Dim next = getShape(after)[*axis];
     if (const Dim &other = nextLengths.try_emplace(length->name, next).first->second; other != next)
       return refuse(number) << "makes '" << length->name << "' " << next.str()
                             << ", and other state makes it " << other.str();
+  }
+  for (const StateTie &tie : getStateTies(graph)) {
+    std::optional<DimToken> length = getSoleSymbol(tie.filledAtZero.value_or(0));
+    if (tie.filledAtZero &&
+        (tie.axis || !length || length->lower != 0 || !nextLengths.contains(length->name)))
+      return refuse(tie.argument)
+             << "is filled once, so it must keep its type, and name the length "
+             << "of other state that grows from 0";
   }
   // If the size of another axis depended on a growing length, stored elements would have to move.
   for (const StateTie &tie : getStateTies(graph))

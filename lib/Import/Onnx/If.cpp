@@ -1,5 +1,5 @@
-// If. Where a result's size differs between the branches, each branch pads the result to the upper
-// bound and also yields the real size. A slice after the `inlay.if` removes the padding.
+// If. Where a result's size differs between the branches, each branch pads the result to the larger
+// size and also yields the real size. A slice after the `inlay.if` removes the padding.
 #include "Subgraph.h"
 
 namespace inlay::onnx_import {
@@ -91,11 +91,13 @@ private:
       PaddedResult &padded =
           paddedResults.emplace_back(PaddedResult{getShape(a), getElementTypeOrSelf(a), {}});
       for (auto [axis, size, other] : llvm::enumerate(padded.shape, getShape(b))) {
-        if (size == other && !isBoundIn(*first.block, size))
+        bool isFoundInside = isBoundIn(*first.block, size) || isBoundIn(*second.block, other);
+        if (size == other && !isFoundInside)
           continue;
         padded.varying.emplace_back(
             axis, std::max<int64_t>(std::min(size.lowerBound(), other.lowerBound()), 0));
-        size = std::max(size.upperBound(), other.upperBound());
+        size = isFoundInside ? std::max(size.upperBound(), other.upperBound())
+                             : Dim::max(Dim::max(size, other), 0);
       }
     }
     return success();
@@ -116,9 +118,9 @@ private:
 
   /// Sizes that are equal in each branch get one symbol, so that they are known to be equal after.
   Dim getSize(size_t leaf, size_t axis, Value count, int64_t least) {
-    Shape key = {getShape(getWorking(0).leaves[leaf])[axis],
-                 getShape(getWorking(1).leaves[leaf])[axis]};
-    auto [entry, isNew] = sizes.try_emplace(toString(key));
+    auto [entry, isNew] =
+        sizes.try_emplace(getShape(getWorking(0).leaves[leaf])[axis].str() + ", " +
+                          getShape(getWorking(1).leaves[leaf])[axis].str());
     if (isNew)
       entry->second = bindSize(node, count, paddedResults[leaf].shape[axis], least);
     return entry->second;
