@@ -86,6 +86,7 @@ private:
     if (failed(imported))
       return failure();
     models = std::move(*imported);
+    summary.warnings = models.warnings;
     if (failed(runPasses([&](OpPassManager &passes) {
           passes.addPass(createTieStatePass({llvm::to_vector(options.states)}));
         })))

@@ -118,6 +118,7 @@ public:
     if (failed(report(context, checkOptionsAreUsed(options, names))) ||
         failed(verify(*models.module)))
       return failure();
+    models.warnings = listIdleOptions(options, names);
     models.module->walk([&](WeightOp weight) {
       if (std::optional<StringRef> file = weight.getFile())
         models.files.insert(file->str());

@@ -12,6 +12,7 @@ struct Models {
   llvm::StringMap<GraphSource> sources;
   /// The model files, and those that hold their weights.
   std::set<std::string> files;
+  std::vector<std::string> warnings;
 };
 
 FailureOr<Models> importModels(MLIRContext &context, const CompileOptions &options);

@@ -3,7 +3,10 @@
 
 #include "inlay/Import/Limits.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/JSON.h"
 
 namespace inlay {
 namespace {
@@ -20,26 +23,53 @@ std::string spell(SizeRange range) {
 }
 
 /// The declared shape, as `--shape` takes it, with N for each open size.
-std::string spellPattern(const onnx::ValueInfo &input) {
-  if (!input.shape)
-    return "NxN...";
+std::string spellPattern(ArrayRef<onnx::Dimension> shape) {
   auto spellSize = [](const onnx::Dimension &d) {
     return isFixed(d) ? std::to_string(d.size.value_or(0)) : "N";
   };
-  return llvm::join(llvm::map_to_vector(*input.shape, spellSize), "x");
+  return llvm::join(llvm::map_to_vector(shape, spellSize), "x");
+}
+
+/// A range to start from, by what such a dimension usually is. `axis` is one of `rank`.
+SizeRange suggestRange(StringRef name, size_t axis, size_t rank) {
+  auto mentions = [&](StringRef word) { return name.contains_insensitive(word); };
+  if (mentions("batch"))
+    return {1, 8};
+  if (mentions("total") || mentions("+") || mentions("height") || mentions("width"))
+    return {1, 1024};
+  if (mentions("past"))
+    return {0, 512};
+  if (mentions("samples") && axis + 1 == rank)
+    return {1, 160'000};
+  if (mentions("seq") || mentions("len"))
+    return {1, 512};
+  if (axis == 0 && rank > 1)
+    return {1, 8};
+  return {1, rank == 4 ? 1024 : 512};
+}
+
+/// Whether the name survives being printed on one line, and copied from there.
+bool canBePasted(StringRef name) {
+  return llvm::json::isUTF8(name) &&
+         llvm::none_of(name, [](char c) { return llvm::isASCII(c) && !llvm::isPrint(c); });
 }
 
 class Binder {
 public:
-  explicit Binder(const ImportOptions &options) : options(options), dims(options.dims) {}
+  Binder(const ImportOptions &options, ImportedNames &names)
+      : options(options), names(names), dims(options.dims) {}
 
   /// A `--shape` also binds the names in that input, for all other inputs.
   void bindNames(const onnx::ValueInfo &input) {
-    for (const onnx::Dimension &dimension : input.shape.value_or(std::vector<onnx::Dimension>()))
+    if (!input.shape)
+      return;
+    const std::vector<SizeRange> *given = findShape(input);
+    for (auto [axis, dimension] : llvm::enumerate(*input.shape))
       if (isNamed(dimension))
         declaredNames.emplace(dimension.name);
-    const std::vector<SizeRange> *given = findShape(input);
-    if (!given || !input.shape)
+      else if (!isFixed(dimension) && !given)
+        declaredNames.insert(getAxisName(input.name, axis));
+    if (!given)
       return;
     bool fits = given->size() == input.shape->size();
     for (auto [dimension, range] : llvm::zip(*input.shape, *given)) {
@@ -47,6 +77,7 @@ public:
         fits &= dimension.size == range.lower && dimension.size == range.upper;
       if (!fits || !isNamed(dimension))
         continue;
+      shapedNames.emplace(dimension.name);
       SizeRange bound = dims.emplace(dimension.name, range).first->second;
       if (spell(bound) != spell(range))
         problems.push_back(
@@ -57,48 +88,102 @@ public:
     if (!fits)
       problems.push_back(
           llvm::formatv("--shape contradicts the model: input '{0}' has the shape {1}", input.name,
-                        input.shape->empty() ? "of a scalar" : spellPattern(input)));
+                        input.shape->empty() ? "of a scalar" : spellPattern(*input.shape)));
   }
 
   Shape bind(const onnx::ValueInfo &input) {
     const std::vector<SizeRange> *given = findShape(input);
+    if (!input.shape && !given) {
+      problems.push_back(llvm::formatv(
+          "input '{0}' has no shape in the model; add {1}, with a size or a range for each axis",
+          input.name, spellFlag("--shape", input.name, "NxN")));
+      return {};
+    }
     std::vector<onnx::Dimension> declared =
-        input.shape.value_or(std::vector<onnx::Dimension>(given ? given->size() : 1));
+        input.shape.value_or(std::vector<onnx::Dimension>(given ? given->size() : 0));
     Shape shape;
-    bool needsShape = false;
+    SmallVector<std::string> openAxes;
     for (auto [axis, dimension] : llvm::enumerate(declared)) {
-      std::string name(dimension.name);
+      std::string name =
+          isNamed(dimension) ? std::string(dimension.name) : getAxisName(input.name, axis);
       if (isFixed(dimension)) {
         shape.push_back(dimension.size.value_or(0));
-      } else if (isNamed(dimension) && options.sums.contains(name)) {
+      } else if (given && !isNamed(dimension)) {
+        names.idleDims.emplace(name, shapeWins);
+        shape.push_back(Dim::symbol(name, (*given)[axis].lower, (*given)[axis].upper));
+      } else if (options.sums.contains(name)) {
         shape.push_back(addUp(name));
-      } else if (isNamed(dimension) && dims.contains(name)) {
-        shape.push_back(Dim::symbol(name, dims[name].lower, dims[name].upper));
-      } else if (isNamed(dimension)) {
-        if (reported.insert(name).second)
-          problems.push_back(llvm::formatv(
-              "input '{0}' has the open dimension '{1}'; add {2}, with its size for N", input.name,
-              name, spellFlag("--dim", name, "N")));
-      } else if (given) {
-        shape.push_back(Dim::symbol(llvm::formatv("{0}.{1}", input.name, axis).str(),
-                                    (*given)[axis].lower, (*given)[axis].upper));
+      } else if (std::optional<Dim> bound = findBound(name)) {
+        shape.push_back(*bound);
       } else {
-        needsShape = true;
+        open.try_emplace(name, suggestRange(dimension.name, axis, declared.size()));
+        shape.push_back(1);
+        openAxes.push_back(name);
       }
     }
-    if (needsShape)
-      problems.push_back(llvm::formatv(
-          "input '{0}' has an open dimension with no name; add {1}, with a size for each N",
-          input.name, spellFlag("--shape", input.name, spellPattern(input))));
-    else if (std::optional<std::string> problem = findShapeProblem(shape))
+    if (std::optional<std::string> problem = findShapeProblem(shape))
       problems.push_back(llvm::formatv("input '{0}': {1}", input.name, *problem));
+    else
+      narrowSuggestions(openAxes, product(shape).upperBound());
     return shape;
+  }
+
+  /// Ends in one line of flags that bound all of them.
+  void refuseOpenDims() {
+    if (open.empty())
+      return;
+    SmallVector<std::string> flags;
+    for (const auto &[name, range] : open)
+      if (canBePasted(name))
+        flags.push_back(spellFlag("--dim", name, spell(range)));
+    if (flags.size() < open.size())
+      flags.push_back(spellFlag("--dim", ImportOptions::allDims, "1:512"));
+    problems.push_back("its inputs have open dimensions; add these flags, and fit each range to "
+                       "your use, or give it one size:\n    " +
+                       llvm::join(flags, " "));
   }
 
   SmallVector<std::string> problems;
 
 private:
+  static constexpr const char *shapeWins = "a --shape gives that dimension its size";
+
+  std::optional<Dim> findBound(const std::string &name) {
+    if (shapedNames.contains(name))
+      names.idleDims.emplace(name, shapeWins);
+    else
+      names.dims.insert(name);
+    auto given = dims.find(name);
+    if (given == dims.end()) {
+      given = dims.find(ImportOptions::allDims);
+      if (given == dims.end())
+        return std::nullopt;
+      names.dims.insert(given->first);
+    }
+    return Dim::symbol(name, given->second.lower, given->second.upper);
+  }
+
+  /// Halves the widest ranges of an input until it is of a size that a machine can hold.
+  /// `known` is the product of its other sizes.
+  void narrowSuggestions(ArrayRef<std::string> openAxes, int64_t known) {
+    constexpr double mostElements = 1 << 28;
+    while (true) {
+      auto elements = static_cast<double>(known);
+      SizeRange *widest = nullptr;
+      for (const std::string &name : openAxes) {
+        SizeRange &range = open[name];
+        elements *= static_cast<double>(range.upper);
+        if (!widest || range.upper > widest->upper)
+          widest = &range;
+      }
+      if (!widest || widest->upper == 1 || elements <= mostElements)
+        return;
+      widest->upper /= 2;
+    }
+  }
+
   Dim addUp(const std::string &name) {
+    names.dims.insert(name);
     if (dims.contains(name) && reported.insert(name).second)
       problems.push_back(
           llvm::formatv("--dim makes '{0}' a sum, so --shape cannot give it a size", name));
@@ -107,8 +192,9 @@ private:
       if (int64_t number = 0;
           llvm::to_integer(term, number, 10) && number >= 0 && number <= maxSize)
         sum += number;
-      else if (dims.contains(term) && declaredNames.contains(term))
-        sum += Dim::symbol(term, dims[term].lower, dims[term].upper);
+      // A term without a range is refused where an input has it.
+      else if (declaredNames.contains(term) && !options.sums.contains(term))
+        sum += findBound(term).value_or(1);
       else if (reported.insert(name).second)
         problems.push_back(
             llvm::formatv("--dim makes '{0}' a sum with '{1}', which must be a size, "
@@ -124,16 +210,23 @@ private:
   }
 
   const ImportOptions &options;
+  ImportedNames &names;
   std::map<std::string, SizeRange> dims;
-  std::set<std::string> declaredNames, reported;
+  std::set<std::string> declaredNames, shapedNames, reported;
+  /// The dimensions that no flag bounds, each with a range to suggest.
+  llvm::MapVector<std::string, SizeRange, llvm::StringMap<unsigned>> open;
 };
 
 } // namespace
 
+std::string getAxisName(StringRef input, size_t axis) {
+  return llvm::formatv("{0}.{1}", input, axis);
+}
+
 std::string spellFlag(StringRef flag, StringRef name, StringRef value) {
   std::string argument = (name + "=" + value).str();
-  // Apart from its flag, a value that starts with a dash would be read as another flag.
-  std::string text = flag.str() + (name.starts_with('-') ? "=" : " ");
+  // Apart from its flag, such a value would be read as another flag, or as a response file.
+  std::string text = flag.str() + (name.starts_with('-') || name.starts_with('@') ? "=" : " ");
   auto isPlain = [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; };
   if (llvm::all_of(name, isPlain) &&
       llvm::all_of(value, [&](char c) { return isPlain(c) || c == ':' || c == '+'; }))
@@ -144,18 +237,16 @@ std::string spellFlag(StringRef flag, StringRef name, StringRef value) {
 llvm::Expected<SmallVector<Shape>> bindInputShapes(ArrayRef<const onnx::ValueInfo *> inputs,
                                                    const ImportOptions &options,
                                                    ImportedNames &names) {
-  Binder binder(options);
+  Binder binder(options, names);
   for (const onnx::ValueInfo *input : inputs) {
     names.inputs.emplace(input->name);
-    for (const onnx::Dimension &dimension : input->shape.value_or(std::vector<onnx::Dimension>()))
-      if (isNamed(dimension))
-        names.dims.emplace(dimension.name);
     binder.bindNames(*input);
   }
   SmallVector<Shape> shapes;
   if (binder.problems.empty())
     for (const onnx::ValueInfo *input : inputs)
       shapes.push_back(binder.bind(*input));
+  binder.refuseOpenDims();
   if (!binder.problems.empty())
     return llvm::createStringError(llvm::join(binder.problems, "\n  "));
   return shapes;

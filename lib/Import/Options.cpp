@@ -55,21 +55,53 @@ llvm::Error ImportOptions::addShape(StringRef text) {
   return llvm::Error::success();
 }
 
+void ImportedNames::noteNode(const ImportOptions &options, const std::string &name, bool isUnused) {
+  if (!options.dims.contains(name))
+    return;
+  nodes.insert(name);
+  if (isUnused)
+    idleDims.emplace(name, "no output needs that node");
+}
+
+static std::string listChoices(std::set<std::string> known) {
+  known.erase(ImportOptions::allDims);
+  return known.empty() ? "remove the flag" : "choose from '" + llvm::join(known, "', '") + "'";
+}
+
+static std::string describeUnknownDim(const std::string &name, const ImportedNames &names) {
+  if (names.nodes.contains(name))
+    return "that node has no size that needs a bound; remove the flag";
+  if (names.inputs.contains(name))
+    return "that is an input and no dimension; give it a --shape";
+  return "no model has such a dimension; " + listChoices(names.dims);
+}
+
 llvm::Error checkOptionsAreUsed(const ImportOptions &options, const ImportedNames &names) {
   SmallVector<std::string> problems;
-  auto check = [&](const auto &given, const std::set<std::string> &known, StringRef flag,
-                   StringRef kind) {
-    for (const std::string &name : llvm::make_first_range(given))
-      if (!known.contains(name))
-        problems.push_back(llvm::formatv(
-            "{0} names '{1}', but no model has such {2}; {3}", flag, name, kind,
-            known.empty() ? "remove the flag" : "choose from '" + llvm::join(known, "', '") + "'"));
+  auto checkDim = [&](const std::string &name) {
+    if (!names.dims.contains(name) && !names.idleDims.contains(name))
+      problems.push_back("--dim names '" + name + "', but " + describeUnknownDim(name, names));
   };
-  check(options.dims, names.dims, "--dim", "a dimension");
-  check(options.sums, names.dims, "--dim", "a dimension");
-  check(options.shapes, names.inputs, "--shape", "an input");
+  for (const std::string &name : llvm::make_first_range(options.dims))
+    if (name != ImportOptions::allDims)
+      checkDim(name);
+  llvm::for_each(llvm::make_first_range(options.sums), checkDim);
+  for (const std::string &name : llvm::make_first_range(options.shapes))
+    if (!names.inputs.contains(name))
+      problems.push_back("--shape names '" + name + "', but no model has such an input; " +
+                         listChoices(names.inputs));
   return problems.empty() ? llvm::Error::success()
                           : llvm::createStringError(llvm::join(problems, "\n"));
+}
+
+std::vector<std::string> listIdleOptions(const ImportOptions &options, const ImportedNames &names) {
+  std::map<std::string, std::string> reasons = names.idleDims;
+  reasons.emplace(ImportOptions::allDims, "no open dimension is left for it");
+  std::vector<std::string> warnings;
+  for (const auto &[name, reason] : reasons)
+    if ((options.dims.contains(name) || options.sums.contains(name)) && !names.dims.contains(name))
+      warnings.push_back(llvm::formatv("--dim '{0}' has no effect: {1}", name, reason));
+  return warnings;
 }
 
 } // namespace inlay

@@ -17,6 +17,7 @@ add_library(InlayModel STATIC
   Onnx/Tensors.cpp
   Relatives.cpp
   Tflite/File.cpp
+  Tflite/Liveness.cpp
   Tflite/Manifest.cpp
   Tflite/Operators.cpp
   Tflite/Tensors.cpp)

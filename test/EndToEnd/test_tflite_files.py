@@ -64,6 +64,43 @@ def test_hybrid_weights_are_exact(m, tmp_path):
     assert not differences(tools.run(compile_model(m, tmp_path), m.feeds), expected, 2e-5)
 
 
+@pytest.mark.parametrize("zeros", ["absent", "absent beside a constant", "all 0", "not 0"])
+def test_zero_points_of_blocks(m, tmp_path, zeros):
+    """Where a file leaves their index out, it reads as 0."""
+    values, scales = m.random.integers(-8, 8, (5, 64)), m.random.uniform(0.1, 1, (5, 2))
+    if zeros != "absent":
+        m.constant([1, 2] if "absent" in zeros else np.full((5, 2), zeros == "not 0"))
+    x, table = m.input(3, 64), m.constant(scales, Form(np.float16))
+    weights = m.constant(values[:, ::2] & 15 | (values[:, 1::2] & 15) << 4, Form(np.uint8))
+    packed = m.table.tensors[-1]
+    packed.type, packed.shape = schema.TensorType.INT4, [5, 64]
+    packed.quantization = schema.QuantizationParametersT(
+        detailsType=2, details=schema.BlockwiseQuantizationT(table.index, blockSize=32)
+    )
+    dense(m, x, weights)
+    if zeros == "not 0":
+        assert "whose zero points are 0" in refusal(m, tmp_path)
+        return
+    (rows,) = m.feeds.values()
+    expected = np.float32(rows @ (values * np.float16(scales).repeat(32, 1).astype(float)).T)
+    assert not differences(tools.run(compile_model(m, tmp_path), m.feeds), [expected], 2e-5)
+
+
+def test_operators_that_no_output_needs(m, tmp_path):
+    x = m.input(3)
+    m.emit("SKIP_GRAM", m.emit("Sharpen", m.emit("RESHAPE", x, [7])))
+    m.table.outputs = [m.emit("NEG", x).index]
+    assert not differences(tools.run(compile_model(m, tmp_path), m.feeds), [-m.feeds["x0"]], 0)
+
+
+def test_a_tensor_that_is_defined_twice(m, tmp_path):
+    x = m.input(3)
+    m.emit("ABS", x)
+    m.table.operators[0].outputs = [x.index]
+    m.table.outputs = [m.emit("NEG", x).index]
+    assert "is defined twice" in refusal(m, tmp_path)
+
+
 def test_free_dimension_takes_its_default(m, tmp_path):
     m.emit("NEG", m.input(1, 4, free=[0]))
     assert "input 'x0' has the shape Nx4" in refusal(m, tmp_path, "--shape", "x0=2x5")
@@ -134,7 +171,7 @@ def test_bad_quantization(m, tmp_path, form, reason):
         ("operator", "inputs", [0, 99], "names a tensor that does not exist"),
         ("operator", "inputs", [0, 2], "is no input, constant or output of an earlier node"),
         ("operator", "inputs", [0], "input 1 is missing"),
-        ("operator", "outputs", [0], "is defined twice"),
+        ("operator", "outputs", [0, 2], "must have 1 outputs, but has 2"),
         ("operator", "opcodeIndex", 7, "its operator code does not exist"),
         ("tensor", "buffer", 9, "its buffer does not exist"),
         ("tensor", "shape", [4, 4], "size does not match its shape"),

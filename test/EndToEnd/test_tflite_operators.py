@@ -6,7 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from Harness.tflite import BOOL, FLOAT, INT32, Form, Model, check
+from Harness import tools
+from Harness.tensors import differences
+from Harness.tflite import BOOL, FLOAT, INT32, Form, Model, check, evaluate
 
 FORMS = {
     "float": FLOAT,
@@ -326,6 +328,60 @@ def test_spectra(m, tmp_path):
         for name in ["COMPLEX_ABS", "REAL", "IMAG"]:
             m.emit(name, spectrum, to=FLOAT)
     check(m, tmp_path)
+
+
+def test_fused_tanh(tmp_path):
+    """LiteRT leaves most of them out, so the oracle runs a model with TANH operators."""
+
+    def build(is_fused):
+        m, byte = Model().subgraph(), Form(np.int8, 1 / 128)
+        x, small = m.input(1, 3, 3, 4), m.input(7, form=FORMS["int8"])
+        window = {"strideH": 1, "strideW": 1}
+        for name, inputs, to, options in [
+            ("FULLY_CONNECTED", [x, *layer(m, FLOAT, [5, 4])], FLOAT, {"kind": "FullyConnected"}),
+            ("CONV_2D", [x, *layer(m, FLOAT, [5, 2, 2, 4])], FLOAT, {"kind": "Conv2D", **window}),
+            ("MUL", [x, x], FLOAT, {"kind": "Mul"}),
+            ("ADD", [small, small], byte, {"kind": "Add"}),
+        ]:
+            if is_fused:
+                m.emit(name, *inputs, to=to, fusedActivationFunction=4, **options)
+            else:
+                exact = FLOAT if to is FLOAT else Form(np.int8, 0.06)
+                m.emit("TANH", m.emit(name, *inputs, to=exact, **options), to=to)
+        return m
+
+    fused, apart = build(True), build(False)
+    expected = evaluate(apart.model.save(tmp_path / "apart.tflite"), apart.feeds)
+    binary = tools.compile_model(fused.model.save(tmp_path / "m.tflite"), tmp_path / "m.inlay")
+    *floats, integers = tools.run(binary, fused.feeds)
+    assert not differences(floats, expected[:-1], 2e-5)
+    assert abs(integers.astype(int) - expected[-1]).max() <= 1
+
+
+def test_quantize_from_and_to_int32(m, tmp_path):
+    short = m.input(300, form=FORMS["int16"])
+    for scale in (0.001, 3e-5, 0.0002 / 30_000):
+        m.emit("QUANTIZE", short, to=Form(np.int32, scale, 5))
+    wide = m.input(300, form=Form(np.int32, 1e-8, -70_000), within=(-(2**30), 2**30))
+    for name in ("int8", "int16"):
+        m.emit("QUANTIZE", wide, to=FORMS[name])
+    check(m, tmp_path, steps=1)
+
+
+def test_mediapipe_transposed_convolution(m, tmp_path):
+    """LiteRT has it only in its XNNPACK delegate, which takes the output's size from the file."""
+    x = m.input(2, 4, 5, 3)
+    for padding, window, strides, size in [
+        (1, (2, 2), (2, 2), (8, 10)),
+        (1, (4, 3), (2, 1), (8, 5)),
+        (1, (5, 3), (3, 2), (12, 9)),
+        (2, (3, 4), (2, 3), (9, 16)),
+        (2, (3, 3), (2, 2), (10, 11)),
+    ]:
+        m.emit("Convolution2DTransposeBias", x, *layer(m, FLOAT, [6, *window, 3]))
+        m.table.operators[-1].customOptions = np.int32([padding, *strides[::-1]]).view(np.uint8)
+        m.table.tensors[-1].shape = [2, *size, 6]
+    check(m, tmp_path, optimized=True)
 
 
 def test_arithmetic_on_free_dimensions(m, tmp_path):

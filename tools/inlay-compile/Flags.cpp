@@ -16,6 +16,7 @@ constexpr int maxLoraRank = 4096;
 constexpr const char *examples = R"(Examples:
   inlay-compile resnet.onnx -o resnet.inlay
   inlay-compile encoder.onnx --dim batch=1 --dim seq=1:512 -o encoder.inlay
+  inlay-compile encoder.onnx --dim '*=1:512' -o encoder.inlay
   inlay-compile decoder.onnx --dim seq=1:128 --dim past=0:511 --dim total=past+seq \
       --state 'past_key_values.*=present.*' -o decoder.inlay
   inlay-compile detector.onnx --shape input=1x3x240x320 --target x86-64-v3 -o detector.inlay
@@ -65,7 +66,8 @@ void declareFlags(CLI::App &app, TextFlags &flags) {
   app.add_flag("--strip", flags.compile.strip,
                "Leave out the authoring part: the binary then only takes prepared sections");
   app.add_option("--dim", flags.dims,
-                 "Fix or bound a symbolic dimension: seq=128, seq=1:512, total=past+seq")
+                 "Fix or bound an open dimension: seq=128, seq=1:512, total=past+seq; "
+                 "'*=1:512' for all others")
       ->type_name("NAME=SIZE")
       ->allow_extra_args(false);
   app.add_option("--shape", flags.shapes,

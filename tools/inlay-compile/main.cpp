@@ -19,6 +19,8 @@ static llvm::Error run(Flags flags) {
   if (flags.timings)
     progress.printTimings();
   bool summarizes = writesBinary && !flags.quiet;
+  for (const std::string &warning : summary->warnings)
+    llvm::errs() << "inlay-compile: warning: " << warning << "\n";
   for (const GlobReport &glob : summary->globs) {
     warnOfLeftOut(glob, flags.listMatches);
     if (summarizes || flags.listMatches)

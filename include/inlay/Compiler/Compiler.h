@@ -71,6 +71,8 @@ struct CompileSummary {
   size_t graphs = 0, steps = 0;
   uint64_t codeBytes = 0, frozenBytes = 0, updatableBytes = 0;
   std::vector<GlobReport> globs;
+  /// About flags that have no effect.
+  std::vector<std::string> warnings;
   /// Those that `--weights` would narrow without rounding them.
   std::optional<WideMatrices> wideMatrices;
 };

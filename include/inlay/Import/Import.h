@@ -21,6 +21,9 @@ struct SizeRange {
 
 /// What the user says about the dimensions that models leave open.
 struct ImportOptions {
+  /// The name in `dims` that stands for every dimension that no other flag names.
+  static constexpr const char *allDims = "*";
+
   std::map<std::string, SizeRange> dims;                ///< By the dimension's name.
   std::map<std::string, std::vector<SizeRange>> shapes; ///< By the input's name.
   /// The terms of each dimension that is a sum: other dimensions' names, and numbers.
@@ -34,11 +37,20 @@ struct ImportOptions {
 
 /// The names of the dimensions and inputs of all models imported so far.
 struct ImportedNames {
+  /// `dims` has those for which a `--dim` is read, `allDims` included if it has bounded anything.
   std::set<std::string> dims, inputs;
+  /// Those for which a `--dim` is allowed but changes nothing, each with the reason.
+  std::map<std::string, std::string> idleDims;
+  /// The nodes that a `--dim` names, whether or not they take a bound.
+  std::set<std::string> nodes;
+
+  void noteNode(const ImportOptions &options, const std::string &name, bool isUnused);
 };
 
 /// Fails if a `--dim` or `--shape` names something that none of the imported models has.
 llvm::Error checkOptionsAreUsed(const ImportOptions &options, const ImportedNames &names);
+/// A warning for each `--dim` that passes that check, and still has no effect.
+std::vector<std::string> listIdleOptions(const ImportOptions &options, const ImportedNames &names);
 
 /// Why an importer refuses a model.
 class ImportError : public llvm::ErrorInfo<ImportError> {

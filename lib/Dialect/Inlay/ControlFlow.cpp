@@ -51,6 +51,17 @@ static Shape getStackShape(const Dim &count, Value row) {
   return shape;
 }
 
+/// Marks the draft of a loop with its iteration number.
+constexpr llvm::StringLiteral draftIterationAttr = "inlay.iteration";
+
+SmallVector<Dim> getIterations(Block &block) {
+  SmallVector<Dim> iterations;
+  for (Operation *outer = block.getParentOp(); outer; outer = outer->getParentOp())
+    if (auto iteration = outer->getAttrOfType<DimAttr>(draftIterationAttr))
+      iterations.push_back(iteration.getValue());
+  return iterations;
+}
+
 namespace {
 /// Holds bodies until their op's result types are known. They are attached to the graph meanwhile,
 /// so that the code that builds them can reach the enclosing ops.
@@ -71,6 +82,10 @@ public:
     for (Operation *outer = op->getParentOp(); outer; outer = outer->getParentOp())
       depth += isa<LoopOp, IfOp>(outer);
     return depth;
+  }
+
+  void setIteration(const Dim &iteration) {
+    op->setDiscardableAttr(draftIterationAttr, DimAttr::get(builder.getContext(), iteration));
   }
 
   std::optional<BodyResults> build(unsigned region, TypeRange arguments,
@@ -112,6 +127,7 @@ std::optional<SmallVector<Value>> buildLoop(OpBuilder &builder, Location loc,
 
   Draft draft(builder, loc, 1);
   Dim iteration = getIterationSymbol(count, draft.getDepth());
+  draft.setIteration(iteration);
   std::optional<BodyResults> results = draft.build(
       0, initial.getTypes(), [&](ValueRange carried) { return body(iteration, carried); });
   if (!results)

@@ -102,22 +102,6 @@ LogicalResult importIdentity(Node &node) {
   return success();
 }
 
-LogicalResult importDropout(Node &node) {
-  node.ignore({"ratio", "seed"});
-  if (node.has(2)) {
-    FailureOr<Axes> training = node.knownInts(2, "training_mode");
-    if (failed(training))
-      return failure();
-    if (*training != Axes{0})
-      return node.refuse("training mode is not supported");
-  }
-  node.outputs.push_back(node[0]);
-  // In early opsets the mask has the input's type.
-  bool isBool = node.opset >= 10;
-  Value kept = node.scalar(isBool ? node.builder.getI1Type() : node[0].element(), 1);
-  return node.yield(node.broadcast(kept, node[0].shape()), isBool ? DataType::Bool : node[0].type);
-}
-
 } // namespace
 
 void addGeneratorOperators(OperatorTable &table) {
@@ -126,7 +110,6 @@ void addGeneratorOperators(OperatorTable &table) {
   table.add("Range", importRange);
   table.add("EyeLike", importEyeLike);
   table.add("Identity", importIdentity);
-  table.add("Dropout", importDropout);
 }
 
 } // namespace inlay::onnx_import

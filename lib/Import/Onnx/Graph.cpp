@@ -56,7 +56,7 @@ FailureOr<Tensor> GraphImporter::lookUp(NodeBase &node, const Scope &scope, Stri
   if (entry == scope.tensors.end()) {
     if (scope.parent)
       return lookUp(node, *scope.parent, name);
-    return node.refuse("'{0}' is no input, initializer or output of an earlier node", name);
+    return node.refuse("'{0}' is no input, initializer or output of a node", name);
   }
   Tensor tensor = entry->second;
   if (!tensor.value && tensor.initializer) {
@@ -75,6 +75,10 @@ void GraphImporter::noteUse(const Tensor &tensor) {
 }
 
 LogicalResult GraphImporter::bindOperands(Node &node, const Scope &scope) {
+  if (!node.source.cyclicInput.empty())
+    return node.refuse("the graph has a cycle: this node reads '{0}', which depends on its own "
+                       "output; export the model again",
+                       node.source.cyclicInput);
   for (StringRef name : node.source.inputs) {
     FailureOr<Tensor> input = name.empty() ? Tensor() : lookUp(node, scope, name);
     if (failed(input))
@@ -235,6 +239,9 @@ LogicalResult GraphImporter::importNode(Node &node, Scope &scope, const std::str
 support::Status GraphImporter::importNodes(ArrayRef<onnx::Node> nodes, Scope &scope) {
   for (const onnx::Node &source : nodes) {
     std::string name = scope.prefix + getNodeName(source).str();
+    state.bounds.names->noteNode(*state.bounds.options, name, source.isUnused);
+    if (source.isUnused)
+      continue;
     Node node(Emitter(builder, getNodeLoc(builder.getContext(), name, source.operatorName)), state,
               source, scope.opset);
     if (failed(importNode(node, scope, name)))

@@ -1,4 +1,4 @@
-// Imports a graph's nodes in order, inlining functions.
+// Imports the nodes that a graph's outputs need, inlining functions.
 #pragma once
 
 #include "Operators.h"

@@ -3,6 +3,7 @@
 
 #include "../Formulas.h"
 #include "../Idioms.h"
+#include "../Random.h"
 #include "Tensors.h"
 
 namespace inlay::onnx_import {
@@ -18,6 +19,7 @@ struct ModelState {
   /// `structure` never looks at a weight; `parameters` does, for an operator that needs its value.
   Evaluator structure, parameters;
   UserBounds bounds;
+  RandomKeys randomKeys;
 };
 
 struct NamedAttribute {

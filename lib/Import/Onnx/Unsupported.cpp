@@ -13,6 +13,8 @@ SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
   for (size_t next = 0; next < bodies.size(); ++next) {
     auto [nodes, opset] = bodies[next];
     for (const onnx::Node &node : nodes) {
+      if (node.isUnused)
+        continue;
       for (const onnx::Attribute &attribute : node.attributes)
         if (attribute.graph)
           bodies.emplace_back(attribute.graph->nodes, opset);

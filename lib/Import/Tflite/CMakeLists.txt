@@ -10,6 +10,7 @@ target_sources(InlayImport PRIVATE
   Movement.cpp
   Node.cpp
   Operators.cpp
+  Random.cpp
   Recurrent.cpp
   Reductions.cpp
   Selection.cpp
@@ -17,5 +18,6 @@ target_sources(InlayImport PRIVATE
   Signal.cpp
   Slicing.cpp
   Tensors.cpp
+  Transposed.cpp
   Variables.cpp
   Window.cpp)

@@ -1,8 +1,10 @@
-// Imports a subgraph's operators in order.
+// Imports the operators that a subgraph needs, in order.
 #pragma once
 
+#include "../Random.h"
 #include "Operators.h"
 #include "Variables.h"
+#include "inlay/Import/Import.h"
 
 #include <set>
 
@@ -13,7 +15,9 @@ StringRef getNodeName(const tflite::Subgraph &subgraph, const tflite::Operator &
 
 class GraphImporter {
 public:
-  GraphImporter(const tflite::ModelFile &file, OpBuilder &builder) : file(file), builder(builder) {}
+  GraphImporter(const tflite::ModelFile &file, OpBuilder &builder, const ImportOptions &options,
+                ImportedNames &names)
+      : file(file), options(options), names(names), builder(builder) {}
 
   /// Expects the subgraph's inputs in the scope.
   support::Status importNodes(Scope &scope);
@@ -22,11 +26,14 @@ public:
                                                 ArrayRef<Tensor> inputs);
 
   const tflite::ModelFile &file;
+  const ImportOptions &options;
+  ImportedNames &names;
   /// Never looks at a weight.
   Evaluator structure;
   /// The weights whose values have shaped the graph.
   std::set<std::string> builtIn;
   Variables variables;
+  RandomKeys randomKeys;
 
 private:
   LogicalResult importNode(Node &node);

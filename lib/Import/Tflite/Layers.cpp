@@ -1,5 +1,4 @@
 // Convolutions, pools and matrix products.
-#include "../TransposedConv.h"
 #include "Layer.h"
 #include "Window.h"
 
@@ -69,29 +68,6 @@ LogicalResult importConv3D(Node &node) {
                        : convolve(node, *layer, getWindow(options), options.activation());
 }
 
-LogicalResult importTransposeConv(Node &node) {
-  const auto &options = node.options<schema::TransposeConvOptions>();
-  FailureOr<Layer> layer = readLayer(node, 2, 3, 4, 0);
-  FailureOr<Shape> shape = node.knownDims(0, "output_shape", 4);
-  if (failed(layer) || failed(shape) || failed(node.checkRank(2, 4, 4)) ||
-      failed(node.checkSizes(*shape, "output_shape", 1)))
-    return failure();
-  Axes given = getStaticShape(layer->filter);
-  Window window = {
-      options.padding(), {given[1], given[2]}, {options.stride_h(), options.stride_w()}, {1, 1}};
-  if (failed(window.check(node)) ||
-      failed(node.checkShape(2, {shape->front(), node[2].size(1), node[2].size(2), given[3]})))
-    return failure();
-  if (shape->back() != given[0])
-    return node.refuse("'output_shape' must end in the filter's {0} channels", given[0]);
-
-  TransposedConv conv = {window.strides, window.dilations, {}, {(*shape)[1], (*shape)[2]}};
-  for (int64_t axis : {0, 1})
-    conv.starts.push_back(window.getPadding(axis, conv.sizes[axis]).floorDiv(2));
-  FailureOr<Value> sums = convolveTransposed(node, layer->input, layer->filter, conv);
-  return failed(sums) ? failure() : yieldLayer(node, *layer, *sums, options.activation());
-}
-
 LogicalResult importFullyConnected(Node &node) {
   const auto &options = node.options<schema::FullyConnectedOptions>();
   if (options.weights_format() != 0 ||
@@ -148,7 +124,6 @@ void addLayerOperators(OperatorTable &table) {
   table.add(CONV_2D, importConv);
   table.add(DEPTHWISE_CONV_2D, importDepthwise);
   table.add(CONV_3D, importConv3D);
-  table.add(TRANSPOSE_CONV, importTransposeConv);
   table.add(FULLY_CONNECTED, importFullyConnected);
   table.add(BATCH_MATMUL, importBatchMatmul);
   table.add(AVERAGE_POOL_2D, pool(Combiner::Mean));

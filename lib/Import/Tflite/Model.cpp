@@ -44,6 +44,8 @@ SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, si
   for (size_t next = 0; next < reached.size(); ++next) {
     const tflite::Subgraph &subgraph = model.subgraphs[reached[next]];
     for (const tflite::Operator &node : subgraph.operators) {
+      if (node.isUnused)
+        continue;
       if (const auto *call = node.table->options_as_IfOptions())
         reached.insert_range(std::array{call->then_subgraph(), call->else_subgraph()});
       if (const auto *call = node.table->options_as_WhileOptions())
@@ -66,10 +68,11 @@ SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, si
 class FunctionBuilder {
 public:
   FunctionBuilder(MLIRContext *context, const tflite::ModelFile &file, const SiteNumbers &sites,
-                  const tflite::Signature &signature, StringRef name)
+                  const tflite::Signature &signature, StringRef name,
+                  const ImportOptions &options, ImportedNames &imported)
       : function(func::FuncOp::create(UnknownLoc::get(context), name,
                                       FunctionType::get(context, {}, {}))),
-        builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder),
+        builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder, options, imported),
         scope(file, sites, signature.subgraph), names(scope.subgraph, signature) {}
 
   support::Status build(ArrayRef<Shape> shapes) {
@@ -82,6 +85,10 @@ public:
     importer.variables.tieResults(*function);
     removeDeadOps(function->front());
     return verifyGraph(*function);
+  }
+
+  bool hasGuards() {
+    return function->walk([](GuardOp) { return WalkResult::interrupt(); }).wasInterrupted();
   }
 
   ImportedGraph release(reader::Manifest manifest) {
@@ -102,6 +109,8 @@ private:
       attributes.set(aliasAttr, builder.getStringAttr(alias));
     if (tensor.parameters)
       attributes.set(quantizedAsAttr, builder.getStringAttr(tensor.parameters.owner->uniqueName));
+    else if (tflite::isQuantizedInt32(declared))
+      attributes.set(quantizedAsAttr, builder.getStringAttr(declared.uniqueName));
     return attributes.getDictionary(builder.getContext());
   }
 
@@ -161,9 +170,21 @@ private:
   SignatureNames names;
 };
 
-/// A free dimension takes its default size unless `--shape` names its input. The file does not say
-/// which free dimensions are equal. With `sharesSymbols`, those on the same axis with the same
-/// range become one symbol.
+/// Copies the `--dim` that applies to a dimension of this name, if there is one.
+bool copyDimFlag(const ImportOptions &from, const std::string &name, ImportOptions &to) {
+  if (auto sum = from.sums.find(name); sum != from.sums.end()) {
+    to.sums.insert(*sum);
+    return true;
+  }
+  auto range = from.dims.find(from.dims.contains(name) ? name : ImportOptions::allDims);
+  if (range != from.dims.end())
+    to.dims.insert(*range);
+  return range != from.dims.end();
+}
+
+/// A free dimension takes its default size unless a flag bounds it. The file does not say which
+/// free dimensions are equal. With `sharesSymbols`, those on the same axis that `--shape` gives the
+/// same range become one symbol.
 llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
                                               const tflite::Signature &signature,
                                               const ImportOptions &options, bool sharesSymbols,
@@ -184,13 +205,14 @@ llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
       byName.shapes[name] = given->second;
     std::vector<onnx::Dimension> shape(input.shape.size());
     for (auto [axis, dimension] : llvm::enumerate(shape)) {
-      if (!isGiven || !input.isFree[axis]) {
+      if (!input.isFree[axis] ||
+          (!isGiven && !copyDimFlag(options, getAxisName(name, axis), byName))) {
         dimension.size = input.shape[axis];
-      } else if (sharesSymbols && axis < given->second.size()) {
+      } else if (sharesSymbols && isGiven && axis < given->second.size()) {
         auto [lower, upper] = given->second[axis];
         dimension.name = symbols
                              .try_emplace({static_cast<int64_t>(axis), lower, upper},
-                                          llvm::formatv("{0}.{1}", name, axis))
+                                          getAxisName(name, axis))
                              .first->second;
       }
     }
@@ -223,6 +245,8 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
   SiteNumbers sites = manifest ? SiteNumbers(*manifest) : SiteNumbers();
   support::Error error;
   std::optional<SmallVector<Shape>> tried;
+  std::unique_ptr<FunctionBuilder> best;
+  // Symbols are shared only if that spares the graph all its guards, or if it cannot do without.
   for (bool sharesSymbols : {false, true}) {
     auto shapes = bindShapes(file.getModel().subgraphs[chosen.subgraph], chosen, options,
                              sharesSymbols, names);
@@ -230,16 +254,20 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
       return refuseModel(path, {llvm::toString(shapes.takeError())});
     if (std::exchange(tried, *shapes) == *shapes)
       break;
-    FunctionBuilder builder(module.getContext(), file, sites, chosen, graphName);
-    if (support::Status status = builder.build(*shapes); !status) {
+    auto builder = std::make_unique<FunctionBuilder>(module.getContext(), file, sites, chosen,
+                                                     graphName, options, names);
+    if (support::Status status = builder->build(*shapes); !status)
       error = status.error();
-      continue;
-    }
-    if (!manifest)
-      return llvm::make_error<ImportError>(manifest.error());
-    ImportedGraph graph = builder.release(std::move(*manifest));
-    module.push_back(graph.function);
-    return graph;
+    else if (!best || !builder->hasGuards())
+      best = std::move(builder);
+    if (best && !best->hasGuards())
+      break;
   }
-  return refuseModel(path, error);
+  if (!best)
+    return refuseModel(path, error);
+  if (!manifest)
+    return llvm::make_error<ImportError>(manifest.error());
+  ImportedGraph graph = best->release(std::move(*manifest));
+  module.push_back(graph.function);
+  return graph;
 }

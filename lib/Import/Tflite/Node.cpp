@@ -26,6 +26,22 @@ FailureOr<Axes> Node::knownInts(size_t input, StringRef what) {
   return checkStatic(*dims, ("'" + what + "'").str());
 }
 
+FailureOr<Shape> Node::readSizes(size_t input, StringRef what, int64_t count, int64_t least) {
+  FailureOr<Shape> sizes = knownDims(input, what, count);
+  if (failed(sizes) || failed(checkSizes(*sizes, what, least)))
+    return failure();
+  return sizes;
+}
+
+FailureOr<Shape> Node::readShape(size_t input) {
+  FailureOr<Shape> shape = knownDims(input, "shape");
+  if (failed(shape) || failed(checkSizes(*shape, "shape")))
+    return failure();
+  if (std::optional<std::string> problem = findShapeProblem(*shape))
+    return refuse("{0}", *problem);
+  return shape;
+}
+
 FailureOr<int64_t> Node::knownAxis(size_t input, int64_t rank) {
   if (failed(knownDims(input, "axis", 1)))
     return failure();
@@ -100,10 +116,9 @@ LogicalResult Node::yield(FailureOr<Value> value, Activation activation) {
   Type element = succeeded(value) ? getOutputElement(outputs.size()) : Type();
   if (!element)
     return failure();
-  // LiteRT's layers ignore any other activation, so no working model relies on one.
   std::optional<std::pair<float, float>> bounds = getBounds(activation);
   if (!bounds)
-    return refuse("the fused activation {0} is not supported", static_cast<int>(activation));
+    return yield(activate(*value, activation));
   const tflite::Tensor &declared = scope.subgraph.tensors[source.outputs[outputs.size()]];
   FailureOr<Tensor> output = scope.wrap(*this, declared, *value);
   if (failed(output))

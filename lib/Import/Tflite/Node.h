@@ -36,6 +36,10 @@ public:
   FailureOr<Axes> knownInts(size_t input, StringRef what);
   /// Such an input with `count` elements.
   FailureOr<Shape> knownDims(size_t input, StringRef what, int64_t count);
+  /// `count` sizes, each at least `least`.
+  FailureOr<Shape> readSizes(size_t input, StringRef what, int64_t count, int64_t least = 0);
+  /// The sizes of a tensor that the node makes.
+  FailureOr<Shape> readShape(size_t input);
   FailureOr<int64_t> knownAxis(size_t input, int64_t rank);
 
   LogicalResult checkRank(size_t input, int64_t least, int64_t most = maxRank);

@@ -14,7 +14,7 @@ const OperatorTable &OperatorTable::get() {
          {addCallOperators, addControlOperators, addElementwiseOperators, addIndexingOperators,
           addLayerOperators, addMovementOperators, addRecurrentOperators, addReductionOperators,
           addSelectionOperators, addShapeOperators, addSignalOperators, addSlicingOperators,
-          addVariableOperators})
+          addRandomOperators, addTransposedOperators, addVariableOperators})
       addFamily(table);
     return table;
   }();

@@ -38,11 +38,13 @@ void addElementwiseOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
 void addLayerOperators(OperatorTable &table);
 void addMovementOperators(OperatorTable &table);
+void addRandomOperators(OperatorTable &table);
 void addRecurrentOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
 void addShapeOperators(OperatorTable &table);
 void addSignalOperators(OperatorTable &table);
 void addSlicingOperators(OperatorTable &table);
+void addTransposedOperators(OperatorTable &table);
 void addVariableOperators(OperatorTable &table);
 
 /// The real numbers of a layer's weights. With a float input, old converters declare signed bytes

@@ -19,17 +19,8 @@ LogicalResult importShape(Node &node) {
 
 LogicalResult importRank(Node &node) { return yieldDims(node, {}, Dim(node[0].rank())); }
 
-FailureOr<Shape> readShape(Node &node, size_t input) {
-  FailureOr<Shape> shape = node.knownDims(input, "shape");
-  if (failed(shape) || failed(node.checkSizes(*shape, "shape")))
-    return failure();
-  if (std::optional<std::string> problem = findShapeProblem(*shape))
-    return node.refuse("{0}", *problem);
-  return shape;
-}
-
 LogicalResult importBroadcastArgs(Node &node) {
-  FailureOr<Shape> first = readShape(node, 0), shape = readShape(node, 1);
+  FailureOr<Shape> first = node.readShape(0), shape = node.readShape(1);
   if (failed(first) || failed(shape) || failed(shape = node.checkBroadcast({*first, *shape})))
     return failure();
   return yieldDims(node, Dim(std::ssize(*shape)), *shape);
@@ -60,7 +51,7 @@ LogicalResult importExpandDims(Node &node) {
 }
 
 LogicalResult importBroadcastTo(Node &node) {
-  FailureOr<Shape> shape = readShape(node, 1);
+  FailureOr<Shape> shape = node.readShape(1);
   if (failed(shape))
     return failure();
   if (broadcastAnyRank({node[0].shape(), *shape}) != *shape)
@@ -77,7 +68,7 @@ LogicalResult importTile(Node &node) {
 }
 
 LogicalResult importFill(Node &node) {
-  FailureOr<Shape> shape = readShape(node, 0);
+  FailureOr<Shape> shape = node.readShape(0);
   FailureOr<Value> value = node.getScalar(1);
   return failed(shape) || failed(value) ? failure() : node.yield(node.broadcast(*value, *shape));
 }

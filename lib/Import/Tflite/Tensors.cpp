@@ -81,7 +81,7 @@ static FailureOr<Parameters> buildBlockParameters(NodeBase &node, Scope &scope,
   const tflite::Quantization &given = tensor.quantization;
   if (!tensor.isConstant() || given.blockZeros >= 0)
     return node.refuse(
-        "tensor '{0}': only constants with no zero points may be quantized in blocks",
+        "tensor '{0}': only constants whose zero points are 0 may be quantized in blocks",
         tensor.uniqueName);
   Shape blocks(tensor.shape.begin(), tensor.shape.end());
   blocks.back() = tensor.shape.back() / given.blockSize;

@@ -1,6 +1,7 @@
 // Parses the messages of an ONNX file. The case labels are the field numbers of its schema.
 #include "Parser.h"
 
+#include "NodeOrder.h"
 #include "Protobuf.h"
 #include "inlay/Model/Onnx/TensorProto.h"
 #include "inlay/Support/Limits.h"
@@ -95,6 +96,7 @@ public:
     if (!hasGraph || model.opsets.empty())
       failDamaged(hasGraph ? "it names no operator set" : "it holds no graph");
     sortByVersion(model.opsets);
+    orderNodes(model);
     return model;
   }
 
@@ -131,7 +133,7 @@ private:
 
   template <typename T> std::shared_ptr<const T> share(T item) {
     charge(sizeof(T));
-    return std::make_shared<const T>(std::move(item));
+    return std::make_shared<T>(std::move(item));
   }
 
   void addIntegers(std::vector<int64_t> &list, Message &message) {

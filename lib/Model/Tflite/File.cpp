@@ -2,9 +2,13 @@
 #include "inlay/Model/Tflite/File.h"
 
 #include "../Extent.h"
+#include "Liveness.h"
 #include "Require.h"
+#include "inlay/Model/Digest.h"
+#include "inlay/Model/Tflite/Operators.h"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 namespace inlay::tflite {
@@ -207,11 +211,38 @@ private:
     return result;
   }
 
+  /// A writer that has no zero points may leave their index at its default, which is 0. Tensor 0 is
+  /// meant only if it is a constant that has an integer for each scale.
+  bool hasBlockZeros(const Tensor &tensor, const std::vector<Tensor> &all) {
+    const Quantization &given = tensor.quantization;
+    if (given.blockZeros < 0)
+      return false;
+    const Tensor &zeros = all[given.blockZeros], &scales = all[given.blockScales];
+    spend(zeros.shape.size() + scales.shape.size());
+    auto countElements = [](const Tensor &list) {
+      return std::accumulate(list.shape.begin(), list.shape.end(), uint64_t{1}, std::multiplies());
+    };
+    if (given.blockZeros == 0 &&
+        (!zeros.isConstant() || onnx::isFloatType(getDataType(zeros.type)) ||
+         zeros.quantization.blockSize != 0 || countElements(zeros) != countElements(scales)))
+      return false;
+    spend(zeros.stored.size());
+    return zeros.stored.empty() || zeros.stored.find_first_not_of('\0') != std::string_view::npos;
+  }
+
+  std::vector<Tensor> parseTensors(const schema::Subgraph &table) {
+    std::vector<Tensor> all = parseEach(table.tensors(), "tensor", [&](auto &tensor) {
+      return parseTensor(tensor, count(table.tensors()));
+    });
+    for (Tensor &tensor : all)
+      if (!hasBlockZeros(tensor, all))
+        tensor.quantization.blockZeros = -1;
+    return all;
+  }
+
   Subgraph parseSubgraph(const schema::Subgraph &table) {
     size_t tensors = count(table.tensors());
-    return {view(table.name()),
-            parseEach(table.tensors(), "tensor",
-                      [&](auto &tensor) { return parseTensor(tensor, tensors); }),
+    return {view(table.name()), parseTensors(table),
             parseIndices(table.inputs(), tensors, /*mayOmit=*/false),
             parseIndices(table.outputs(), tensors, /*mayOmit=*/false),
             parseEach(table.operators(), "operator",
@@ -273,6 +304,7 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   if (std::optional<std::string> problem = reader::findExtentProblem(result.model))
     return support::Error{"'" + path + "' is too large: " + *problem, support::ErrorKind::TooLarge};
   assignUniqueNames(result.model);
+  markUnusedOperators(result.model);
   return result;
 }
 

@@ -78,12 +78,21 @@ private:
     addTensors(node.inputs, spec);
     addTensors(node.intermediates);
     addTensors(node.outputs);
+    if (node.code == Builtin::QUANTIZE)
+      addInt32Quantization(node);
     // The importer may pass integers on where scales are equal, so that is part of the structure.
     if (!spec || spec->trait != reader::Trait::Requantizes)
       addEqualities(node);
     for (size_t callee : reader::getCallees(*node.table))
       if (callee != subgraphs.front() && called.insert(callee).second)
         subgraphs.push_back(callee);
+  }
+
+  void addInt32Quantization(const Operator &node) {
+    for (const std::vector<int32_t> *list : {&node.inputs, &node.outputs})
+      for (int32_t index : *list)
+        if (index >= 0 && isQuantizedInt32(subgraph->tensors[index]))
+          addQuantization(subgraph->tensors[index]);
   }
 
   void addEqualities(const Operator &node) {

@@ -95,7 +95,7 @@ const OperatorSpec operators[] = {
      1,
      {activation("condition", bools), activation("x", same(moved)), activation("y", same(moved))}},
     {"CAST", 1, {activation("input", any)}},
-    {"QUANTIZE", 1, {activation("input", floats)}, Trait::Requantizes},
+    {"QUANTIZE", 1, {activation("input", any)}, Trait::Requantizes},
     {"DEQUANTIZE", 1, {activation("input", floats)}},
     {"DENSIFY", 1, {activation("input", any)}},
     {"FAKE_QUANT", 1, {activation("input", floats)}},
@@ -153,6 +153,10 @@ const OperatorSpec operators[] = {
      {structure("output_shape", indices), learned("weights", any), activation("input", any),
       bias("bias", any).optional()},
      Trait::Requantizes},
+    {"custom.Convolution2DTransposeBias",
+     1,
+     {activation("input", any), learned("weights", any), bias("bias", any)},
+     Trait::Requantizes},
     {"FULLY_CONNECTED",
      1,
      {activation("input", any), learned("filter", any), bias("bias", any).optional()},
@@ -188,6 +192,11 @@ const OperatorSpec operators[] = {
      {activation("input", moved), structure("block_shape", indices), structure("crops", indices)}},
     {"DEPTH_TO_SPACE", 1, {activation("input", moved)}},
     {"SPACE_TO_DEPTH", 1, {activation("input", moved)}},
+
+    // Random numbers.
+    {"RANDOM_UNIFORM", 1, {structure("shape", indices)}},
+    {"RANDOM_STANDARD_NORMAL", 1, {structure("shape", indices)}},
+    {"MULTINOMIAL", 1, {activation("logits", floats), structure("num_samples", indices)}},
 
     // Recurrent layers.
     {"LSTM",
@@ -328,6 +337,11 @@ bool isQuantized(const Tensor &tensor) {
          (tensor.quantization.blockSize != 0 ||
           std::ranges::any_of(tensor.quantization.scales,
                               [&](float scale) { return scale != 0 || tensor.isConstant(); }));
+}
+
+bool isQuantizedInt32(const Tensor &tensor) {
+  const std::vector<float> &scales = tensor.quantization.scales;
+  return tensor.type == TensorType::INT32 && scales.size() == 1 && scales.front() != 0;
 }
 
 bool isWeightByDefault(const Tensor &tensor) {

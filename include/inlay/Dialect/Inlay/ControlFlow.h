@@ -27,6 +27,9 @@ std::optional<SmallVector<Value>> buildLoop(OpBuilder &builder, Location loc,
                                             const std::optional<Dim> &count, Value condition,
                                             ValueRange initial, LoopBodyBuilder body);
 
+/// The iteration numbers of the loops around a block that is being built, from the inside out.
+SmallVector<Dim> getIterations(Block &block);
+
 /// Both bodies must give tensors of the same types.
 std::optional<SmallVector<Value>>
 buildIf(OpBuilder &builder, Location loc, Value condition,

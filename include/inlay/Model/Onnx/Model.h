@@ -66,6 +66,10 @@ struct Node {
   std::vector<KeyValue> metadata;
   /// How many inputs the file lists, if a restored bias has been added to them.
   size_t inputsInFile = 0;
+  /// No output of its graph or function depends on it.
+  bool isUnused = false;
+  /// A name that it reads and that depends on its own outputs; empty if there is none.
+  std::string_view cyclicInput = {};
 };
 
 /// What an exporter has noted about one value of a graph.
@@ -76,6 +80,7 @@ struct ValueNote {
 
 struct Graph {
   std::string_view name;
+  /// Each comes after those whose outputs it needs, whatever their order in the file.
   std::vector<Node> nodes;
   std::vector<Tensor> initializers;
   std::vector<ValueInfo> inputs, outputs;

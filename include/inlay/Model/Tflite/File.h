@@ -25,7 +25,7 @@ struct Quantization {
   std::vector<int64_t> zeros;
   int64_t axis = 0;
   /// If not 0, each run of this many along the last axis has its own scale and zero point, which
-  /// are then tensors of the subgraph. That of the zero points may be -1.
+  /// are then tensors of the subgraph. That of the zero points is -1 if they are all 0.
   int64_t blockSize = 0;
   int32_t blockScales = -1, blockZeros = -1;
 
@@ -62,6 +62,8 @@ struct Operator {
   std::vector<int32_t> inputs, outputs, intermediates;
   /// Has the options. The subgraphs that they name exist.
   const schema::Operator *table = nullptr;
+  /// Neither an output of its subgraph nor any state depends on it.
+  bool isUnused = false;
 };
 
 /// A signature's name for a tensor of its subgraph.

@@ -21,6 +21,8 @@ const OperatorSpec *findOperator(const Operator &node);
 onnx::DataType getDataType(TensorType type);
 /// Whether its integers stand for real numbers. Converters write a scale of 0 for "they do not".
 bool isQuantized(const Tensor &tensor);
+/// Whether it is int32 with one scale. Only a QUANTIZE reads or writes those as real numbers.
+bool isQuantizedInt32(const Tensor &tensor);
 /// Whether a constant is a weight at any operand: it is quantized, or holds several floats. Any
 /// other constant is a weight only as a bias.
 bool isWeightByDefault(const Tensor &tensor);
