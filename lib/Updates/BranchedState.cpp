@@ -58,6 +58,8 @@ static std::optional<Dim> getHeldSize(Value count) {
 /// What a size of the slice of a padded result is after this body has run.
 static std::optional<Dim> getSizeAfter(IfOp branch, size_t body, const Dim &size,
                                        const Dim &padded) {
+  if (size == padded)
+    return size;
   for (OpResult count : branch.getResults())
     for (Operation *user : count.getUsers())
       if (auto bind = dyn_cast<BindOp>(user);

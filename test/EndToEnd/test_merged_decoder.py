@@ -92,9 +92,10 @@ def test_without_state_its_first_pass_seeds_the_other(model, binary):
     advance(session, oracle, 4, 5)
 
 
-def test_half_precision(tmp_path):
+def test_half_precision_and_one_row(tmp_path):
     model = merged.export(tmp_path / "net.onnx", np.float16)
-    session = Session(tools.compile_model(model, tmp_path / "net.inlay", *TIED, "--verify-each"))
+    flags = ["--dim=batch=1", *TIED[1:], "--verify-each"]
+    session = Session(tools.compile_model(model, tmp_path / "net.inlay", *flags))
     oracle = merged.Oracle(model, ENCODED[:1, :9].astype(np.float16))
     for start, end in [(0, 3), (3, 4), (4, 5)]:
         advance(session, oracle, start, end, 2e-3)
