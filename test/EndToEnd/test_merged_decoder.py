@@ -9,6 +9,7 @@ from Harness.tensors import MODEL_TOLERANCE, difference
 
 DIMS = ["--dim=batch=1:2", "--dim=seq=1:300", "--dim=past=0:400", "--dim=source=1:500"]
 TIED = [*DIMS, "--dim=kept=source+0", merged.STATE]
+WEIGHT_BYTES = 4 * merged.WIDTH * (2 * merged.WORDS + 6 * merged.WIDTH)
 RANDOM = np.random.default_rng(0)
 TEXT = RANDOM.integers(0, merged.WORDS, (2, 310))
 ENCODED = RANDOM.standard_normal((2, 500, merged.WIDTH), np.float32)
@@ -54,8 +55,19 @@ def test_a_step_copies_neither_cache(model, binary):
 
 def test_the_weights_are_stored_once(model, binary):
     chunks = {chunk["kind"]: chunk["bytes"] for chunk in sections.inspect(binary)["chunks"]}
-    weights = 4 * merged.WIDTH * (2 * merged.WORDS + 6 * merged.WIDTH)
-    assert weights <= chunks["frozen weights"] < 1.03 * weights
+    assert WEIGHT_BYTES <= chunks["frozen weights"] < 1.03 * WEIGHT_BYTES
+
+
+def test_a_section_reaches_both_branches(model, tmp_path):
+    binary = tools.compile_model(model, tmp_path / "net.inlay", *TIED, "--updatable=*")
+    tuned = merged.export(tmp_path / "tuned.onnx", seed=1)
+    path = sections.make(binary, tuned)
+    assert path.stat().st_size < 1.1 * WEIGHT_BYTES
+    session, oracle = Session(binary), merged.Oracle(tuned, ENCODED[:1, :9])
+    section = session.create("SectionOpenPath", session.context, bytes(path), None)
+    session.call("ContextApplySection", session.context, None, section)
+    advance(session, oracle, 0, 3)
+    advance(session, oracle, 3, 4)
 
 
 def test_the_wrong_branch_is_refused_and_changes_nothing(model, binary):

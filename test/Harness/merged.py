@@ -15,9 +15,9 @@ CACHES = [f"{side}.{part}" for side in ("encoder", "decoder") for part in ("key"
 STATE = "--state=past.*=present.*"
 
 
-def export(path: Path, dtype: DTypeLike = np.float32) -> Path:
+def export(path: Path, dtype: DTypeLike = np.float32, seed: int = 0) -> Path:
     """Its symbols are `batch`, `seq` and `past`, and `source` and `kept` for the encoder."""
-    g = Graph()
+    g = Graph(seed)
     ids = g.input("batch", "seq", dtype=np.int64, name="ids")
     encoded = g.input("batch", "source", WIDTH, dtype=dtype, name="encoded")
     use_cache = g.input(1, dtype=np.bool_, name="use_cache_branch")
