@@ -26,8 +26,10 @@ LogicalResult NodeBase::checkRankOf(StringRef name, Value input, int64_t least, 
   int64_t rank = getRank(input);
   if (rank >= least && rank <= most)
     return success();
+  // The shape is passed as text, since a wrong rank is a misfit whichever of its sizes vary.
   return refuseMisfit("input '{0}' must have rank {1}{2}, but has the shape {3}", name, least,
-                      least == most ? "" : " to " + std::to_string(most), getShape(input));
+                      least == most ? "" : " to " + std::to_string(most),
+                      toString(getShape(input)));
 }
 
 LogicalResult NodeBase::checkShapeOf(StringRef name, Value &input, ArrayRef<Dim> expected) {

@@ -71,6 +71,15 @@ def test_a_branch_that_does_not_fit_fails_only_if_taken(g, tmp_path):
         session.run(np.ones((2, 6)), True)
 
 
+def test_a_wrong_rank_is_a_misfit_whichever_sizes_vary(g, tmp_path):
+    x, taken = g.input("n", 2, 2), g.input(dtype=np.bool_)
+    g.output(*branch(g, taken, lambda: [g.op("Gemm", x, x)], lambda: [g.op("Neg", x)]))
+    session = Session(compile_graph(g, tmp_path, "--dim=n=1:4"))
+    assert session.run(np.ones((3, 2, 2)), False)[0].tolist() == [[[-1] * 2] * 2] * 3
+    with pytest.raises(CallError, match=r"\(If\).*must have rank 2"):
+        session.run(np.ones((3, 2, 2)), True)
+
+
 def test_a_branch_that_cannot_be_compiled_is_refused(g, tmp_path):
     x, taken = g.input(6), g.input(dtype=np.bool_)
     g.output(*branch(g, taken, lambda: [g.op("Relu", x, unheard=1)], lambda: [x]))
