@@ -98,6 +98,7 @@ public:
   Importer(MLIRContext &context, const CompileOptions &options)
       : context(context), options(options.import),
         hasUpdatableWeights(!options.updates.updatable.empty()) {
+    this->options.hasState = !options.states.empty();
     models.module = ModuleOp::create(UnknownLoc::get(&context));
   }
 
@@ -226,7 +227,7 @@ private:
   }
 
   MLIRContext &context;
-  const ImportOptions &options;
+  ImportOptions options;
   bool hasUpdatableWeights;
   Models models;
   ImportedNames names;

@@ -41,7 +41,7 @@ struct AuthoringEncoder : EncoderBase<AuthoringEncoder> {
   }
 
   Offset<fb::CheckpointName> encode(const CheckpointName &name) {
-    return fb::CreateCheckpointName(builder, encode(name.name), name.isTransposed);
+    return fb::CreateCheckpointName(builder, encode(name.name), name.isTransposed, name.part);
   }
 
   Offset<fb::Site> encode(const Site &site) {
@@ -51,7 +51,8 @@ struct AuthoringEncoder : EncoderBase<AuthoringEncoder> {
     if (const auto &layer = site.linear)
       linear =
           fb::CreateLinearLayer(builder, layer->inFeatures, layer->outFeatures, layer->isOutByIn);
-    return fb::CreateSite(builder, site.number, path, names, site.isFolded, linear);
+    auto parts = site.partSizes.empty() ? 0 : builder.CreateVector(site.partSizes);
+    return fb::CreateSite(builder, site.number, path, names, site.isFolded, linear, parts, site.gainMean);
   }
 
   Offset<fb::OriginWeight> encode(const OriginWeight &weight) {
@@ -93,7 +94,7 @@ struct AuthoringDecoder {
   static Hash decode(const fb::Hash &hash) { return {hash.low(), hash.high()}; }
   static RawUse decode(const fb::RawUse &use) { return {use.graph(), use.site()}; }
   static CheckpointName decode(const fb::CheckpointName &name) {
-    return {name.name()->str(), name.isTransposed()};
+    return {name.name()->str(), name.isTransposed(), name.part()};
   }
 
   static Site decode(const fb::Site &site) {
@@ -101,6 +102,9 @@ struct AuthoringDecoder {
                    site.isFolded()};
     if (const fb::LinearLayer *layer = site.linear())
       result.linear = {layer->inFeatures(), layer->outFeatures(), layer->isOutByIn()};
+    if (const auto *parts = site.partSizes())
+      result.partSizes.assign(parts->begin(), parts->end());
+    result.gainMean = site.gainMean();
     return result;
   }
 

@@ -7,6 +7,7 @@ add_library(InlayModel STATIC
   Onnx/Dataflow.cpp
   Onnx/ExportRecord.cpp
   Onnx/File.cpp
+  Onnx/FusedNames.cpp
   Onnx/Manifest.cpp
   Onnx/NodeOrder.cpp
   Onnx/Operators.cpp

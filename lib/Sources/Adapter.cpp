@@ -3,6 +3,7 @@
 #include "AdapterTensors.h"
 #include "Names.h"
 
+#include <numeric>
 #include <set>
 
 namespace inlay::sources {
@@ -39,46 +40,76 @@ void checkFactors(const Factors &factors, const LayerSettings &settings) {
            ", which is not what 'r' and 'rank_pattern' give it");
 }
 
-/// The factor, transposed, scaled and filled up with zeros to the slot's rank.
-Array fitFactor(const format::RawTensor &slot, const Factors &factors, double scaling) {
+/// A layer that an adapter may name.
+struct Layer {
+  /// What the adapter may call it.
+  std::vector<std::string> paths;
+  const format::OriginWeight *matrix = nullptr;
+  const format::Site *site = nullptr;
+  std::vector<uint32_t> slots = {};
+  /// As `CheckpointName::part`. The layers that a matrix joins share its slot: each has an equal
+  /// part of the rank, and its own columns of B.
+  uint32_t part = 0;
+};
+
+/// Puts the factor, transposed and scaled, into the slot's `values`, which start as zeros.
+void fitFactor(const format::RawTensor &slot, const Layer &layer, const Factors &factors,
+               double scaling, std::vector<float> &values) {
   bool isA = slot.role == Role::LoraA;
   const Offer &factor = isA ? factors.a : factors.b;
   int64_t rank = factors.a.array->shape[0], room = slot.dims.at(isA ? 1 : 0);
+  int64_t features = slot.dims.at(isA ? 0 : 1), firstRank = 0, firstFeature = 0;
+  if (layer.part != 0) {
+    const std::vector<int64_t> &sizes = layer.site->partSizes;
+    room /= std::ssize(sizes);
+    firstRank = room * (layer.part - 1);
+    if (!isA) {
+      if (!layer.site->hasPartsOf(features))
+        refuse("the base is damaged: the parts of a layer do not add up; compile it again");
+      firstFeature = std::accumulate(sizes.begin(), sizes.begin() + layer.part - 1, int64_t{0});
+      features = sizes[layer.part - 1];
+    }
+  }
   if (rank > room)
     refuse(quote(factor.name) + " has rank " + std::to_string(rank) + ", and its slot has rank " +
            std::to_string(room) + "; compile the base with --lora-rank " + std::to_string(rank));
-  Shape shape = isA ? Shape{rank, slot.dims.at(0)} : Shape{slot.dims.at(1), rank};
+  Shape shape = isA ? Shape{rank, features} : Shape{features, rank};
   requireFloats(factor.name, *factor.array, shape, "the layer " + quote(slot.path));
 
-  std::vector<float> given = getFloats(*factor.array), values(slot.dims[0] * slot.dims[1]);
+  std::vector<float> given = getFloats(*factor.array);
+  values.resize(slot.dims[0] * slot.dims[1]);
+  int64_t first = isA ? firstRank : firstRank * slot.dims[1] + firstFeature;
   for (int64_t row = 0; row < shape[0]; ++row)
     for (int64_t column = 0; column < shape[1]; ++column)
-      values[column * slot.dims[1] + row] =
+      values[first + column * slot.dims[1] + row] =
           static_cast<float>(given[row * shape[1] + column] * (isA ? 1 : scaling));
-  Array value = convert(makeArray(slot.dims, values), slot.type);
-  requireFinite(factor.name, value);
-  return value;
 }
 
-struct Layer {
-  const format::OriginWeight *matrix = nullptr;
-  std::vector<uint32_t> slots;
-};
-
 /// The layers with no slot are there too, so that none is mistaken for one of a similar name.
-std::map<std::string, Layer> listLayers(const format::Provenance &base, uint32_t graph) {
-  std::map<std::string, Layer> layers;
-  std::map<uint32_t, const format::OriginWeight *> matrices;
+std::vector<Layer> listLayers(const format::Provenance &base, uint32_t graph) {
+  std::map<std::string, Layer> wholes;
+  std::map<uint32_t, Layer> matrices;
   for (const format::OriginWeight &weight : base.origins[graph].weights)
     for (const format::Site &site : weight.sites)
       if (site.linear)
-        layers[site.modulePath].matrix = matrices[site.number] = &weight;
+        wholes[site.modulePath] = matrices[site.number] = {{}, &weight, &site};
   for (uint32_t index = 0; index < base.raw.size(); ++index) {
     const format::RawTensor &raw = base.raw[index];
     auto use = std::ranges::find(raw.uses, graph, &format::RawUse::graph);
     if ((raw.role == Role::LoraA || raw.role == Role::LoraB) && use != raw.uses.end()) {
-      layers[raw.path].matrix = matrices[use->site];
-      layers[raw.path].slots.push_back(index);
+      matrices[use->site].slots.push_back(index);
+      wholes[raw.path] = matrices[use->site];
+    }
+  }
+  std::vector<Layer> layers;
+  for (const auto &[path, whole] : wholes) {
+    layers.emplace_back(whole).paths = {path};
+    for (uint32_t part = 1; whole.site && part <= whole.site->partSizes.size(); ++part) {
+      Layer &layer = layers.emplace_back(whole);
+      layer.part = part;
+      for (const format::CheckpointName &entry : whole.site->checkpointNames)
+        if (entry.part == part)
+          layer.paths.push_back(getModule(entry.name));
     }
   }
   return layers;
@@ -102,6 +133,34 @@ void requireNoFoldedCall(Matcher &matcher, uint32_t graph, const std::string &la
              quote(weight.name) + " if it does not come from a call of the layer");
 }
 
+/// Collects the values of one graph's slots.
+struct SlotFiller {
+  const format::Provenance &base;
+  std::map<uint32_t, GraphUpdate> &graphs;
+  uint32_t graph;
+  std::map<uint32_t, std::vector<float>> values = {};
+  std::set<uint32_t> filledWhole = {};
+
+  void add(uint32_t index, const Layer &layer, const Factors &factors, double scaling) {
+    const format::RawTensor &slot = base.raw[index];
+    const std::string &name = (slot.role == Role::LoraA ? factors.a : factors.b).name;
+    if (filledWhole.contains(index))
+      refuse(quote(name) + " adapts a part of " + quote(slot.path) +
+             ", which the adapter also has whole; remove one or the other");
+    if (layer.part == 0)
+      filledWhole.insert(index);
+    bool isFirst = !values.contains(index);
+    fitFactor(slot, layer, factors, scaling, values[index]);
+    NewValue &entry = graphs[graph].values[index];
+    entry.value = convert(makeArray(slot.dims, values[index]), slot.type);
+    requireFinite(name, entry.value);
+    entry.sourceName += (isFirst ? "" : " + ") + name;
+    // An adapter that was never trained has a random A, and zeros in B.
+    entry.equalsBase = (isFirst || entry.equalsBase) && isFloat(factors.b.array->type) &&
+                       isZero(*factors.b.array);
+  }
+};
+
 void fillSlots(Matcher &matcher, const AdapterTensors &contents, const AdapterConfig &config) {
   std::vector<std::string> names;
   std::vector<LayerSettings> settings;
@@ -111,31 +170,25 @@ void fillSlots(Matcher &matcher, const AdapterTensors &contents, const AdapterCo
   }
   std::set<std::string> placed;
   for (uint32_t graph : matcher.graphs) {
-    std::map<std::string, Layer> layers = listLayers(matcher.base, graph);
+    std::vector<Layer> layers = listLayers(matcher.base, graph);
     std::vector<std::vector<std::string>> paths;
-    paths.reserve(layers.size());
-    for (const auto &entry : layers)
-      paths.push_back({entry.first});
+    std::ranges::transform(layers, std::back_inserter(paths), &Layer::paths);
     std::vector<std::optional<NameMatch>> matches = matchNames(names, paths);
-    for (size_t i = 0; i < paths.size(); ++i) {
-      if (!matches[i])
+    SlotFiller filler = {matcher.base, matcher.update.graphs, graph};
+    for (size_t i = 0; i < layers.size(); ++i) {
+      const std::optional<NameMatch> &found = matches[i];
+      if (!found)
         continue;
-      const std::string &name = *placed.insert(names[matches[i]->source]).first;
+      const std::string &name = *placed.insert(names[found->source]).first;
       const Factors &factors = contents.layers.at(name);
-      const Layer &layer = layers[paths[i].front()];
+      const Layer &layer = layers[i];
       if (layer.slots.empty())
         refuseForNoSlot(name, factors);
-      requireNoFoldedCall(matcher, graph, paths[i].front(), factors);
+      requireNoFoldedCall(matcher, graph, layer.paths[found->choice], factors);
       if (layer.matrix)
         matcher.claim(factors.a.name, graph, *layer.matrix);
-      for (uint32_t index : layer.slots) {
-        const format::RawTensor &slot = matcher.base.raw[index];
-        Array value = fitFactor(slot, factors, settings[matches[i]->source].scaling);
-        // An adapter that was never trained has a random A, and zeros in B.
-        bool addsNothing = isFloat(factors.b.array->type) && isZero(*factors.b.array);
-        matcher.update.graphs[graph].values[index] = {
-            std::move(value), (slot.role == Role::LoraA ? factors.a : factors.b).name, addsNothing};
-      }
+      for (uint32_t index : layer.slots)
+        filler.add(index, layer, factors, settings[found->source].scaling);
     }
   }
   for (const auto &[name, factors] : contents.layers)

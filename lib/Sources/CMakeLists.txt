@@ -1,7 +1,8 @@
 add_library(InlaySources STATIC Adapter.cpp AdapterConfig.cpp AdapterTensors.cpp PythonRegex.cpp
             Arrays.cpp Describe.cpp Files.cpp
             MatchCheckpoint.cpp MatchExport.cpp Matcher.cpp Names.cpp Safetensors.cpp
-            Section.cpp Source.cpp DerivedWeights.cpp Leftovers.cpp)
+            Section.cpp Source.cpp DerivedWeights.cpp JoinedWeights.cpp
+  Leftovers.cpp)
 target_link_libraries(InlaySources PUBLIC InlayTensorIO
                       PRIVATE InlayModel inlay_static nlohmann_json::nlohmann_json)
 if(ZLIB_FOUND)

@@ -4,6 +4,7 @@
 
 #include "Matcher.h"
 
+#include <deque>
 #include <set>
 
 namespace inlay::sources {
@@ -36,6 +37,8 @@ struct CheckpointMatch {
   std::set<std::string> layers = {};
   /// Unmatched tensors that repeat a matched one, as the other name of a tied weight does.
   std::map<std::string, std::string> twins = {};
+  /// The weights that were put together from several of its tensors.
+  std::deque<Array> joined = {};
 };
 
 inline constexpr const char *foldedRemedy =
@@ -43,6 +46,10 @@ inline constexpr const char *foldedRemedy =
 
 /// "a.b." for "a.b", and "" for the root.
 std::string withDot(const std::string &module);
+
+/// The value of a weight that joins several layers'. There is an offer for each part, and at least
+/// one has an array. Refuses unless all have.
+Array joinParts(const Target &target, const std::vector<Offer> &parts);
 
 /// Sorts the tensors that matched no name into the update's redundant and ignored ones, and refuses
 /// any that may belong to a weight which would keep the base's value. Fills in `twins`.

@@ -109,6 +109,8 @@ private:
       const format::OriginWeight &weight = *target->weight;
       if (!weight.sites.empty())
         openOfProfile[getProfile(weight.dims)].push_back(target);
+      if (const auto &layer = target->site.linear; layer && !isFloat(weight.type))
+        openOfProfile[getProfile({layer->inFeatures, layer->outFeatures})].push_back(target);
       for (const format::Hash &digest : {weight.stored, weight.asF16, weight.asBF16})
         openOfDigest.emplace(digest, target);
       if (!weight.sites.empty() && !target->isRestoredBias() && getModule(weight.name).empty())
@@ -246,6 +248,19 @@ private:
             isFloat(array.type))
           return target;
     }
+    return findPackedTarget(array);
+  }
+
+  /// Open bytes that may hold the elements of a matrix in 4 or 2 bits each.
+  const Target *findPackedTarget(const Array &array) const {
+    if (!isFloat(array.type) || getProfile(array.shape).size() < 2)
+      return nullptr;
+    uint64_t count = countElements(array.shape);
+    for (const auto &[profile, targets] : openOfProfile)
+      if (uint64_t bytes = countElements(profile); bytes * 2 == count || bytes * 4 == count)
+        for (const Target *target : targets)
+          if (target->weight->type == ElementType::U8)
+            return target;
     return nullptr;
   }
 
@@ -256,7 +271,7 @@ private:
       return;
     refuse(quote(name) + " matches no weight by name, while " + target->getLabel() +
            ", which it could fill, would keep the base's value; " +
-           (target->site.isFolded
+           (target->site.isFolded || !isFloat(target->weight->type)
                 ? "give a retrained export"
                 : "save it under the names that the model had when it was exported (in "
                   "transformers, with save_original_format=False)") +

@@ -2,6 +2,8 @@
 #include "CheckpointMatch.h"
 #include "Names.h"
 
+#include <numeric>
+
 namespace inlay::sources {
 namespace {
 
@@ -55,22 +57,39 @@ private:
   }
 
   void matchTargets(std::span<Target> targets) {
-    std::vector<std::vector<std::string>> choices(targets.size());
-    for (size_t i = 0; i < targets.size(); ++i)
-      for (const format::CheckpointName &name : targets[i].site.checkpointNames)
-        choices[i].push_back(name.name);
+    // Each target is matched whole, and then each of its parts.
+    std::vector<std::vector<format::CheckpointName>> wanted;
+    std::vector<std::vector<std::string>> choices;
+    for (const Target &target : targets)
+      for (size_t part = 0; part <= target.site.partSizes.size(); ++part) {
+        wanted.push_back(target.site.checkpointNames);
+        std::erase_if(wanted.back(), [&](const auto &entry) { return entry.part != part; });
+        std::ranges::transform(wanted.back(), std::back_inserter(choices.emplace_back()),
+                               &format::CheckpointName::name);
+      }
     std::vector<std::optional<NameMatch>> matches = matchNames(names, choices);
     std::set<std::pair<std::string, std::string>> prefixes;
-    for (size_t i = 0; i < targets.size(); ++i) {
-      if (!matches[i])
-        continue;
-      const std::string &name = names[matches[i]->source];
-      const format::CheckpointName &choice = targets[i].site.checkpointNames[matches[i]->choice];
-      targets[i].offer = {name, &match.checkpoint.at(name), choice.isTransposed};
-      targets[i].matchedName = choice.name;
+    auto take = [&](Target &target, size_t i) -> Offer {
+      const std::optional<NameMatch> &found = matches[i];
+      if (!found)
+        return {};
+      const std::string &name = names[found->source];
+      const format::CheckpointName &choice = wanted[i][found->choice];
+      target.matchedName = choice.name;
       match.used.insert(name);
       match.layers.insert(getModule(withoutWrappers(name)));
-      prefixes.emplace(matches[i]->graphPrefix, matches[i]->sourcePrefix);
+      prefixes.emplace(found->graphPrefix, found->sourcePrefix);
+      return {name, &match.checkpoint.at(name), choice.isTransposed};
+    };
+    size_t next = 0;
+    for (Target &target : targets) {
+      target.offer = take(target, next++);
+      std::vector<Offer> parts(target.site.partSizes.size());
+      for (Offer &part : parts)
+        part = take(target, next++);
+      if (std::ranges::any_of(parts, &Offer::array))
+        offerJoined(target, parts);
+      requireGainIsNotShifted(target);
     }
     for (Target &target : targets) {
       std::string path = withDot(withoutWrappers(target.site.modulePath));
@@ -79,6 +98,26 @@ private:
           match.layers.insert(
               getModule(target.scopes.emplace_back(theirs + path.substr(ours.size()))));
     }
+  }
+
+  void offerJoined(Target &target, const std::vector<Offer> &parts) {
+    if (!target.isOpen())
+      refuse(quote(target.offer.name) + " and its parts are both there; remove one or the other");
+    target.offer = {parts.front().name, &match.joined.emplace_back(joinParts(target, parts))};
+    for (const Offer &part : std::span(parts).subspan(1))
+      target.offer.name += " + " + part.name;
+  }
+
+  /// Some models multiply by one plus a norm's parameter, and an exporter may have added the two.
+  /// No training moves the mean of a gain as far as that does.
+  static void requireGainIsNotShifted(const Target &target) {
+    if (!target.site.gainMean || target.isOpen() || !isFloat(target.offer.array->type))
+      return;
+    std::vector<float> values = getFloats(*target.offer.array);
+    double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    if (*target.site.gainMean - mean > 0.5)
+      refuse(quote(target.offer.name) + " is far below the base's " + target.getLabel() +
+             ", to which the exporter seems to have added 1; give a retrained export");
   }
 
   /// Only a checkpoint that is a copy of the export's own tensors can supply a weight that the

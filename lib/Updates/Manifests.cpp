@@ -116,7 +116,9 @@ format::OriginWeight describeWeight(const reader::Manifest &manifest,
     const reader::Site &site = manifest.sites[number];
     format::Site copy = {getSiteId(manifest, number), site.modulePath, {}, site.isFolded};
     for (const reader::CheckpointName &name : site.checkpointNames)
-      copy.checkpointNames.push_back({name.name, name.isTransposed});
+      copy.checkpointNames.push_back({name.name, name.isTransposed, name.part});
+    copy.partSizes = site.partSizes;
+    copy.gainMean = site.gainMean;
     if (site.linear)
       copy.linear = {site.linear->inFeatures, site.linear->outFeatures, site.linear->isOutByIn};
     described.sites.push_back(std::move(copy));

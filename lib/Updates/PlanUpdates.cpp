@@ -47,7 +47,7 @@ StringRef getPath(const reader::Manifest &manifest, const reader::Weight &weight
 std::string getLabel(const reader::Manifest &manifest, const reader::Weight &weight) {
   const reader::Site &site = manifest.sites[weight.sites.front()];
   for (const reader::CheckpointName &entry : site.checkpointNames)
-    if (entry.name.starts_with(site.modulePath + "."))
+    if (entry.part == 0 && entry.name.starts_with(site.modulePath + "."))
       return entry.name == weight.name ? weight.name : entry.name + " (" + weight.name + ")";
   return weight.name;
 }
@@ -260,10 +260,13 @@ private:
       return addRaw({layer.path + suffix, element, std::move(shape), role, layer.path},
                     {graph.index, layer.site}, base);
     };
-    uint32_t a = addFactor(".lora_A", {features[0], options.loraRank}, Role::LoraA);
-    uint32_t b = addFactor(".lora_B", {options.loraRank, features[1]}, Role::LoraB);
+    // Each of the layers that a matrix joins has its own share of the slot.
+    int64_t rank = options.loraRank *
+                   std::max<int64_t>(std::ssize(graph.manifest.sites[layer.site].partSizes), 1);
+    uint32_t a = addFactor(".lora_A", {features[0], rank}, Role::LoraA);
+    uint32_t b = addFactor(".lora_B", {rank, features[1]}, Role::LoraB);
     auto slot =
-        SlotAttr::get(&context, StringAttr::get(&context, layer.path), options.loraRank, a, b);
+        SlotAttr::get(&context, StringAttr::get(&context, layer.path), rank, a, b);
     for (MatmulOp product : layer.products)
       InlayDialect::SlotAttrHelper(&context).setAttr(product, slot);
   }

@@ -58,8 +58,11 @@ std::vector<SlotLayer> findSlotLayers(const reader::Manifest &manifest, func::Fu
       const reader::Site &site = manifest.sites[number];
       if (site.linear)
         layer.names.push_back(manifest.weights[site.weight].name);
-      for (const reader::CheckpointName &name : site.checkpointNames)
+      for (const reader::CheckpointName &name : site.checkpointNames) {
         layer.names.push_back(name.name);
+        if (name.part != 0)
+          layer.names.push_back(StringRef(name.name).rsplit('.').first.str());
+      }
     }
     layer.obstacle = locate(layer, sites, manifest, products);
   }

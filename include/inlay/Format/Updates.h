@@ -84,6 +84,7 @@ struct PrepareCode {
 struct CheckpointName {
   std::string name;
   bool isTransposed = false;
+  uint32_t part = 0;
 };
 
 struct LinearLayer {
@@ -97,6 +98,18 @@ struct Site {
   std::vector<CheckpointName> checkpointNames = {};
   bool isFolded = false;
   std::optional<LinearLayer> linear = std::nullopt;
+  std::vector<int64_t> partSizes = {};
+  std::optional<float> gainMean = std::nullopt;
+
+  /// Whether the parts make up exactly this many output features.
+  bool hasPartsOf(int64_t features) const {
+    for (int64_t size : partSizes) {
+      if (size < 1 || size > features)
+        return false;
+      features -= size;
+    }
+    return features == 0;
+  }
 };
 
 struct Derivation {

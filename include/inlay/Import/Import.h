@@ -28,6 +28,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<SizeRange>> shapes; ///< By the input's name.
   /// The terms of each dimension that is a sum: other dimensions' names, and numbers.
   std::map<std::string, std::vector<std::string>> sums;
+  /// Some outputs will be tied to inputs, so a cache that grows must be a concatenation.
+  bool hasState = false;
 
   /// Adds the value of a `--dim` flag: `seq=128`, `seq=1:512` or `total=past+seq`.
   llvm::Error addDim(llvm::StringRef text);

@@ -21,11 +21,14 @@ struct CheckpointName {
   std::string name;
   /// The checkpoint's matrix is the transpose of the graph's.
   bool isTransposed = false;
+  /// 0 if the tensor is the whole weight. Otherwise which of `Site::partSizes` it is, from 1.
+  uint32_t part = 0;
 
   bool operator==(const CheckpointName &) const = default;
 };
 
-/// The layer y = x.W, where W is an operand with `Role::Matrix`, perhaps behind a Transpose.
+/// The layer y = x.W, where W is an operand with `Role::Matrix`, perhaps behind a Transpose, or
+/// the matrix of an operator with `Trait::QuantizedLinear`.
 struct LinearLayer {
   int64_t inFeatures = 0, outFeatures = 0;
   /// The weight is stored as out x in.
@@ -45,6 +48,11 @@ struct Site {
   std::optional<LinearLayer> linear;
   /// Of a restored bias: the site of its layer's matrix or filter.
   std::optional<uint32_t> restoredFor;
+  /// Of a matrix or bias that joins those of several layers, as of a query, a key and a value: how
+  /// many output features each has.
+  std::vector<int64_t> partSizes = {};
+  /// Of a norm's gain that the exporter may have added 1 to: the mean of its elements.
+  std::optional<float> gainMean = std::nullopt;
 };
 
 /// Which of the model's parameters an exporter made a stored tensor of, as far as that is known.
@@ -60,7 +68,7 @@ struct Derivation {
 enum class WeightKind : uint8_t { Values, Scale, PositiveScale, ZeroPoint };
 
 /// A stored tensor of several floats or bytes; a layer's filter, scale or bias; or the scale or
-/// zero point of a quantized tensor.
+/// zero point of a quantized tensor. Integers of 2 or 4 bits count as the list of their bytes.
 struct Weight {
   /// The initializer's name, never that of an Identity node which passes it on.
   std::string name;

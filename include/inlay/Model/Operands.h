@@ -102,6 +102,10 @@ enum class Trait : uint8_t {
   FoldsBatchNorm,
   /// Its scale may be a list along the axis that the attribute `axis` names.
   QuantizesPerAxis,
+  /// Its last operand is the bias of the layer that computes its first.
+  AddsLayersBias,
+  /// It is a linear layer, whose quantized matrix is its second operand.
+  QuantizedLinear,
   /// TFLite: it never passes on its inputs' integers, even where the scales are equal.
   Requantizes,
 };

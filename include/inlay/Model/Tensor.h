@@ -26,13 +26,19 @@ enum class DataType : int32_t { // NOLINT(performance-enum-size)
   UInt64,
   Complex64,
   Complex128,
-  BFloat16
+  BFloat16,
+  UInt4 = 21,
+  Int4,
+  UInt2 = 25,
+  Int2
 };
 
 /// As ONNX's text syntax spells it.
 std::string toString(DataType type);
 /// Zero for a type that is not a plain number of whole bytes.
 size_t getElementBytes(DataType type);
+/// The width of integers that share a byte, from its low bits up. Zero for any other type.
+int getPackedBits(DataType type);
 
 /// A tensor's dense little-endian elements. They stay valid as long as the model file does.
 struct TensorData {

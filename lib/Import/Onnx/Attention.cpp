@@ -1,35 +1,128 @@
-// The Attention operator: its heads, cache and masks around one inlay.attention.
+// The Attention operator, and the steps that it shares with its relatives.
+#include "Attention.h"
+
 #include "Operators.h"
 
 namespace inlay::onnx_import {
+
+FailureOr<Value> splitHeads(Node &node, Value packed, StringRef countName) {
+  Dim heads = node.getInt(countName, 0), width = getShape(packed)[2];
+  if (failed(node.checkSizes(heads, countName, 1)) ||
+      failed(node.checkStatic(width, "the size of all heads")))
+    return failure();
+  std::optional<Dim> size = width.exactDiv(heads);
+  if (!size)
+    return node.refuse("{0} heads do not divide {1}", heads.describe(), width.describe());
+  return node.moveAxis(node.replaceAxes(packed, 2, 3, {heads, *size}), 2, 1);
+}
+
+Value joinHeads(Node &node, Value heads) {
+  Shape shape = getShape(heads);
+  return node.replaceAxes(node.moveAxis(heads, 1, 2), 2, 4, shape[1] * shape[3]);
+}
+
+FailureOr<Value> appendToPast(Node &node, size_t past, Value fresh) {
+  if (!node.has(past))
+    return fresh;
+  if (failed(node.checkRank(past, 4, 4)))
+    return failure();
+  Shape expected = getShape(fresh);
+  expected[2] = node[past].size(2);
+  if (failed(node.checkShape(past, expected)))
+    return failure();
+  return buildConcat(node.builder, node.loc, {node[past].value, fresh}, 2);
+}
+
+LogicalResult Attention::fit(Node &node) {
+  Shape q = getShape(query), k = getShape(key), v = getShape(value);
+  auto differ = [](const Dim &a, const Dim &b) { return (a - b).getConstant().value_or(0) != 0; };
+  if (k[1] == 0 || !q[1].exactDiv(k[1]) || !q[3].isConstant() || differ(q[3], k[3]) ||
+      differ(q[0], k[0]) || !std::equal(k.begin(), k.begin() + 3, v.begin(), std::not_fn(differ)))
+    return node.refuseMisfit("the query {0}, the key {1} and the value {2} do not fit", q, k, v);
+  FailureOr<Value> fitKey = node.fit(key, {q[0], k[1], k[2], q[3]});
+  FailureOr<Value> fitValue = node.fit(value, {q[0], k[1], k[2], v[3]});
+  if (failed(fitKey) || failed(fitValue))
+    return failure();
+  key = *fitKey;
+  value = *fitValue;
+  return success();
+}
+
+Shape Attention::getScoresShape() const {
+  Shape shape = getShape(query);
+  shape.back() = getShape(key)[2];
+  return shape;
+}
+
+static Value takeShares(Node &node, Value scores, Value sinks) {
+  Shape shape = getShape(scores);
+  int64_t axis = getRank(scores) - 1;
+  Dim keys = std::exchange(shape.back(), 1);
+  if (sinks)
+    scores = buildConcat(node.builder, node.loc, {scores, node.broadcast(sinks, shape)}, axis);
+  return node.slice(node.create<SoftmaxOp>(scores.getType(), scores, axis), axis, 0, keys);
+}
+
+/// Attention in separate ops, for what inlay.attention cannot do.
+static Attended attendInSteps(Node &node, const Attention &a, double scale) {
+  Value keys = buildMatrixTranspose(node.builder, node.loc, a.key);
+  Value scaled = node.scale(node.matmul(a.query, keys), scale), capped = scaled;
+  if (a.cap > 0)
+    capped = node.map(
+        scaled, [&](const MapScope &x) { return (x[0] / a.cap).apply<math::TanhOp>() * a.cap; });
+  Value biased = a.bias ? node.add(capped, a.bias) : capped;
+  Value shares = takeShares(node, biased, a.sinks);
+  if (a.bias)
+    shares = node.map(shares, [](const MapScope &x) {
+      Scalar isHidden = isNaN(x[0]);
+      return choose(isHidden, x[0].constant(0), x[0]);
+    });
+  return {node.matmul(shares, a.value), {scaled, capped, biased, shares}};
+}
+
+Attended attend(Node &node, const Attention &attention) {
+  Shape q = getShape(attention.query);
+  Dim keyHeads = getShape(attention.key)[1], group = q[1].exactDiv(keyHeads).value_or(1);
+  double scale = attention.scale.value_or(1 / std::sqrt(static_cast<double>(q[3].lowerBound())));
+
+  // The queries that share a key get an axis of their own, along which the key is broadcast.
+  Attention a = attention;
+  a.sinks = a.sinks ? node.along(a.sinks, 1, 4) : Value();
+  for (Value *tensor : {&a.query, &a.key, &a.value, &a.bias, &a.sinks})
+    if (*tensor && group != 1) {
+      Dim heads = getShape(*tensor)[1];
+      *tensor =
+          node.replaceAxes(*tensor, 1, 2, heads == q[1] ? Shape{keyHeads, group} : Shape{heads, 1});
+    }
+
+  Shape shape = getShape(a.query);
+  q.back() = shape.back() = getShape(a.value).back();
+  Attended attended;
+  if (a.cap > 0 || a.sinks || a.showsScores) {
+    attended = attendInSteps(node, a, scale);
+    for (Value &scores : attended.scores)
+      scores = node.reshape(scores, attention.getScoresShape());
+  } else {
+    attended.result = node.create<AttentionOp>(getTensorType(shape, getElementTypeOrSelf(a.query)),
+                                               a.query, a.key, a.value, a.bias, APFloat(scale),
+                                               /*nan_to_zero=*/a.bias != nullptr);
+  }
+  attended.result = node.reshape(attended.result, q);
+  return attended;
+}
+
 namespace {
 
 enum Input : uint8_t { Query, Key, Values, Mask, PastKey, PastValues, ValidLengths };
 
-/// The input as [batch, heads, sequence, size].
-FailureOr<Value> splitHeads(Node &node, Input input, StringRef countName) {
-  Dim heads = node.getInt(countName, 0);
-  if (node[input].rank() == 4)
-    return node[input].value;
-  if (failed(node.checkSizes(heads, countName, 1)))
-    return failure();
-  std::optional<Dim> size = node[input].size(2).exactDiv(heads);
-  if (!size)
-    return node.refuse("{0} heads do not divide {1}", heads.str(), node[input].size(2).str());
-  return node.moveAxis(node.replaceAxes(node[input], 2, 3, {heads, *size}), 2, 1);
+FailureOr<Value> readHeads(Node &node, Input input, StringRef countName) {
+  node.ignore({countName});
+  return node[input].rank() == 4 ? node[input].value : splitHeads(node, node[input], countName);
 }
 
 FailureOr<Value> withPast(Node &node, Input input, Input past) {
-  FailureOr<Value> fresh = splitHeads(node, input, "kv_num_heads");
-  if (failed(fresh) || !node.has(past))
-    return fresh;
-  if (failed(node.checkRank(past, 4, 4)))
-    return failure();
-  Shape expected = getShape(*fresh);
-  expected[2] = node[past].size(2);
-  if (failed(node.checkShape(past, expected)))
-    return failure();
-  return buildConcat(node.builder, node.loc, {node[past].value, *fresh}, 2);
+  FailureOr<Value> fresh = readHeads(node, input, "kv_num_heads");
+  return failed(fresh) ? fresh : appendToPast(node, past, *fresh);
 }
 
 /// The given mask as a bias of rank 4; null if there is none.
@@ -39,6 +132,13 @@ FailureOr<Value> importMask(Node &node, const Shape &scores) {
   Type element = node[Query].element();
   if (failed(node.checkRank(Mask, 0, 4)))
     return failure();
+  // From opset 24, a mask that is too short hides the remaining keys.
+  Shape covered = scores;
+  Dim given = padShape(node[Mask].shape(), 4).back();
+  if (node.opset >= 24 && (scores[3] - given).lowerBound() >= 0)
+    covered[3] = given;
+  if (failed(node.checkBroadcastTo(Mask, covered)))
+    return failure();
   Value bias = node.withRank(node[Mask], 4);
   if (node[Mask].type != DataType::Bool)
     bias = node.convert(bias, element, isUnsigned(node[Mask].type));
@@ -47,14 +147,8 @@ FailureOr<Value> importMask(Node &node, const Shape &scores) {
       Scalar open = x.constant(element, 0);
       return choose(x[0], open, open.constant(-INFINITY));
     });
-  // From opset 24, a mask that is too short hides the remaining keys.
-  Dim missing = scores[3] - getShape(bias)[3];
-  if (node.opset >= 24 && missing.lowerBound() >= 0)
-    bias = buildPad(node.builder, node.loc, bias, node.scalar(element, -INFINITY), Shape(4, 0),
-                    {0, 0, 0, missing}, PadMode::Constant);
-  if (broadcastShapes({getShape(bias), scores}) != scores)
-    return LogicalResult(node.checkBroadcastTo(Mask, scores));
-  return bias;
+  return buildPad(node.builder, node.loc, bias, node.scalar(element, -INFINITY), Shape(4, 0),
+                  {0, 0, 0, scores[3] - covered[3]}, PadMode::Constant);
 }
 
 /// The bias that hides keys by their position; null if none is hidden.
@@ -99,73 +193,34 @@ LogicalResult checkOperands(Node &node) {
   return node.has(ValidLengths) ? node.checkShape(ValidLengths, node[Query].size(0)) : success();
 }
 
-/// Attention in separate ops, for what inlay.attention cannot do. The operands are that op's.
-/// Gives the scores after each step, in the order of `qk_matmul_output_mode`, and then the result.
-std::array<Value, 5> attendInSteps(Node &node, ArrayRef<Value> operands, double scale, double cap) {
-  Value keys = buildMatrixTranspose(node.builder, node.loc, operands[1]);
-  Value scaled = node.scale(node.matmul(operands[0], keys), scale), capped = scaled;
-  if (cap > 0)
-    capped = node.map(scaled,
-                      [&](const MapScope &x) { return (x[0] / cap).apply<math::TanhOp>() * cap; });
-  Value biased = operands[3] ? node.add(capped, operands[3]) : capped;
-  Value shares = node.create<SoftmaxOp>(biased.getType(), biased, getRank(biased) - 1);
-  if (operands[3])
-    shares = node.map(shares, [](const MapScope &x) {
-      Scalar isHidden = isNaN(x[0]);
-      return choose(isHidden, x[0].constant(0), x[0]);
-    });
-  return {scaled, capped, biased, shares, node.matmul(shares, operands[2])};
-}
-
 LogicalResult importAttention(Node &node) {
   if (failed(checkOperands(node)))
     return failure();
-  FailureOr<Value> query = splitHeads(node, Query, "q_num_heads");
+  FailureOr<Value> query = readHeads(node, Query, "q_num_heads");
   FailureOr<Value> key = withPast(node, Key, PastKey), values = withPast(node, Values, PastValues);
   if (failed(query) || failed(key) || failed(values))
     return failure();
-  Shape q = getShape(*query), k = getShape(*key), v = getShape(*values);
-  std::optional<Dim> group = q[1].exactDiv(k[1]);
-  if (!group || !q[3].isConstant() || k != Shape{q[0], v[1], v[2], q[3]} || v[0] != q[0])
-    return node.refuseMisfit("the query {0}, the key {1} and the value {2} do not fit", q, k, v);
+  Attention attention = {*query, *key, *values};
+  if (failed(attention.fit(node)))
+    return failure();
 
-  Shape scores = {q[0], q[1], q[2], k[2]};
+  Shape scores = attention.getScoresShape();
   FailureOr<Value> mask = importMask(node, scores);
   if (failed(mask))
     return failure();
   Value byPosition = importPositionMask(node, scores);
-  Value bias = *mask && byPosition ? node.add(*mask, byPosition) : *mask ? *mask : byPosition;
-
-  // The queries that share a key get an axis of their own, along which the key is broadcast.
-  auto grouped = [&](Value tensor) {
-    if (!tensor || *group == 1)
-      return tensor;
-    Dim heads = getShape(tensor)[1];
-    return node.replaceAxes(tensor, 1, 2, heads == q[1] ? Shape{k[1], *group} : Shape{heads, 1});
-  };
-  auto operands = llvm::map_to_vector(ArrayRef<Value>{*query, *key, *values, bias}, grouped);
-  Shape shape = getShape(operands[0]);
-  shape.back() = v[3];
-  double scale = node.hasAttribute("scale") ? node.getFloat("scale", 1)
-                                            : 1 / std::sqrt(static_cast<double>(q[3].lowerBound()));
-  double cap = node.getFloat("softcap", 0);
+  attention.bias = *mask && byPosition ? node.add(*mask, byPosition) : *mask ? *mask : byPosition;
+  if (node.hasAttribute("scale"))
+    attention.scale = node.getFloat("scale", 1);
+  attention.cap = node.getFloat("softcap", 0);
+  attention.showsScores = node.wants(3);
   int64_t stage = node.getInt("qk_matmul_output_mode", 0);
   if (stage < 0 || stage > 3)
     return node.refuse("'qk_matmul_output_mode' must lie between 0 and 3, but is {0}", stage);
-  Value result, shown;
-  if (cap > 0 || node.wants(3)) {
-    std::array<Value, 5> steps = attendInSteps(node, operands, scale, cap);
-    result = steps.back();
-    shown = node.reshape(steps[stage], scores);
-  } else {
-    result = node.create<AttentionOp>(getTensorType(shape, node[Query].element()), operands[0],
-                                      operands[1], operands[2], operands[3], APFloat(scale),
-                                      /*nan_to_zero=*/bias != nullptr);
-  }
-  result = node.reshape(result, {q[0], q[1], q[2], v[3]});
+  auto [result, shown] = attend(node, attention);
   if (node[Query].rank() == 3)
-    result = node.replaceAxes(node.moveAxis(result, 1, 2), 2, 4, q[1] * v[3]);
-  for (Value output : {result, *key, *values, shown})
+    result = joinHeads(node, result);
+  for (Value output : {result, *key, *values, shown[stage]})
     node.outputs.push_back({output, node[Query].type});
   return success();
 }

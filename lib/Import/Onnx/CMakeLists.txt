@@ -4,8 +4,10 @@ target_sources(InlayImport PRIVATE
   Attention.cpp
   Bits.cpp
   Convolution.cpp
+  Delegate.cpp
   Einsum.cpp
   Generators.cpp
+  GgufBlocks.cpp
   Graph.cpp
   If.cpp
   Indexing.cpp

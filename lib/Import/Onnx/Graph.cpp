@@ -102,11 +102,11 @@ static auto getOpsAfter(Block &block, Operation *previous) {
   return llvm::make_range(previous ? ++previous->getIterator() : block.begin(), block.end());
 }
 
-/// Whether `value` is `source`, or comes from it through ops with one operand, such as transposes.
+/// Whether `value` is `source`, or comes from it through the first operands of ops.
 static bool isMadeOf(Value value, Value source) {
   while (value != source) {
     Operation *op = value.getDefiningOp();
-    if (!op || op->getNumOperands() != 1)
+    if (!op || op->getNumOperands() == 0)
       return false;
     value = op->getOperand(0);
   }

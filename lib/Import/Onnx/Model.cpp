@@ -61,6 +61,9 @@ support::Status importOutputs(const onnx::Graph &graph, func::FuncOp function, O
     if (output.type != DataType::Undefined && output.type != tensor->type)
       return makeError("output '{0}' is declared as {1}, but computed as {2}", output.name,
                        toString(output.type), toString(tensor->type));
+    if (!getStoredType(builder.getContext(), tensor->type))
+      return makeError("output '{0}' has the type {1}, which is not supported", output.name,
+                       toString(tensor->type));
     importer.noteUse(*tensor);
     results.push_back(node.convert(*tensor, getStoredType(builder.getContext(), tensor->type)));
     attributes.push_back(describe(builder, output.name, isUnsigned(tensor->type)));
@@ -111,6 +114,7 @@ llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::Mo
   onnx::SiteNumbers sites;
   support::Result<reader::Manifest> manifest = onnx::getManifest(file, &sites);
   ModelState state(file, sites);
+  state.hasState = options.hasState;
   support::Status status = importGraph(file.getModel(), state, *function, options, names);
   if (status) {
     removeDeadOps(function->front());

@@ -16,6 +16,8 @@ struct ModelState {
 
   const onnx::SiteNumbers &sites;
   StoredTensors stored;
+  /// As in `ImportOptions`.
+  bool hasState = false;
   /// `structure` never looks at a weight; `parameters` does, for an operator that needs its value.
   Evaluator structure, parameters;
   UserBounds bounds;

@@ -1,7 +1,35 @@
 // Operators that normalize a tensor by its own statistics, or by stored ones.
+#include "Normalization.h"
+
 #include "Operators.h"
 
 namespace inlay::onnx_import {
+
+Value Norm::apply(Emitter &e, Value input, Value gain, Value shift) const {
+  Shape shape = getShape(input);
+  Value rows = e.replaceAxes(input, axis, getRank(input), product(ArrayRef(shape).drop_front(axis)));
+  Value result = e.reshape(e.create<NormOp>(rows.getType(), rows, axis, APFloat(epsilon), isCentered), shape);
+  if (gain)
+    result = e.multiply(result, gain);
+  return shift ? e.add(result, shift) : result;
+}
+
+std::array<Tensor, 2> Norm::getStatistics(Emitter &e, Value input) const {
+  Axes axes = getAxisRange(axis, getRank(input));
+  input = e.convert(input, e.builder.getF32Type());
+  Value mean = e.reduce(input, Combiner::Mean, axes);
+  if (!isCentered)
+    mean = e.broadcast(e.scalar(e.builder.getF32Type(), 0), getShape(mean));
+  Value squares = e.map({input, mean}, [](const MapScope &x) {
+    Scalar deviation = x[0] - x[1];
+    return deviation * deviation;
+  });
+  Value inverse = e.map(e.reduce(squares, Combiner::Mean, axes), [&](const MapScope &x) {
+    return 1 / (x[0] + epsilon).apply<math::SqrtOp>();
+  });
+  return {Tensor{mean, DataType::Float}, Tensor{inverse, DataType::Float}};
+}
+
 namespace {
 
 /// A learned input, in the type of the data.
@@ -23,16 +51,10 @@ Value applyPerChannel(Node &node, Value input, Value scale, Value shift) {
   return node.add(scaled, node.along(shift, 1, getRank(input)));
 }
 
-/// Normalizes over all axes from `axis` on.
-Value normalize(Node &node, Value input, int64_t axis, bool centered) {
+Norm readNorm(Node &node, int64_t axis, bool centered) {
   // Statistics are never computed in less than f32.
   node.ignore({"stash_type"});
-  Shape shape = getShape(input);
-  Value rows =
-      node.replaceAxes(input, axis, getRank(input), product(ArrayRef(shape).drop_front(axis)));
-  Value normal = node.create<NormOp>(rows.getType(), rows, axis,
-                                     APFloat(node.getFloat("epsilon", 1e-5F)), centered);
-  return node.reshape(normal, shape);
+  return {axis, centered, node.getFloat("epsilon", 1e-5F)};
 }
 
 LogicalResult importBatchNormalization(Node &node) {
@@ -57,37 +79,25 @@ LogicalResult importLayerNorm(Node &node, bool centered) {
   if (failed(axis) || failed(node.checkBroadcastTo(1, node[0].shape())) ||
       (node.has(2) && failed(node.checkBroadcastTo(2, node[0].shape()))))
     return failure();
-  Value result = normalize(node, node[0], *axis, centered);
-  result = node.multiply(result, getWeight(node, 1));
-  if (node.has(2))
-    result = node.add(result, getWeight(node, 2));
-  if (!centered)
-    return node.yield(node.convert(result, node[1].element()), node[1].type);
-  node.outputs.push_back({result, node[0].type});
+  Norm norm = readNorm(node, *axis, centered);
+  Value result =
+      norm.apply(node, node[0], getWeight(node, 1), node.has(2) ? getWeight(node, 2) : Value());
+  node.outputs.push_back({node.convert(result, node[1].element()), node[1].type});
   if (!node.wants(1) && !node.wants(2))
     return success();
-
   if (node.getInt("stash_type", 1) != static_cast<int64_t>(DataType::Float))
     return node.refuse("the statistics can be given only as float");
-  Axes axes = getAxisRange(*axis, node[0].rank());
-  Value input = node.convert(node[0], node.builder.getF32Type());
-  Value mean = node.reduce(input, Combiner::Mean, axes);
-  Value squares = node.map({input, mean}, [](const MapScope &x) {
-    Scalar deviation = x[0] - x[1];
-    return deviation * deviation;
-  });
-  Value inverse = node.map(node.reduce(squares, Combiner::Mean, axes), [&](const MapScope &x) {
-    return 1 / (x[0] + node.getFloat("epsilon", 1e-5F)).apply<math::SqrtOp>();
-  });
-  node.outputs.push_back({mean, DataType::Float});
-  return node.yield(inverse, DataType::Float);
+  auto [mean, inverse] = norm.getStatistics(node, node[0]);
+  if (centered)
+    node.outputs.push_back(mean);
+  return node.yield(inverse, inverse.type);
 }
 
 LogicalResult importInstanceNormalization(Node &node) {
   if (failed(node.checkRank(0, 2)) || failed(checkPerChannel(node, node[0].size(1))))
     return failure();
   Value scale = getWeight(node, 1), shift = getWeight(node, 2);
-  return node.yield(applyPerChannel(node, normalize(node, node[0], 2, true), scale, shift));
+  return node.yield(applyPerChannel(node, readNorm(node, 2, true).apply(node, node[0]), scale, shift));
 }
 
 LogicalResult importGroupNormalization(Node &node) {
@@ -103,7 +113,7 @@ LogicalResult importGroupNormalization(Node &node) {
   if (failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
     return failure();
   Value scale = getWeight(node, 1), shift = getWeight(node, 2);
-  Value normal = normalize(node, node.replaceAxes(node[0], 1, 2, {groups, *members}), 2, true);
+  Value normal = readNorm(node, 2, true).apply(node, node.replaceAxes(node[0], 1, 2, {groups, *members}));
   if (!perGroup)
     normal = node.reshape(normal, node[0].shape());
   return node.yield(node.reshape(applyPerChannel(node, normal, scale, shift), node[0].shape()));
@@ -156,7 +166,8 @@ LogicalResult importMeanVariance(Node &node) {
 void addNormalizationOperators(OperatorTable &table) {
   table.add("BatchNormalization", importBatchNormalization);
   table.add("LayerNormalization", [](Node &node) { return importLayerNorm(node, true); });
-  table.add("RMSNormalization", [](Node &node) { return importLayerNorm(node, false); });
+  for (StringRef name : {"RMSNormalization", "SimplifiedLayerNormalization"})
+    table.add(name, [](Node &node) { return importLayerNorm(node, false); });
   table.add("InstanceNormalization", importInstanceNormalization);
   table.add("GroupNormalization", importGroupNormalization);
   table.add("LpNormalization", importLpNormalization);

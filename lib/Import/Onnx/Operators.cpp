@@ -1,4 +1,5 @@
 // Finds an operator's importer, and checks a node's inputs against the operator table.
+#include "Contrib/Families.h"
 #include "Graph.h"
 #include "Sequences.h"
 
@@ -18,6 +19,11 @@ const OperatorTable &OperatorTable::get() {
           addSequenceLayerOperators,  addSignalOperators,     addRandomOperators})
       addFamily(table);
     for (auto addFamily : {addRecurrentOperators, addSelectionOperators, addSequenceOperators})
+      addFamily(table);
+    for (auto addFamily :
+         {addGgufOperator, addBlockQuantizedOperators, addDynamicQuantizedOperators,
+          addFusedLayerOperators, addFusedNormOperators, addGroupQueryAttention,
+          addMultiHeadAttentionOperators, addRotaryOperator})
       addFamily(table);
     return table;
   }();
@@ -82,6 +88,10 @@ LogicalResult checkInputs(Node &node) {
     }
     DataType type = node[at].type;
     std::string expected = findMismatch(operand.types.typeClass, type).str();
+    bool takesFewBits = operand.role == onnx::Role::Quantized ||
+                        operand.role == onnx::Role::ZeroPoint || row->trait == onnx::Trait::View;
+    if (onnx::getPackedBits(type) != 0 && !takesFewBits && expected.empty())
+      expected = "numbers of 8 bits or more";
     if (operand.types.isShared && shared == DataType::Undefined)
       shared = type;
     if (operand.types.isShared && type != shared)

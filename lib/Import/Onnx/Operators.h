@@ -34,6 +34,7 @@ void addBitOperators(OperatorTable &table);
 void addConvolutionOperators(OperatorTable &table);
 void addEinsumOperator(OperatorTable &table);
 void addGeneratorOperators(OperatorTable &table);
+void addGgufOperator(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
 void addLossOperators(OperatorTable &table);
 void addMatrixOperators(OperatorTable &table);

@@ -5,15 +5,14 @@
 
 namespace inlay::onnx_import {
 
-static FailureOr<Value> repeatBlocks(Node &node, size_t input, Value blocks, ArrayRef<Dim> shape,
-                                     int64_t axis, int64_t block) {
-  FailureOr<Axes> size = node.checkStatic(shape[axis], "the size of an axis in blocks");
-  if (failed(size))
-    return failure();
-  Shape expected(shape);
-  expected[axis] = llvm::divideCeilSigned(size->front(), block);
-  if (failed(node.checkShape(input, expected)))
-    return failure();
+static Value repeatBlocks(Node &node, Value blocks, ArrayRef<Dim> shape, int64_t axis,
+                                     int64_t block) {
+  if (shape[axis].isConstant() && shape[axis].exactDiv(block)) {
+    Value each = node.replaceAxes(blocks, axis + 1, axis + 1, Dim(1));
+    Shape spread = getShape(each);
+    spread[axis + 1] = block;
+    return node.reshape(node.broadcast(each, spread), shape);
+  }
   return node.map(shape, {}, blocks, [&](const MapScope &x) {
     SmallVector<Scalar> position = x.indices(std::ssize(shape));
     position[axis] = position[axis] / x.dim(block);
@@ -25,64 +24,100 @@ FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
                               const Quantization &how) {
   if (!node.has(input))
     return Value();
-  Value parameter = node.quantizedWeight(input);
-  if (input == how.scale)
-    parameter = node.convert(parameter, node.builder.getF32Type(), isUnsigned(node[input].type));
+  // Call it after the checks, which may change the input.
+  auto read = [&] {
+    Value parameter = node.quantizedWeight(input);
+    return input != how.scale ? parameter
+                              : node.convert(parameter, node.builder.getF32Type(),
+                                             isUnsigned(node[input].type));
+  };
   int64_t rank = std::ssize(shape);
-  if (product(node[input].shape()) == 1)
-    return node.reshape(parameter, Shape(rank, 1));
-  if (!how.axis)
-    return LogicalResult(node.checkShape(input, {}));
+  if (!how.axis && product(node[input].shape()) != 1 &&
+      failed(node.checkShape(input, {})))
+    return failure();
+  if (!how.axis || product(node[input].shape()) == 1)
+    return node.reshape(read(), Shape(rank, 1));
   FailureOr<int64_t> axis = node.checkAxis(*how.axis, rank);
   if (failed(axis))
     return failure();
-  if (how.block > 0)
-    return repeatBlocks(node, input, parameter, shape, *axis, how.block);
+  if (how.block > 0) {
+    Shape expected(shape);
+    expected[*axis] = shape[*axis].ceilDiv(how.block);
+    if (failed(node.checkShape(input, expected)))
+      return failure();
+    return repeatBlocks(node, read(), shape, *axis, how.block);
+  }
   if (how.broadcasts && node[input].rank() > 1)
-    return failed(node.checkBroadcastTo(input, shape))
-               ? FailureOr<Value>(failure())
-               : FailureOr<Value>(node.withRank(parameter, rank));
+    return failed(node.checkBroadcastTo(input, shape)) ? FailureOr<Value>(failure())
+                                                       : node.withRank(read(), rank);
   if (failed(node.checkShape(input, shape[*axis])))
     return failure();
-  return node.along(parameter, *axis, rank);
+  return node.along(read(), *axis, rank);
 }
 
 static bool isNarrow(DataType type) {
-  return llvm::is_contained({DataType::Int8, DataType::UInt8, DataType::Int16, DataType::UInt16},
+  return onnx::getPackedBits(type) != 0 || llvm::is_contained({DataType::Int8, DataType::UInt8, DataType::Int16, DataType::UInt16},
                             type);
 }
 
-FailureOr<Tensor> dequantize(Node &node, size_t input, const Quantization &how) {
+FailureOr<Value> dequantize(Node &node, size_t input, Value integers, const Quantization &how) {
   DataType type = node[input].type;
   if (!isNarrow(type) && type != DataType::Int32)
-    return node.refuse("input '{0}' must hold integers of 8 or 16 bits or int32, but holds {1}",
+    return node.refuse("input '{0}' must hold integers of up to 16 bits or int32, but holds {1}",
                        node.source.inputs[input], toString(type));
   if (node.has(how.zero) && node[how.zero].type != type)
     return node.refuse("the zero point '{0}' must hold {1}, but holds {2}",
                        node.source.inputs[how.zero], toString(type), toString(node[how.zero].type));
-  Shape shape = node[input].shape();
+  Shape shape = getShape(integers);
   FailureOr<Value> scale = getParameter(node, how.scale, shape, how),
                    zero = getParameter(node, how.zero, shape, how);
   if (failed(scale) || failed(zero))
     return failure();
-  DataType result = *scale ? DataType::Float : DataType::Int32;
-  Value integers = node.quantizedWeight(input);
-  return Tensor{node.create<DequantizeOp>(
-                    getTensorType(shape, getStoredType(node.builder.getContext(), result)),
-                    integers, *scale, *zero, isUnsigned(type)),
-                result};
+  Type element = *scale ? Type(node.builder.getF32Type()) : node.builder.getI32Type();
+  return Value(node.create<DequantizeOp>(getTensorType(shape, element), integers, *scale, *zero,
+                                         isUnsigned(type)));
 }
 
-static Value buildQuantize(Node &node, Value real, Value scale, Value zero, DataType type) {
-  return node.create<QuantizeOp>(
-      getTensorType(getShape(real), getStoredType(node.builder.getContext(), type)), real, scale,
-      zero, isUnsigned(type), FloatAttr(), FloatAttr());
+FailureOr<Tensor> dequantize(Node &node, size_t input, const Quantization &how) {
+  FailureOr<Value> real = dequantize(node, input, node.quantizedWeight(input), how);
+  if (failed(real))
+    return failure();
+  return Tensor{*real, node.has(how.scale) ? DataType::Float : DataType::Int32};
+}
+
+static Value buildQuantize(Emitter &e, Value real, Value scale, Value zero, DataType type) {
+  int64_t bits = onnx::getPackedBits(type);
+  Type element = bits != 0 ? e.builder.getI8Type() : getStoredType(e.builder.getContext(), type);
+  Value integers = e.create<QuantizeOp>(getTensorType(getShape(real), element), real, scale, zero,
+                                        isUnsigned(type), FloatAttr(), FloatAttr());
+  if (bits == 0)
+    return integers;
+  return e.map(integers, [&](const MapScope &x) {
+    Scalar byte = x[0].withSign(isUnsigned(type));
+    double count = 1 << bits, least = isUnsigned(type) ? 0 : -count / 2;
+    Scalar raised = maximum(byte, byte.constant(least));
+    return minimum(raised, byte.constant(least + count - 1));
+  });
+}
+
+RangeQuantized quantizeByRange(Emitter &e, Value real) {
+  Axes all = getAxisRange(0, getRank(real));
+  Value least = e.reduce(real, Combiner::Min, all),
+        most = e.reduce(real, Combiner::Max, all);
+  Value scale = e.map({least, most}, [](const MapScope &x) {
+    Scalar range = maximum(x[1], x[1].constant(0)) - minimum(x[0], x[0].constant(0));
+    return choose(equal(range, 0), range.constant(1), range / 255);
+  });
+  Value zero = e.map({least, scale}, [&](const MapScope &x) {
+    return convert((-x[0] / x[1]).apply<math::RoundEvenOp>(), e.builder.getI8Type(), true);
+  });
+  return {buildQuantize(e, real, scale, zero, DataType::UInt8), scale, zero};
 }
 
 LogicalResult yieldQuantized(Node &node, Value real, const Quantization &how, DataType fallback) {
   DataType type = node.has(how.zero) ? node[how.zero].type : fallback;
   if (!isNarrow(type))
-    return node.refuse("it must give integers of 8 or 16 bits, but gives {0}", toString(type));
+    return node.refuse("it must give integers of up to 16 bits, but gives {0}", toString(type));
   FailureOr<Value> scale = getParameter(node, how.scale, getShape(real), how),
                    zero = getParameter(node, how.zero, getShape(real), how);
   if (failed(scale) || failed(zero))
@@ -134,17 +169,8 @@ static LogicalResult importDequantize(Node &node) {
 static LogicalResult importDynamicQuantize(Node &node) {
   if (node[0].type != DataType::Float)
     return node.refuse("its input must hold float, but holds {0}", toString(node[0].type));
-  Axes all = getAxisRange(0, node[0].rank());
-  Value least = node.reduce(node[0], Combiner::Min, all),
-        most = node.reduce(node[0], Combiner::Max, all);
-  Value scale = node.map({least, most}, [](const MapScope &x) {
-    Scalar range = maximum(x[1], x[1].constant(0)) - minimum(x[0], x[0].constant(0));
-    return choose(equal(range, 0), range.constant(1), range / 255);
-  });
-  Value zero = node.map({least, scale}, [&](const MapScope &x) {
-    return convert((-x[0] / x[1]).apply<math::RoundEvenOp>(), node.builder.getI8Type(), true);
-  });
-  node.outputs = {{buildQuantize(node, node[0], scale, zero, DataType::UInt8), DataType::UInt8},
+  auto [bytes, scale, zero] = quantizeByRange(node, node[0]);
+  node.outputs = {{bytes, DataType::UInt8},
                   {node.reshape(scale, {}), DataType::Float, nullptr, /*isScale=*/true},
                   {node.reshape(zero, {}), DataType::UInt8}};
   return success();

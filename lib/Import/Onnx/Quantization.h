@@ -24,6 +24,16 @@ FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
                               const Quantization &how);
 /// The input as f32; with no scale, less its zero point as i32.
 FailureOr<Tensor> dequantize(Node &node, size_t input, const Quantization &how);
+/// The same for `integers` that were picked from the input.
+FailureOr<Value> dequantize(Node &node, size_t input, Value integers, const Quantization &how);
+
+/// Unsigned bytes, with a scale and a zero point of their rank.
+struct RangeQuantized {
+  Value bytes, scale, zero;
+};
+/// Spreads the tensor's own range, and 0, over the bytes.
+RangeQuantized quantizeByRange(Emitter &e, Value real);
+
 /// Adds the next output. Its type is the zero point's, or else `fallback`.
 LogicalResult yieldQuantized(Node &node, Value real, const Quantization &how, DataType fallback);
 

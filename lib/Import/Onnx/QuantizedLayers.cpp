@@ -1,4 +1,5 @@
 // Operators on quantized tensors. Each is the float operator between a dequantize and a quantize.
+#include "Delegate.h"
 #include "Operators.h"
 #include "Quantization.h"
 #include "Window.h"
@@ -6,15 +7,11 @@
 namespace inlay::onnx_import {
 namespace {
 
-/// Gathers the operands of the plain operator, and runs its importer with the node's attributes.
-class Layer {
+/// The plain operator, on the real numbers that the node's inputs stand for.
+class Layer : public Delegate {
 public:
-  explicit Layer(Node &node) : node(node) {}
+  using Delegate::Delegate;
 
-  void add(size_t input, FailureOr<Tensor> tensor) {
-    source.inputs.push_back(node.source.inputs[input]);
-    operands.push_back(tensor.value_or(Tensor()));
-  }
   void addReal(size_t input, const Quantization &how) { add(input, dequantize(node, input, how)); }
   /// The input is followed by its scale and zero point.
   void addReal(size_t input) { addReal(input, {input + 1, input + 2}); }
@@ -41,20 +38,6 @@ public:
                DataType::Float});
   }
 
-  FailureOr<Value> run(StringRef name, int64_t opset = 19) {
-    if (node.isRefused())
-      return failure();
-    Node plain(node, node.state, source, opset);
-    plain.inputs = operands;
-    plain.attributes = node.attributes;
-    LogicalResult result = (*OperatorTable::get().find(onnx::findOperator(name, opset)))(plain);
-    node.attributes = plain.attributes;
-    node.refusal = plain.refusal;
-    if (failed(result) || node.isRefused())
-      return failure();
-    return plain.outputs.front().value;
-  }
-
   /// The result's scale is followed by its zero point.
   LogicalResult yield(FailureOr<Value> real, size_t scale) {
     return failed(real) ? failure() : yieldQuantized(node, *real, {scale, scale + 1}, node[0].type);
@@ -63,12 +46,6 @@ public:
   LogicalResult yieldSums(FailureOr<Value> sums) {
     return failed(sums) ? failure() : node.yield(*sums, DataType::Int32);
   }
-
-  SmallVector<Tensor> operands;
-
-private:
-  Node &node;
-  onnx::Node source;
 };
 
 Quantization perRow(size_t scale, size_t zero) { return {scale, zero, -2, 0, true}; }

@@ -1,4 +1,6 @@
 // RNN, GRU and LSTM: cuts their joined weights into gates, one direction at a time.
+#include "Recurrent.h"
+
 #include "../DataSizes.h"
 #include "../Recurrence.h"
 #include "Graph.h"
@@ -95,6 +97,7 @@ struct Direction {
   Dim units;
   int64_t gateCount;
   ArrayRef<Function> functions;
+  const RecurrentProducts &products;
   recurrence::Sequence sequence;
   SmallVector<Carried, 2> states;
 
@@ -102,6 +105,8 @@ struct Direction {
   Value cut(Input input, int64_t gate) const {
     if (!node.has(input))
       return {};
+    if (products.getMatrix && (input == W || input == R))
+      return products.getMatrix(input, number, gate);
     Value all = node.replaceAxes(node.slice(node.weight(input), 0, number, 1), 0, 1, {});
     return node.slice(all, 0, units * gate, units);
   }
@@ -187,7 +192,7 @@ Value zeroIfEmpty(Node &node, Value state, const Dim &time) {
   });
 }
 
-LogicalResult importLayer(Node &node, const Cell &cell) {
+LogicalResult importLayer(Node &node, const Cell &cell, const RecurrentProducts &products = {}) {
   StringRef direction = node.getChoice("direction", {"forward", "reverse", "bidirectional"});
   int64_t directions = direction == "bidirectional" ? 2 : 1;
   bool isBatchFirst = node.opset >= 14 && node.getFlag("layout");
@@ -196,7 +201,7 @@ LogicalResult importLayer(Node &node, const Cell &cell) {
       failed(checkShapes(node, cell, directions, isBatchFirst)))
     return failure();
   auto swapLayout = [&](Value tensor) { return node.moveAxis(tensor, 0, isBatchFirst ? 1 : 0); };
-  Value input = swapLayout(node[X]);
+  Value input = products.prepare(swapLayout(node[X]));
   Dim batch = getShape(input)[1], units = node[R].size(2);
 
   SmallVector<SmallVector<Value>> parts(1 + cell.stateCount);
@@ -207,6 +212,7 @@ LogicalResult importLayer(Node &node, const Cell &cell) {
                      units,
                      cell.gateCount,
                      ArrayRef(*functions).slice(number * perDirection, perDirection),
+                     products,
                      {input},
                      {}};
     one.sequence.isReversed = number == 1 || direction == "reverse";
@@ -216,6 +222,7 @@ LogicalResult importLayer(Node &node, const Cell &cell) {
           {node.has(state)
                ? node.reshape(node.slice(swapLayout(node[state]), 0, number, 1), {batch, units})
                : buildZeros(node, {batch, units}, node[X].element())});
+    one.states.front().load = products.prepare;
     parts[0].push_back(node.replaceAxes(cell.build(one), 1, 1, Dim(1)));
     for (auto [part, state] : llvm::zip_equal(llvm::drop_begin(parts), one.states))
       part.push_back(node.withRank(zeroIfEmpty(node, state.value, getShape(input)[0]), 3));
@@ -230,11 +237,15 @@ LogicalResult importLayer(Node &node, const Cell &cell) {
 
 } // namespace
 
+LogicalResult importLstm(Node &node, const RecurrentProducts &products) {
+  return importLayer(node, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, buildLstm}, products);
+}
+
 void addRecurrentOperators(OperatorTable &table) {
   auto layer = [](const Cell &cell) { return [=](Node &node) { return importLayer(node, cell); }; };
   table.add("RNN", layer({1, 1, {"Tanh"}, buildRnn}));
   table.add("GRU", layer({3, 1, {"Sigmoid", "Tanh"}, buildGru}));
-  table.add("LSTM", layer({4, 2, {"Sigmoid", "Tanh", "Tanh"}, buildLstm}));
+  table.add("LSTM", [](Node &node) { return importLstm(node, {}); });
 }
 
 } // namespace inlay::onnx_import

@@ -12,7 +12,7 @@ bool isFloat(DataType type) {
 }
 
 bool isUnsigned(DataType type) {
-  return llvm::is_contained({DataType::UInt8, DataType::UInt16, DataType::UInt32, DataType::UInt64},
+  return llvm::is_contained({DataType::UInt2, DataType::UInt4, DataType::UInt8, DataType::UInt16, DataType::UInt32, DataType::UInt64},
                             type);
 }
 
@@ -40,6 +40,27 @@ Type getComputedType(MLIRContext *context, DataType type) {
   return getStoredType(context, isHalf ? DataType::Float : type);
 }
 
+Scalar takeField(Scalar byte, Scalar index, int64_t bits, bool isSigned) {
+  Type i32 = byte.builder->getI32Type();
+  auto width = static_cast<double>(bits);
+  Scalar below = convert(index, i32) * width, above = below.constant(32 - width) - below;
+  Scalar top = convert(byte, i32).apply<arith::ShLIOp>(above), drop = top.constant(32 - width);
+  return convert(isSigned ? top.apply<arith::ShRSIOp>(drop) : top.apply<arith::ShRUIOp>(drop),
+                 byte.type());
+}
+
+Value unpack(Emitter &e, Value bytes, int64_t bits, bool isSigned) {
+  if (bits == 8)
+    return bytes;
+  Shape shape = getShape(bytes);
+  int64_t rank = std::ssize(shape);
+  shape.push_back(8 / bits);
+  Value fields = e.map(shape, e.replaceAxes(bytes, rank, rank, Dim(1)), {}, [&](const MapScope &x) {
+    return takeField(x[0], x.index(rank), bits, isSigned);
+  });
+  return e.replaceAxes(fields, rank - 1, rank + 1, shape[rank - 1] * shape[rank]);
+}
+
 FailureOr<Value> StoredTensors::get(NodeBase &node, const onnx::Tensor &tensor, bool asWeight) {
   Value &value = values[{&tensor, asWeight}];
   if (value)
@@ -57,7 +78,13 @@ FailureOr<Value> StoredTensors::get(NodeBase &node, const onnx::Tensor &tensor, 
   OpBuilder::InsertionGuard guard(builder);
   while (isa<IfOp, LoopOp>(builder.getBlock()->getParentOp()))
     builder.setInsertionPoint(builder.getBlock()->getParentOp());
-  RankedTensorType type = getTensorType(shape, getStoredType(builder.getContext(), tensor.type));
+  int64_t bits = onnx::getPackedBits(tensor.type);
+  RankedTensorType type =
+      bits != 0 ? getTensorType(Dim(std::ssize(data->bytes)), builder.getI8Type())
+                : getTensorType(shape, getStoredType(builder.getContext(), tensor.type));
+  if (std::optional<std::string> problem = findShapeProblem(Dim(type.getNumElements()));
+      problem && bits != 0)
+    return node.refuse("tensor '{0}': {1}", tensor.name, *problem);
   if (!asWeight && type.getNumElements() <= maxKnownElements) {
     value = node.constant(getElements(type, data->bytes));
   } else {
@@ -69,7 +96,12 @@ FailureOr<Value> StoredTensors::get(NodeBase &node, const onnx::Tensor &tensor, 
       weights[weight] = *data;
     value = weight;
   }
-  value = node.convert(value, getComputedType(builder.getContext(), tensor.type));
+  if (bits == 0) {
+    value = node.convert(value, getComputedType(builder.getContext(), tensor.type));
+  } else {
+    Value all = unpack(node, value, bits, !isUnsigned(tensor.type));
+    value = node.reshape(node.slice(all, 0, 0, product(shape)), shape);
+  }
   return value;
 }
 

@@ -21,7 +21,13 @@ Type getStoredType(MLIRContext *context, DataType type);
 /// The element type in computation, which is f32 for the 16-bit floats.
 Type getComputedType(MLIRContext *context, DataType type);
 
-/// A value of the computed type, with the ONNX type that it stands for.
+/// Field number `index` of a byte that holds numbers of `bits` bits, from its low bits up.
+Scalar takeField(Scalar byte, Scalar index, int64_t bits, bool isSigned = false);
+/// Gives each such number a byte of its own, along the last axis.
+Value unpack(Emitter &e, Value bytes, int64_t bits, bool isSigned = false);
+
+/// A value of the computed type, with the ONNX type that it stands for. Integers of 2 or 4 bits are
+/// computed as bytes.
 struct Tensor {
   Value value;
   DataType type = DataType::Undefined;

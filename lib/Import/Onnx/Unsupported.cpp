@@ -34,7 +34,11 @@ SmallVector<std::string> listUnsupportedOperators(const onnx::Model &model) {
     }
   }
 
-  return listByOperator(nodesByOperator);
+  SmallVector<std::string> lines = listByOperator(nodesByOperator);
+  if (llvm::any_of(lines, [](StringRef line) { return line.starts_with("com.microsoft.nchwc."); }))
+    lines.emplace_back("ONNX Runtime saved this file for one kind of CPU; compile the original, or "
+                       "save it at the level ORT_ENABLE_EXTENDED");
+  return lines;
 }
 
 } // namespace inlay::onnx_import

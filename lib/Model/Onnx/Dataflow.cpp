@@ -20,7 +20,7 @@ support::Result<std::string> describeValue(ModelFile &file, const Tensor &tensor
   std::string text;
   appendType(text, tensor);
   // No graph that computes with another type is compiled.
-  if (getElementBytes(tensor.type) == 0)
+  if (getElementBytes(tensor.type) == 0 && getPackedBits(tensor.type) == 0)
     return text;
   support::Result<TensorData> data = file.read(tensor);
   if (!data)

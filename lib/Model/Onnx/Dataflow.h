@@ -49,6 +49,18 @@ struct Operation {
   bool is(std::string_view operatorName) const {
     return node && node->domain.empty() && node->operatorName == operatorName;
   }
+  /// The same for ONNX Runtime's own operators.
+  bool isContrib(std::string_view operatorName) const {
+    return node && node->domain == "com.microsoft" && node->operatorName == operatorName;
+  }
+  /// The integers of the node's attribute; empty if it has none.
+  std::span<const int64_t> getInts(std::string_view attribute) const {
+    auto found = std::ranges::find(node->attributes, attribute, &Attribute::name);
+    return found == node->attributes.end() ? std::span<const int64_t>() : found->ints;
+  }
+  int64_t getInt(std::string_view attribute) const {
+    return getInts(attribute).empty() ? 0 : getInts(attribute).front();
+  }
 };
 
 struct Dataflow {

@@ -26,8 +26,8 @@ bool isAddedBias(const Use &use, const Dataflow &flow) {
 
 bool isWeight(const Use &use, const Dataflow &flow) {
   const Tensor &tensor = *use.operand.tensor;
-  if (!use.operand.isInitializer || getElementBytes(tensor.type) == 0 ||
-      std::ranges::count(tensor.dims, 0) != 0)
+  if (!use.operand.isInitializer || std::ranges::count(tensor.dims, 0) != 0 ||
+      (getElementBytes(tensor.type) == 0 && getPackedBits(tensor.type) == 0))
     return false;
   if (use.isQuantized)
     return true;
@@ -46,13 +46,14 @@ bool isWeight(const Use &use, const Dataflow &flow) {
 
 std::optional<LinearLayer> getLinearLayer(const Use &use) {
   const std::vector<int64_t> &dims = use.operand.tensor->dims;
-  if (use.getRole() != Role::Matrix || dims.size() != 2 || !isFloatType(use.operand.tensor->type))
+  bool isQuantized = use.input == 1 && use.operation && use.operation->has(Trait::QuantizedLinear);
+  if (isQuantized && use.operation->isContrib("MatMulNBits"))
+    return LinearLayer{use.operation->getInt("K"), use.operation->getInt("N"), true};
+  bool isReal = use.getRole() == Role::Matrix && isFloatType(use.operand.tensor->type);
+  if ((!isReal && !isQuantized) || dims.size() != 2)
     return std::nullopt;
   std::string_view name = use.operation->findOperand(use.input)->transposeAttribute;
-  const std::vector<Attribute> &attributes = use.operation->node->attributes;
-  auto flag = std::ranges::find(attributes, name, &Attribute::name);
-  bool isTransposed =
-      !name.empty() && flag != attributes.end() && !flag->ints.empty() && flag->ints[0] != 0;
+  bool isTransposed = !name.empty() && use.operation->getInt(name) != 0;
   bool isOutByIn = isTransposed != use.operand.isTransposed;
   return LinearLayer{dims[isOutByIn ? 1 : 0], dims[isOutByIn ? 0 : 1], isOutByIn};
 }
@@ -170,9 +171,14 @@ private:
 
   Site &addSiteOf(const Tensor &tensor) {
     auto [entry, isNew] = weights.emplace(&tensor, manifest.weights.size());
-    if (isNew)
-      manifest.weights.push_back(
-          {std::string(tensor.name), tensor.type, tensor.dims, check(file.read(tensor)), {}, {}});
+    if (isNew) {
+      Weight weight = {std::string(tensor.name), tensor.type, tensor.dims, check(file.read(tensor)), {}, {}};
+      if (getPackedBits(tensor.type) != 0) {
+        weight.type = DataType::UInt8;
+        weight.shape = {std::ssize(weight.data.bytes)};
+      }
+      manifest.weights.push_back(std::move(weight));
+    }
     siteNumbers.weights.emplace(&tensor, manifest.sites.size());
     manifest.weights[entry->second].sites.push_back(manifest.sites.size());
     Site &site = manifest.sites.emplace_back();

@@ -194,6 +194,11 @@ const OperatorSpec operators[] = {
      {activation("X", floats), weight("scale", floats), bias("B", floats),
       weight("input_mean", floats).savedAs("running_mean"),
       weight("input_var", floats).savedAs("running_var")}},
+    // ONNX Runtime writes these two into the default domain, in any opset.
+    {"SimplifiedLayerNormalization", 1, {activation("X", floats), weight("scale", floats)}},
+    {"LayerNormalization",
+     1,
+     {activation("X", floats), weight("Scale", same(floats)), bias("B", same(floats)).optional()}},
     {"LayerNormalization",
      17,
      {activation("X", same(floats)), weight("Scale", same(floats)),
@@ -228,6 +233,7 @@ const OperatorSpec operators[] = {
      {quantized("x", integers), scaleOf("x", "x_scale", floats),
       zeroPointOf("x", "x_zero_point", integers).optional()},
      Trait::QuantizesPerAxis},
+    {"DequantizePacked", 29, {quantized("x", bytes)}},
     {"DynamicQuantizeLinear", 11, {activation("x", floats)}},
     {"com.microsoft.QuantizeLinear",
      0,
@@ -494,6 +500,36 @@ const OperatorSpec operators[] = {
       structure("sample_rate", indices), activation("lower_edge_hertz", floats),
       activation("upper_edge_hertz", floats)}},
 
+    // ONNX Runtime's attention.
+    {"com.microsoft.Attention", 0, {activation("input", same(floats)), matrix("weights", same(floats)), bias("bias", same(floats)).optional(), activation("mask_index", indices).optional(), activation("past", same(floats)).optional(), activation("attention_bias", same(floats)).optional(), activation("past_sequence_length", indices).optional()}},
+    {"com.microsoft.QAttention", 0, {quantized("input", bytes), quantized("weight", bytes), bias("bias", same(floats)), scaleOf("input", "input_scale", same(floats)), scaleOf("weight", "weight_scale", same(floats)), activation("mask_index", indices).optional(), zeroPointOf("input", "input_zero_point", bytes).optional(), zeroPointOf("weight", "weight_zero_point", bytes).optional(), activation("past", same(floats)).optional()}, Trait::QuantizedLinear},
+    {"com.microsoft.MultiHeadAttention", 0, {activation("query", same(floats)), activation("key", same(floats)).optional(), activation("value", same(floats)).optional(), bias("bias", same(floats)).optional(), activation("key_padding_mask", indices).optional(), activation("attention_bias", same(floats)).optional(), activation("past_key", same(floats)).optional(), activation("past_value", same(floats)).optional(), activation("past_sequence_length", indices).optional(), activation("cache_indirection", indices).optional()}},
+    {"com.microsoft.GroupQueryAttention", 0, {activation("query", same(floats)), activation("key", same(floats)).optional(), activation("value", same(floats)).optional(), activation("past_key", same(floats)).optional(), activation("past_value", same(floats)).optional(), activation("seqlens_k", indices), activation("total_sequence_length", indices), activation("cos_cache", same(floats)).optional(), activation("sin_cache", same(floats)).optional(), activation("position_ids", indices).optional(), activation("attention_bias", same(floats)).optional(), learned("head_sink", same(floats)).optional().savedAs("sinks"), activation("k_scale", any).optional(), activation("v_scale", any).optional(), activation("q_norm_weight", any).optional(), activation("k_norm_weight", any).optional(), activation("query_seqlens", any).optional()}},
+    {"com.microsoft.RotaryEmbedding", 0, {activation("input", same(floats)), activation("position_ids", indices), activation("cos_cache", same(floats)), activation("sin_cache", same(floats))}},
+
+    // ONNX Runtime's norms.
+    {"com.microsoft.SkipLayerNormalization", 0, {activation("input", same(floats)), activation("skip", same(floats)), weight("gamma", same(floats)), bias("beta", same(floats)).optional(), bias("bias", same(floats)).optional()}, Trait::AddsLayersBias},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 0, {activation("input", same(floats)), activation("skip", same(floats)), weight("gamma", same(floats)), bias("bias", same(floats)).optional()}, Trait::AddsLayersBias},
+    {"com.microsoft.EmbedLayerNormalization", 0, {activation("input_ids", indices), activation("segment_ids", indices).optional(), table("word_embedding", same(floats)), table("position_embedding", same(floats)), table("segment_embedding", same(floats)).optional(), weight("gamma", same(floats)), bias("beta", same(floats)), activation("mask", indices).optional(), activation("position_ids", indices).optional()}},
+    {"com.microsoft.QEmbedLayerNormalization", 0, {activation("input_ids", indices), activation("segment_ids", indices).optional(), quantized("word_embedding", bytes), quantized("position_embedding", bytes), quantized("segment_embedding", bytes).optional(), quantized("gamma", bytes), quantized("beta", bytes), activation("mask", indices).optional(), scaleOf("word_embedding", "word_embedding_scale", floats), scaleOf("position_embedding", "position_embedding_scale", floats), scaleOf("segment_embedding", "segment_embedding_scale", floats).optional(), scaleOf("gamma", "gamma_scale", floats), scaleOf("beta", "beta_scale", floats), zeroPointOf("word_embedding", "word_embedding_zero_point", bytes), zeroPointOf("position_embedding", "position_embedding_zero_point", bytes), zeroPointOf("segment_embedding", "segment_embedding_zero_point", bytes).optional(), zeroPointOf("gamma", "gamma_zero_point", bytes), zeroPointOf("beta", "beta_zero_point", bytes)}},
+
+    // ONNX Runtime's fused layers.
+    {"com.microsoft.Gelu", 0, {activation("X", floats)}},
+    {"com.microsoft.QuickGelu", 0, {activation("X", floats)}},
+    {"com.microsoft.BiasGelu", 0, {activation("A", same(floats)), bias("B", same(floats))}, Trait::AddsLayersBias},
+    {"com.microsoft.FastGelu", 0, {activation("X", same(floats)), bias("bias", same(floats)).optional()}, Trait::AddsLayersBias},
+    {"com.microsoft.FusedMatMul", 0, {activation("A", same(floats)), matrix("B", same(floats)).transposedBy("transB")}},
+    {"com.microsoft.TransposeMatMul", 0, {activation("A", same(floats)), matrix("B", same(floats)).transposedBy("transB")}},
+    {"com.microsoft.FusedGemm", 0, {activation("A", same(floats)), matrix("B", same(floats)).transposedBy("transB"), bias("C", same(floats)).optional()}, Trait::FoldsBatchNorm},
+    {"com.microsoft.FusedConv", 0, {activation("X", same(floats)), weight("W", same(floats)), bias("B", same(floats)).optional(), activation("Z", same(floats)).optional()}, Trait::FoldsBatchNorm},
+
+    // ONNX Runtime's layers with quantized weights.
+    {"com.microsoft.MatMulNBits", 0, {activation("A", same(floats)), quantized("B", bytes), scaleOf("B", "scales", same(floats)), zeroPointOf("B", "zero_points", numbers).optional(), structure("g_idx", indices).optional(), bias("bias", same(floats)).optional()}, Trait::QuantizedLinear},
+    {"com.microsoft.GatherBlockQuantized", 0, {quantized("data", integers), activation("indices", indices), scaleOf("data", "scales", floats), zeroPointOf("data", "zero_points", integers).optional()}},
+    {"com.microsoft.DynamicQuantizeMatMul", 0, {activation("A", same(floats)), quantized("B", bytes), scaleOf("B", "b_scale", same(floats)), zeroPointOf("B", "b_zero_point", bytes).optional(), bias("bias", same(floats)).optional()}, Trait::QuantizedLinear},
+    {"com.microsoft.MatMulIntegerToFloat", 0, {quantized("A", bytes), quantized("B", bytes), scaleOf("A", "a_scale", same(floats)), scaleOf("B", "b_scale", same(floats)), zeroPointOf("A", "a_zero_point", bytes).optional(), zeroPointOf("B", "b_zero_point", bytes).optional(), bias("bias", same(floats)).optional()}, Trait::QuantizedLinear},
+    {"com.microsoft.DynamicQuantizeLSTM", 0, {activation("X", same(floats)), quantized("W", bytes), quantized("R", bytes), learned("B", same(floats)).optional(), activation("sequence_lens", indices).optional(), activation("initial_h", same(floats)).optional(), activation("initial_c", same(floats)).optional(), learned("P", same(floats)).optional(), scaleOf("W", "W_scale", same(floats)), zeroPointOf("W", "W_zero_point", bytes), scaleOf("R", "R_scale", same(floats)), zeroPointOf("R", "R_zero_point", bytes)}},
+
     // Control flow, in any opset. Loop and Scan have no row, since their bodies say what they take.
     {"If", 0, {activation("cond", bools)}},
     {"SequenceMap", 0, {activation("inputs", any).repeated()}},
@@ -526,7 +562,7 @@ const OperatorSpec *findOperator(const Node &node, int64_t opset) {
 }
 
 bool isWeightByDefault(const Tensor &tensor) {
-  bool isByte = tensor.type == DataType::Int8 || tensor.type == DataType::UInt8;
+  bool isByte = tensor.type == DataType::Int8 || tensor.type == DataType::UInt8 || getPackedBits(tensor.type) != 0;
   return (isFloatType(tensor.type) || isByte) && std::ranges::count(tensor.dims, 0) == 0 &&
          std::ranges::any_of(tensor.dims, [](int64_t size) { return size > 1; });
 }

@@ -56,7 +56,7 @@ int64_t getBiasSize(const Site &site, const Use &use) {
   const std::vector<int64_t> &dims = use.operand.tensor->dims;
   if (dims.size() < 3)
     return 0;
-  if (use.operation->is("Conv"))
+  if (!use.operation->is("ConvTranspose"))
     return dims[0];
   const Attribute *group = find("group");
   int64_t groups = group && !group->ints.empty() ? group->ints[0] : 1;

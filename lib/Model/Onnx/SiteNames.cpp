@@ -1,13 +1,13 @@
 // Module paths and checkpoint names, from initializers' names, nodes' names and nodes' metadata.
 #include "SiteNames.h"
 
+#include "FusedNames.h"
 #include "inlay/Model/Copies.h"
 
 #include <algorithm>
 #include <set>
 
 namespace inlay::onnx {
-namespace {
 
 constexpr size_t npos = std::string_view::npos;
 
@@ -15,6 +15,36 @@ std::string getParent(std::string_view name) {
   size_t dot = name.rfind('.');
   return std::string(name.substr(0, dot == npos ? 0 : dot));
 }
+
+/// "/layer1/layer1.0/conv1/Conv" is in "layer1.0.conv1": an item of a list repeats the list's name.
+std::string getPathFromNodeName(std::string_view name) {
+  // ONNX Runtime's optimizer marks the names of the nodes that it has fused.
+  if (constexpr std::string_view mark = "fused "; name.starts_with(mark))
+    name.remove_prefix(mark.size());
+  if (!name.starts_with('/'))
+    return {};
+  while (name.ends_with("Fusion") || name.ends_with("Fusion/"))
+    name = name.substr(0, name.rfind('/', name.size() - 2));
+  std::string path, previous;
+  name.remove_prefix(name.empty() ? 0 : 1);
+  for (size_t end = name.find('/'); end != npos; end = name.find('/')) {
+    std::string_view segment = name.substr(0, end);
+    if (!previous.empty() && segment.starts_with(previous + "."))
+      path += segment.substr(previous.size());
+    else
+      path += (path.empty() ? "" : ".") + std::string(segment);
+    previous = segment;
+    name.remove_prefix(end + 1);
+  }
+  return path;
+}
+
+void addName(Site &site, CheckpointName name) {
+  if (std::ranges::find(site.checkpointNames, name) == site.checkpointNames.end())
+    site.checkpointNames.push_back(std::move(name));
+}
+
+namespace {
 
 std::string_view getLeaf(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
@@ -33,30 +63,32 @@ std::vector<std::string_view> getScopes(const Node &node) {
   return scopes;
 }
 
-/// "/layer1/layer1.0/conv1/Conv" is in "layer1.0.conv1": an item of a list repeats the list's name.
-std::string getPathFromNodeName(std::string_view name) {
-  if (!name.starts_with('/'))
-    return {};
-  std::string path, previous;
-  name.remove_prefix(1);
-  for (size_t end = name.find('/'); end != npos; end = name.find('/')) {
-    std::string_view segment = name.substr(0, end);
-    if (!previous.empty() && segment.starts_with(previous + "."))
-      path += segment.substr(previous.size());
-    else
-      path += (path.empty() ? "" : ".") + std::string(segment);
-    previous = segment;
-    name.remove_prefix(end + 1);
-  }
-  return path;
-}
-
 std::string getScopePath(const Use &use) {
   if (!use.operation)
     return {};
   std::vector<std::string_view> scopes = getScopes(*use.operation->node);
   return scopes.size() >= 2 ? std::string(scopes[scopes.size() - 2])
                             : getPathFromNodeName(use.operation->name);
+}
+
+/// The operation whose layer has this bias, if a fused operator adds it.
+const Operation *findBiasedLayer(const Use &use, const Dataflow &flow) {
+  const Operation *fused = use.operation;
+  bool isLayersBias = fused && fused->has(Trait::AddsLayersBias) &&
+                      use.input + 1 == fused->spec->operands.size() &&
+                      fused->operands[0].operation != Operand::none;
+  return isLayersBias ? &flow.operations[fused->operands[0].operation] : nullptr;
+}
+
+/// The module of a weight. A fused norm has lost its name, but its output has not.
+std::string getOwnerPath(const Use &use, const Dataflow &flow) {
+  if (const Operation *layer = findBiasedLayer(use, flow))
+    return layer->node ? getScopePath({layer, 0, {}}) : "";
+  std::string path = getScopePath(use);
+  if (path.empty() && use.operation && isNorm(*use.operation) &&
+      (use.getRole() == Role::Weight || use.getRole() == Role::Bias))
+    return getOutputPath(*use.operation);
+  return path;
 }
 
 /// Tells the root module from a node that says nothing of its module: both have an empty path.
@@ -98,7 +130,9 @@ std::map<const Operation *, std::string> findBiasModules(const std::vector<Use> 
   for (const Use &use : uses) {
     if (!use.operation || !use.operand.name.ends_with(".bias"))
       continue;
-    if (use.operation->has(Role::Matrix) && use.operation->has(Role::Bias))
+    if (const Operation *layer = findBiasedLayer(use, flow))
+      modules[layer] = getParent(use.operand.name);
+    else if (use.operation->has(Role::Matrix) && use.operation->has(Role::Bias))
       modules[use.operation] = getParent(use.operand.name);
     else if (use.getRole() == Role::Addend && use.operation->operands.size() == 2)
       if (size_t other = use.operation->operands[1 - use.input].operation; other != Operand::none)
@@ -117,11 +151,11 @@ size_t measureNumber(std::string_view name) {
 /// "fc" as "fc_1". That counts as a call of "fc" if it uses the same weights, unless a parameter's
 /// name shows that there really is a module "fc_1".
 std::vector<std::string> findCallers(const Manifest &manifest, const std::vector<Use> &uses,
-                                     std::map<const Operation *, std::string> &biasModules) {
+                                     const Dataflow &flow, std::map<const Operation *, std::string> &biasModules) {
   std::vector<std::string> paths;
   std::multimap<std::string, size_t> usesOfPath;
   for (const Use &use : uses)
-    usesOfPath.emplace(paths.emplace_back(getScopePath(use)), &use - uses.data());
+    usesOfPath.emplace(paths.emplace_back(getOwnerPath(use, flow)), &use - uses.data());
 
   auto isRepeatOf = [&](size_t later, const std::string &path) {
     auto [begin, end] = usesOfPath.equal_range(path);
@@ -147,11 +181,6 @@ std::vector<std::string> findCallers(const Manifest &manifest, const std::vector
     }
   }
   return paths;
-}
-
-void addName(Site &site, CheckpointName name) {
-  if (std::ranges::find(site.checkpointNames, name) == site.checkpointNames.end())
-    site.checkpointNames.push_back(std::move(name));
 }
 
 /// The exporter computed the tensor. Only for a linear layer do we know how: by a transposition.
@@ -227,7 +256,7 @@ void shareTiedNames(Manifest &manifest, const std::vector<Use> &uses) {
       auto share = [isCopy](const Site &from, Site &to) {
         for (const CheckpointName &name : std::vector(from.checkpointNames))
           if (isParameterName(name.name))
-            addName(to, {name.name, name.isTransposed != isCopy});
+            addName(to, {name.name, name.isTransposed != isCopy, name.part});
       };
       share(layer, table);
       share(table, layer);
@@ -241,8 +270,11 @@ void listAliases(Manifest &manifest, const std::vector<Use> &uses) {
     for (uint32_t number : weight.sites) {
       aliases.insert(manifest.sites[number].modulePath);
       aliases.emplace(uses[number].owner);
-      for (const CheckpointName &name : manifest.sites[number].checkpointNames)
+      for (const CheckpointName &name : manifest.sites[number].checkpointNames) {
         aliases.insert(name.name);
+        if (name.part != 0)
+          aliases.insert(getParent(name.name));
+      }
     }
     aliases.erase("");
     aliases.erase(weight.name);
@@ -255,7 +287,7 @@ void listAliases(Manifest &manifest, const std::vector<Use> &uses) {
 void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow &flow) {
   std::map<const Operation *, std::string> biasModules = findBiasModules(uses, flow);
   std::map<const Operation *, const Operation *> readers = findFirstReaders(flow);
-  std::vector<std::string> callers = findCallers(manifest, uses, biasModules);
+  std::vector<std::string> callers = findCallers(manifest, uses, flow, biasModules);
   std::set<std::string_view> ownedNames, calledLayers;
   for (size_t i = 0; i < uses.size(); ++i) {
     if (callers[i] == getParent(uses[i].operand.name))
@@ -289,6 +321,7 @@ void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow 
       addName(site, {std::string(name), false});
     }
   }
+  nameFusedSites(manifest, uses, flow);
   shareTiedNames(manifest, uses);
   listAliases(manifest, uses);
 }

@@ -25,6 +25,13 @@ struct Use {
   Role getRole() const { return operation ? operation->getRole(input) : Role::Activation; }
 };
 
+/// "a.b" for "a.b.c", and "" for "c".
+std::string getParent(std::string_view name);
+/// The module that the name of a node, or of its output, lies in. Empty if it does not tell.
+std::string getPathFromNodeName(std::string_view name);
+/// Unless the site has that name already.
+void addName(Site &site, CheckpointName name);
+
 /// Fills in the sites' paths and names, and the weights' aliases. There is a use for each site.
 void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow &flow);
 

@@ -21,7 +21,7 @@ constexpr auto types = std::to_array<TypeInfo>(
      {"string", 0},         {"bool", 1},         {"float16", 2},        {"double", 8},
      {"uint32", 4},         {"uint64", 8},       {"complex64", 0},      {"complex128", 0},
      {"bfloat16", 2},       {"float8e4m3fn", 0}, {"float8e4m3fnuz", 0}, {"float8e5m2", 0},
-     {"float8e5m2fnuz", 0}, {"uint4", 0},        {"int4", 0},           {"float4e2m1", 0}});
+     {"float8e5m2fnuz", 0}, {"uint4", 0},        {"int4", 0},           {"float4e2m1", 0}, {"float8e8m0", 0}, {"uint2", 0}, {"int2", 0}});
 
 uint32_t getTypedField(DataType type) {
   switch (type) {
@@ -51,19 +51,32 @@ size_t getElementBytes(DataType type) {
   return number < types.size() ? types[number].bytes : 0;
 }
 
+int getPackedBits(DataType type) {
+  if (type == DataType::UInt4 || type == DataType::Int4)
+    return 4;
+  return type == DataType::UInt2 || type == DataType::Int2 ? 2 : 0;
+}
+
+/// Of one entry of the file's data, which may hold several elements.
+static size_t getEntryBytes(DataType type) {
+  return getPackedBits(type) != 0 ? 1 : getElementBytes(type);
+}
+
 uint64_t getDenseBytes(const Tensor &tensor) {
-  auto bytes = static_cast<int64_t>(getElementBytes(tensor.type));
+  auto bytes = static_cast<int64_t>(getEntryBytes(tensor.type));
   if (bytes == 0)
     failDamaged("its element type, " + toString(tensor.type) + ", is not supported");
   for (int64_t size : tensor.dims)
     if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes))
       failDamaged("its size of " + std::to_string(size) + " is impossible");
-  return bytes;
+  int bits = getPackedBits(tensor.type);
+  uint64_t perEntry = bits != 0 ? 8 / bits : 1;
+  return (bytes + perEntry - 1) / perEntry;
 }
 
 std::string_view decodeTypedData(const Tensor &tensor, uint64_t expected,
                                  std::string &storage) try {
-  size_t width = getElementBytes(tensor.type);
+  size_t width = getEntryBytes(tensor.type);
   bool isFixed = tensor.type == DataType::Float || tensor.type == DataType::Double;
   std::string_view whole;
   for (Message message(tensor.message); message.next();) {

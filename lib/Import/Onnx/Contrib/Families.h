@@ -1,0 +1,22 @@
+// The importers of ONNX Runtime's own operators. Its CPU kernels decide what each means.
+#pragma once
+
+#include "../Operators.h"
+
+namespace inlay::onnx_import {
+
+void addBlockQuantizedOperators(OperatorTable &table);
+void addDynamicQuantizedOperators(OperatorTable &table);
+void addFusedLayerOperators(OperatorTable &table);
+void addFusedNormOperators(OperatorTable &table);
+void addGroupQueryAttention(OperatorTable &table);
+void addMultiHeadAttentionOperators(OperatorTable &table);
+void addRotaryOperator(OperatorTable &table);
+
+/// For a feature that only kernels for other devices have. `what` names an input or an attribute.
+inline LogicalResult refuseForeign(Node &node, StringRef what) {
+  return node.refuse("'{0}' is not supported; export or optimize the model for the CPU, without it",
+                     what);
+}
+
+} // namespace inlay::onnx_import
