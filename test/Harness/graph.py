@@ -85,11 +85,15 @@ class Graph:
         return self.constant(random_array(self.random, shape) / max(fan_in, 1) ** 0.5)
 
     def ops(self, operator: str, results: int, *operands: str, **attributes: Any) -> list[str]:
-        """Adds a node; the attributes `name`, `domain` and `metadata` are the node's own fields."""
+        """Adds a node; `name`, `domain`, `metadata` and `outputs` are the node's own fields."""
+        outputs = attributes.pop("outputs", None)
         metadata = attributes.pop("metadata", {})
         parts = [self._formulas[operand] for operand in operands]
         parts += [f"{key}={getattr(value, 'name', value)}" for key, value in attributes.items()]
         names = [self._define(operator, f"{operator}({', '.join(parts)})") for _ in range(results)]
+        if outputs:
+            self._formulas |= dict.fromkeys(outputs, self._formulas[names[0]])
+            names = outputs
         attributes.setdefault("name", f"node_{names[0]}")
         self._proto.node.append(helper.make_node(operator, operands, names, **attributes))
         helper.set_metadata_props(self._proto.node[-1], metadata)
