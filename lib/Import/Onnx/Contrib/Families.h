@@ -13,9 +13,9 @@ void addGroupQueryAttention(OperatorTable &table);
 void addMultiHeadAttentionOperators(OperatorTable &table);
 void addRotaryOperator(OperatorTable &table);
 
-/// For a feature that only kernels for other devices have. `what` names an input or an attribute.
+/// For a feature that files for the CPU seldom or never have. `what` is an input or an attribute.
 inline LogicalResult refuseForeign(Node &node, StringRef what) {
-  return node.refuse("'{0}' is not supported; export or optimize the model for the CPU, without it",
+  return node.refuse("'{0}' is not supported; export the model for the CPU, without that option",
                      what);
 }
 
