@@ -104,13 +104,14 @@ LogicalResult importGroupNormalization(Node &node) {
   Dim groups = node.getInt("num_groups", 0);
   if (failed(node.checkRank(0, 2)) || failed(node.checkSizes(groups, "num_groups", 1)))
     return failure();
-  std::optional<Dim> members = node[0].size(1).exactDiv(groups);
+  std::optional<Dim> members = node.tryDivide(node[0].size(1), groups, "a number of channels");
   if (!members)
-    return node.refuse("{0} groups do not divide {1} channels", groups.str(),
-                       node[0].size(1).str());
+    return node.refuseImpossible("{0} groups do not divide {1} channels", groups, node[0].size(1));
   // In the first version, the scale and the bias have one element for each group.
   bool perGroup = node.opset < 21;
-  if (failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
+  Shape shape = node[0].shape();
+  shape[1] = groups * *members;
+  if (failed(node.checkShape(0, shape)) || failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
     return failure();
   Value scale = getWeight(node, 1), shift = getWeight(node, 2);
   Value normal = readNorm(node, 2, true).apply(node, node.replaceAxes(node[0], 1, 2, {groups, *members}));

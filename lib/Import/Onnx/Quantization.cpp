@@ -32,8 +32,7 @@ FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
                                              isUnsigned(node[input].type));
   };
   int64_t rank = std::ssize(shape);
-  if (!how.axis && product(node[input].shape()) != 1 &&
-      failed(node.checkShape(input, {})))
+  if (!how.axis && failed(node.checkSingle(input)))
     return failure();
   if (!how.axis || product(node[input].shape()) == 1)
     return node.reshape(read(), Shape(rank, 1));

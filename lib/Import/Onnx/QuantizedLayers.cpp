@@ -28,10 +28,12 @@ public:
                           product(node[at].shape()));
     };
     Value scale = node.scale(node.multiply(getList(1), getList(4)), factor);
-    FailureOr<Shape> shape = node.checkBroadcast({node[input].shape(), getShape(scale)});
+    Value bias = node.quantizedWeight(input);
+    FailureOr<Shape> shape = node.checkBroadcast({getShape(bias), getShape(scale)});
     if (failed(shape))
       return;
-    Value bias = node.broadcast(node.quantizedWeight(input), *shape);
+    bias = node.broadcast(node.stretch(bias, *shape), *shape);
+    scale = node.stretch(scale, *shape);
     add(input,
         Tensor{node.create<DequantizeOp>(getTensorType(*shape, node.builder.getF32Type()), bias,
                                          node.withRank(scale, std::ssize(*shape)), Value(), false),

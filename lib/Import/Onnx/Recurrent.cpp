@@ -173,8 +173,9 @@ LogicalResult checkShapes(Node &node, const Cell &cell, int64_t directions, bool
   for (auto [at, shape] : llvm::enumerate(expected))
     if (node.has(W + at) && failed(node.checkShape(W + at, shape)))
       return failure();
-  if (node.hasAttribute("hidden_size") && units != node.getInt("hidden_size", 0))
-    return node.refuseMisfit("'hidden_size' is {0}, but the weights have {1} units",
+  if (node.hasAttribute("hidden_size") &&
+      !node.assume({Relation::Equal, units, node.getInt("hidden_size", 0)}, "a number of units"))
+    return node.refuseImpossible("'hidden_size' is {0}, but the weights have {1} units",
                              node.getInt("hidden_size", 0), units);
   return success();
 }

@@ -39,8 +39,9 @@ LogicalResult importFusedMatMul(Node &node) {
   };
   FailureOr<Value> lhs = arrange(0, "transA", "transBatchA"),
                    rhs = arrange(1, "transB", "transBatchB");
-  FailureOr<Value> result =
-      failed(lhs) || failed(rhs) ? failure() : multiplyMatrices(node, *lhs, *rhs);
+  if (failed(lhs) || failed(rhs))
+    return failure();
+  FailureOr<Value> result = multiplyMatrices(node, *lhs, *rhs);
   double alpha = node.getFloat("alpha", 1);
   return failed(result) ? failure() : node.yield(node.scale(*result, alpha));
 }

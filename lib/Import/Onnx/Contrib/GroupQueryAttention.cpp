@@ -202,10 +202,13 @@ LogicalResult rotate(Node &node, const Cache &cache, Attention &attention) {
   if (!node.getFlag("do_rotary"))
     return success();
   FailureOr<Value> positions = cache.getPositions();
-  FailureOr<Rotation> rotation =
-      failed(positions) ? failure() : Rotation::read(node, Cosines, *positions, isInterleaved);
+  if (failed(positions))
+    return failure();
+  FailureOr<Rotation> rotation = Rotation::read(node, Cosines, *positions, isInterleaved);
+  if (failed(rotation))
+    return failure();
   for (Value *heads : {&attention.query, &attention.key}) {
-    FailureOr<Value> turned = failed(rotation) ? failure() : rotation->apply(node, *heads);
+    FailureOr<Value> turned = rotation->apply(node, *heads);
     if (failed(turned))
       return failure();
     *heads = *turned;
@@ -256,7 +259,9 @@ LogicalResult readSoftmax(Node &node, Attention &attention) {
 }
 
 LogicalResult importGroupQueryAttention(Node &node) {
-  FailureOr<Attention> attention = failed(checkFeatures(node)) ? failure() : readOperands(node);
+  if (failed(checkFeatures(node)))
+    return failure();
+  FailureOr<Attention> attention = readOperands(node);
   if (failed(attention))
     return failure();
   FailureOr<Cache> cache = Cache::read(node);

@@ -94,7 +94,9 @@ LogicalResult importRotaryEmbedding(Node &node) {
     return failure();
   FailureOr<Rotation> rotation =
       Rotation::read(node, Cosines, *positions, node.getFlag("interleaved"));
-  FailureOr<Value> result = failed(rotation) ? failure() : rotation->apply(node, *heads);
+  if (failed(rotation))
+    return failure();
+  FailureOr<Value> result = rotation->apply(node, *heads);
   if (failed(result))
     return failure();
   return node.yield(node[Data].rank() == 4 ? *result : joinHeads(node, *result));
