@@ -52,7 +52,8 @@ struct AuthoringEncoder : EncoderBase<AuthoringEncoder> {
       linear =
           fb::CreateLinearLayer(builder, layer->inFeatures, layer->outFeatures, layer->isOutByIn);
     auto parts = site.partSizes.empty() ? 0 : builder.CreateVector(site.partSizes);
-    return fb::CreateSite(builder, site.number, path, names, site.isFolded, linear, parts, site.gainMean);
+    return fb::CreateSite(builder, site.number, path, names, site.isFolded, linear, parts,
+                          site.gainMean);
   }
 
   Offset<fb::OriginWeight> encode(const OriginWeight &weight) {

@@ -156,8 +156,8 @@ struct SlotFiller {
     requireFinite(name, entry.value);
     entry.sourceName += (isFirst ? "" : " + ") + name;
     // An adapter that was never trained has a random A, and zeros in B.
-    entry.equalsBase = (isFirst || entry.equalsBase) && isFloat(factors.b.array->type) &&
-                       isZero(*factors.b.array);
+    entry.equalsBase =
+        (isFirst || entry.equalsBase) && isFloat(factors.b.array->type) && isZero(*factors.b.array);
   }
 };
 

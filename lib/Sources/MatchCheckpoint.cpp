@@ -114,7 +114,8 @@ private:
     if (!target.site.gainMean || target.isOpen() || !isFloat(target.offer.array->type))
       return;
     std::vector<float> values = getFloats(*target.offer.array);
-    double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    double mean =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
     if (*target.site.gainMean - mean > 0.5)
       refuse(quote(target.offer.name) + " is far below the base's " + target.getLabel() +
              ", to which the exporter seems to have added 1; give a retrained export");

@@ -265,8 +265,7 @@ private:
                    std::max<int64_t>(std::ssize(graph.manifest.sites[layer.site].partSizes), 1);
     uint32_t a = addFactor(".lora_A", {features[0], rank}, Role::LoraA);
     uint32_t b = addFactor(".lora_B", {rank, features[1]}, Role::LoraB);
-    auto slot =
-        SlotAttr::get(&context, StringAttr::get(&context, layer.path), rank, a, b);
+    auto slot = SlotAttr::get(&context, StringAttr::get(&context, layer.path), rank, a, b);
     for (MatmulOp product : layer.products)
       InlayDialect::SlotAttrHelper(&context).setAttr(product, slot);
   }

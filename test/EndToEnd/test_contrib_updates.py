@@ -42,7 +42,9 @@ def fused_encoder(path, parameters):
 
 
 def build(model, *flags):
-    return tools.compile_model(model.path, model.path.with_suffix(".inlay"), "--verify-each", *flags)
+    return tools.compile_model(
+        model.path, model.path.with_suffix(".inlay"), "--verify-each", *flags
+    )
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +63,10 @@ def test_a_joined_weight_needs_all_its_parts(encoder, tmp_path):
     part = {name: value for name, value in OTHER.items() if "1.key.weight" not in name}
     message = sections.refusal(encoder, save_checkpoint(tmp_path / "part.safetensors", part))
     assert "'layers.1.query.weight' is one of 3 parts of 'Attention_1_qkv_weight'" in message
-    renamed = {name.replace(".query", ".ask").replace(".key", ".tag").replace(".value", ".say"): v for name, v in OTHER.items()}
+    renamed = {
+        name.replace(".query", ".ask").replace(".key", ".tag").replace(".value", ".say"): v
+        for name, v in OTHER.items()
+    }
     message = sections.refusal(encoder, save_checkpoint(tmp_path / "other.safetensors", renamed))
     assert "_qkv_" in message
 
@@ -72,7 +77,9 @@ def test_a_frozen_joined_weight_must_not_change(tmp_path):
     section = sections.make(binary, save_checkpoint(tmp_path / "biases.safetensors", biases))
     sections.check_becomes(binary, section, fused_encoder(tmp_path / "tuned.onnx", biases))
     keys = save_checkpoint(tmp_path / "keys.safetensors", exports.retrained(BASE, OTHER, "0.key"))
-    assert "differs from the frozen weight 'Attention_0_qkv_weight'" in sections.refusal(binary, keys)
+    assert "differs from the frozen weight 'Attention_0_qkv_weight'" in sections.refusal(
+        binary, keys
+    )
 
 
 def test_adapter_of_some_projections(encoder, tmp_path):
@@ -86,14 +93,18 @@ def test_adapter_of_some_projections(encoder, tmp_path):
 
 
 ATTENTION = "model.layers.0.self_attn"
-SHAPES = {f"{ATTENTION}.{n}_proj": rows for n, rows in zip("qkvo", (WIDTH, 16, 16, WIDTH), strict=True)}
+SHAPES = {
+    f"{ATTENTION}.{n}_proj": rows for n, rows in zip("qkvo", (WIDTH, 16, 16, WIDTH), strict=True)
+}
 
 
 def decoder_parameters(seed):
     """Each matrix is a sixteenth of integers that fit four bits."""
     random = np.random.default_rng(seed)
     rows = SHAPES | {"model.embed_tokens": 50}
-    parameters = {f"{name}.weight": random.integers(-8, 8, (n, WIDTH)) / 16 for name, n in rows.items()}
+    parameters = {
+        f"{name}.weight": random.integers(-8, 8, (n, WIDTH)) / 16 for name, n in rows.items()
+    }
     parameters |= {"model.norm.weight": random.uniform(0.7, 1.3, WIDTH)}
     return {name: value.astype(np.float32) for name, value in parameters.items()}
 
@@ -104,7 +115,10 @@ def built_decoder(path, parameters, is_quantized=False, gain_offset=0):
 
     def multiply(x, module, *parts):
         matrix = np.concatenate([parameters[f"{ATTENTION}.{part}_proj.weight"] for part in parts])
-        stem, name = f"model.layers.0.attn.{module}.MatMul.weight", f"/model/layers.0/attn/{module}/MatMul"
+        stem, name = (
+            f"model.layers.0.attn.{module}.MatMul.weight",
+            f"/model/layers.0/attn/{module}/MatMul",
+        )
         if not is_quantized:
             return g.op("MatMul", x, g.constant(matrix.T, name=stem), name=name)
         codes = contrib.pack((matrix * 16 + 8).astype(int).reshape(-1, 2, 16), 4)
@@ -143,7 +157,9 @@ def test_built_decoder(tmp_path, is_quantized):
     modules = [module for module in SHAPES if "q_proj" not in module]
     factors = low_rank_factors(base, dict.fromkeys(modules, 2))
     section = sections.make(binary, save_adapter(tmp_path / "a", factors, r=2, lora_alpha=2))
-    adapted = built_decoder(tmp_path / "adapted.onnx", merged(base, factors, dict.fromkeys(modules, 1)))
+    adapted = built_decoder(
+        tmp_path / "adapted.onnx", merged(base, factors, dict.fromkeys(modules, 1))
+    )
     sections.check_becomes(binary, section, adapted)
 
 

@@ -39,7 +39,8 @@ def test_matmul(g, tmp_path, bits):
     add(48, 16, "packed", is_flat=True)
     if bits == 4:
         add(40, 16, "float")
-        add(48, 16, "packed", more=[integers(g, np.int32, 48, within=(0, 3))])
+        # Beside 'g_idx', ONNX Runtime passes over packed zero points.
+        add(48, 16, more=[integers(g, np.int32, 48, within=(0, 3))])
     compare(g, tmp_path)
 
 

@@ -59,7 +59,9 @@ def compare(
         flags = [flag for flag in OPEN if flag.split("=")[1] in g.symbols()]
     binary = tools.compile_model(model, folder / "model.inlay", "--verify-each", *flags)
     for feeds in runs or [g.feeds(sizes) for sizes in (SIZES if g.symbols() else [{}])]:
-        found = differences(tools.run(binary, feeds), reference(model, feeds), tolerance, g.labels())
+        found = differences(
+            tools.run(binary, feeds), reference(model, feeds), tolerance, g.labels()
+        )
         assert not found, "\n".join(found)
     return binary
 

@@ -25,9 +25,7 @@ struct PackedBlock {
     return convert(x.extract(0, {x.index(0), toIndex(offset)}).withSign(true), at.type());
   }
   Scalar byte(int offset) const { return byte(at.constant(offset)); }
-  Scalar signedByte(Scalar offset) const {
-    return (byte(offset) ^ at.constant(128)) - 128;
-  }
+  Scalar signedByte(Scalar offset) const { return (byte(offset) ^ at.constant(128)) - 128; }
   Scalar word(int offset) const {
     Scalar low = byte(offset);
     return low + byte(offset + 1) * 256;
@@ -76,7 +74,8 @@ Scalar withSixBitScales(const PackedBlock &b, Scalar code) {
   Scalar group = b.at / 32, place = lowBits(group, 2);
   auto getFactor = [&](int which) {
     Scalar first = b.byte(place + (4 + 4 * which));
-    Scalar later = lowBits(shiftRight(b.byte(place + 12), 4 * which), 4) + shiftRight(first, 6) * 16;
+    Scalar later =
+        lowBits(shiftRight(b.byte(place + 12), 4 * which), 4) + shiftRight(first, 6) * 16;
     return b.half(2 * which) * real(choose(group < 4, lowBits(first, 6), later));
   };
   return getFactor(0) * real(code) - getFactor(1);
@@ -173,7 +172,8 @@ LogicalResult importDequantizePacked(Node &node) {
   if (format == formats.end())
     return node.refuse("the format '{0}' is not supported; quantize the model to one of {1}", name,
                        llvm::join(llvm::map_range(formats, std::mem_fn(&Format::name)), ", "));
-  auto type = static_cast<DataType>(std::clamp<int64_t>(node.getInt("output_dtype", 1), 0, maxSize));
+  auto type =
+      static_cast<DataType>(std::clamp<int64_t>(node.getInt("output_dtype", 1), 0, maxSize));
   if (!isFloat(type) || node[0].type != DataType::UInt8)
     return node.refuse("it must make floats of uint8, but makes {0} of {1}", toString(type),
                        toString(node[0].type));

@@ -35,7 +35,8 @@ struct NamedAttribute {
 class Node : public NodeBase {
 public:
   Node(const Emitter &emitter, ModelState &state, const onnx::Node &source, int64_t opset)
-      : NodeBase(emitter), state(state), source(source), opset(opset), data(*this, state.parameters, state.bounds) {}
+      : NodeBase(emitter), state(state), source(source), opset(opset),
+        data(*this, state.parameters, state.bounds) {}
 
   bool has(size_t input) const { return input < inputs.size() && inputs[input].value; }
   const Tensor &operator[](size_t input) const { return inputs[input]; }

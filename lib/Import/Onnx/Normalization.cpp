@@ -7,8 +7,10 @@ namespace inlay::onnx_import {
 
 Value Norm::apply(Emitter &e, Value input, Value gain, Value shift) const {
   Shape shape = getShape(input);
-  Value rows = e.replaceAxes(input, axis, getRank(input), product(ArrayRef(shape).drop_front(axis)));
-  Value result = e.reshape(e.create<NormOp>(rows.getType(), rows, axis, APFloat(epsilon), isCentered), shape);
+  Value rows =
+      e.replaceAxes(input, axis, getRank(input), product(ArrayRef(shape).drop_front(axis)));
+  Value result =
+      e.reshape(e.create<NormOp>(rows.getType(), rows, axis, APFloat(epsilon), isCentered), shape);
   if (gain)
     result = e.multiply(result, gain);
   return shift ? e.add(result, shift) : result;
@@ -97,7 +99,8 @@ LogicalResult importInstanceNormalization(Node &node) {
   if (failed(node.checkRank(0, 2)) || failed(checkPerChannel(node, node[0].size(1))))
     return failure();
   Value scale = getWeight(node, 1), shift = getWeight(node, 2);
-  return node.yield(applyPerChannel(node, readNorm(node, 2, true).apply(node, node[0]), scale, shift));
+  return node.yield(
+      applyPerChannel(node, readNorm(node, 2, true).apply(node, node[0]), scale, shift));
 }
 
 LogicalResult importGroupNormalization(Node &node) {
@@ -111,10 +114,12 @@ LogicalResult importGroupNormalization(Node &node) {
   bool perGroup = node.opset < 21;
   Shape shape = node[0].shape();
   shape[1] = groups * *members;
-  if (failed(node.checkShape(0, shape)) || failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
+  if (failed(node.checkShape(0, shape)) ||
+      failed(checkPerChannel(node, perGroup ? groups : node[0].size(1))))
     return failure();
   Value scale = getWeight(node, 1), shift = getWeight(node, 2);
-  Value normal = readNorm(node, 2, true).apply(node, node.replaceAxes(node[0], 1, 2, {groups, *members}));
+  Value normal =
+      readNorm(node, 2, true).apply(node, node.replaceAxes(node[0], 1, 2, {groups, *members}));
   if (!perGroup)
     normal = node.reshape(normal, node[0].shape());
   return node.yield(node.reshape(applyPerChannel(node, normal, scale, shift), node[0].shape()));

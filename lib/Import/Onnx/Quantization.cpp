@@ -6,7 +6,7 @@
 namespace inlay::onnx_import {
 
 static Value repeatBlocks(Node &node, Value blocks, ArrayRef<Dim> shape, int64_t axis,
-                                     int64_t block) {
+                          int64_t block) {
   if (shape[axis].isConstant() && shape[axis].exactDiv(block)) {
     Value each = node.replaceAxes(blocks, axis + 1, axis + 1, Dim(1));
     Shape spread = getShape(each);
@@ -27,9 +27,9 @@ FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
   // Call it after the checks, which may change the input.
   auto read = [&] {
     Value parameter = node.quantizedWeight(input);
-    return input != how.scale ? parameter
-                              : node.convert(parameter, node.builder.getF32Type(),
-                                             isUnsigned(node[input].type));
+    return input != how.scale
+               ? parameter
+               : node.convert(parameter, node.builder.getF32Type(), isUnsigned(node[input].type));
   };
   int64_t rank = std::ssize(shape);
   if (!how.axis && failed(node.checkSingle(input)))
@@ -55,7 +55,8 @@ FailureOr<Value> getParameter(Node &node, size_t input, ArrayRef<Dim> shape,
 }
 
 static bool isNarrow(DataType type) {
-  return onnx::getPackedBits(type) != 0 || llvm::is_contained({DataType::Int8, DataType::UInt8, DataType::Int16, DataType::UInt16},
+  return onnx::getPackedBits(type) != 0 ||
+         llvm::is_contained({DataType::Int8, DataType::UInt8, DataType::Int16, DataType::UInt16},
                             type);
 }
 
@@ -101,8 +102,7 @@ static Value buildQuantize(Emitter &e, Value real, Value scale, Value zero, Data
 
 RangeQuantized quantizeByRange(Emitter &e, Value real) {
   Axes all = getAxisRange(0, getRank(real));
-  Value least = e.reduce(real, Combiner::Min, all),
-        most = e.reduce(real, Combiner::Max, all);
+  Value least = e.reduce(real, Combiner::Min, all), most = e.reduce(real, Combiner::Max, all);
   Value scale = e.map({least, most}, [](const MapScope &x) {
     Scalar range = maximum(x[1], x[1].constant(0)) - minimum(x[0], x[0].constant(0));
     return choose(equal(range, 0), range.constant(1), range / 255);

@@ -176,7 +176,7 @@ LogicalResult checkShapes(Node &node, const Cell &cell, int64_t directions, bool
   if (node.hasAttribute("hidden_size") &&
       !node.assume({Relation::Equal, units, node.getInt("hidden_size", 0)}, "a number of units"))
     return node.refuseImpossible("'hidden_size' is {0}, but the weights have {1} units",
-                             node.getInt("hidden_size", 0), units);
+                                 node.getInt("hidden_size", 0), units);
   return success();
 }
 

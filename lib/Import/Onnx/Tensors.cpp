@@ -12,7 +12,8 @@ bool isFloat(DataType type) {
 }
 
 bool isUnsigned(DataType type) {
-  return llvm::is_contained({DataType::UInt2, DataType::UInt4, DataType::UInt8, DataType::UInt16, DataType::UInt32, DataType::UInt64},
+  return llvm::is_contained({DataType::UInt2, DataType::UInt4, DataType::UInt8, DataType::UInt16,
+                             DataType::UInt32, DataType::UInt64},
                             type);
 }
 

@@ -74,8 +74,8 @@ public:
     for (const Operation &operation : flow.operations)
       if (operation.isContrib("GroupQueryAttention")) {
         int64_t keys = operation.getInt("kv_num_heads");
-        heads[translate(getPathFromNodeName(operation.name))] = {operation.getInt("num_heads"), keys,
-                                                                 keys};
+        heads[translate(getPathFromNodeName(operation.name))] = {operation.getInt("num_heads"),
+                                                                 keys, keys};
       }
   }
 
@@ -84,8 +84,8 @@ public:
   void rename(Site &site, const Use &use, const Weight &weight) const {
     // A table may be the output layer's matrix, and then has that name.
     bool isTable = use.getRole() == Role::Table || use.operation->isContrib("GatherBlockQuantized");
-    std::string module = translate(isTable ? getPathFromNodeName(use.operation->name)
-                                           : getParent(use.operand.name));
+    std::string module =
+        translate(isTable ? getPathFromNodeName(use.operation->name) : getParent(use.operand.name));
     if (module.empty() || !isParameterName(use.operand.name))
       return;
     site.modulePath = module;
@@ -109,7 +109,8 @@ private:
       if (path.ends_with(added))
         path.resize(path.size() - added.size());
     // The last norm is numbered as if it were in one more layer.
-    if (size_t layers = path.find(".layers."); layers != npos && path.ends_with(".final_norm_layernorm"))
+    if (size_t layers = path.find(".layers.");
+        layers != npos && path.ends_with(".final_norm_layernorm"))
       return path.substr(0, layers) + ".norm";
     if (size_t at = (path + ".").find(".attn."); at != npos)
       path.insert(at + 1, "self_");

@@ -172,7 +172,8 @@ private:
   Site &addSiteOf(const Tensor &tensor) {
     auto [entry, isNew] = weights.emplace(&tensor, manifest.weights.size());
     if (isNew) {
-      Weight weight = {std::string(tensor.name), tensor.type, tensor.dims, check(file.read(tensor)), {}, {}};
+      Weight weight = {std::string(tensor.name), tensor.type, tensor.dims,
+                       check(file.read(tensor)), {},          {}};
       if (getPackedBits(tensor.type) != 0) {
         weight.type = DataType::UInt8;
         weight.shape = {std::ssize(weight.data.bytes)};

@@ -151,7 +151,8 @@ size_t measureNumber(std::string_view name) {
 /// "fc" as "fc_1". That counts as a call of "fc" if it uses the same weights, unless a parameter's
 /// name shows that there really is a module "fc_1".
 std::vector<std::string> findCallers(const Manifest &manifest, const std::vector<Use> &uses,
-                                     const Dataflow &flow, std::map<const Operation *, std::string> &biasModules) {
+                                     const Dataflow &flow,
+                                     std::map<const Operation *, std::string> &biasModules) {
   std::vector<std::string> paths;
   std::multimap<std::string, size_t> usesOfPath;
   for (const Use &use : uses)

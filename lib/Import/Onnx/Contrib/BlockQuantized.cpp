@@ -26,7 +26,8 @@ FailureOr<Blocks> readBlocks(Node &node, int64_t usualSize) {
 FailureOr<Value> readAs(Node &node, size_t input, ArrayRef<Dim> shape) {
   if (std::optional<std::string> problem = findShapeProblem(shape))
     return node.refuse("{0}", *problem);
-  bool isJoined = node[input].rank() == 1 || (node[input].rank() > 1 && node[input].size(0) == shape[0]);
+  bool isJoined =
+      node[input].rank() == 1 || (node[input].rank() > 1 && node[input].size(0) == shape[0]);
   if (!(isJoined && product(node[input].shape()) == product(shape)) &&
       failed(node.checkShape(input, shape)))
     return failure();
@@ -76,7 +77,8 @@ LogicalResult checkGroups(Node &node, const Dim &count, int64_t size, const Dim 
 FailureOr<Value> expandMatrix(Node &node, const Blocks &blocks, const Dim &columns,
                               const Dim &depth) {
   Shape grid = {columns, depth.ceilDiv(blocks.size)};
-  FailureOr<Value> bytes = readAs(node, Codes, {columns, grid[1], blocks.size / blocks.countPerByte()});
+  FailureOr<Value> bytes =
+      readAs(node, Codes, {columns, grid[1], blocks.size / blocks.countPerByte()});
   FailureOr<Value> scales = readAs(node, Scales, grid), zeros = readZeros(node, blocks, grid);
   if (failed(bytes) || failed(scales) || failed(zeros))
     return failure();
@@ -92,9 +94,8 @@ FailureOr<Value> expandMatrix(Node &node, const Blocks &blocks, const Dim &colum
     return failure();
   Value groups = node.slice(node[Groups], 0, 0, depth);
   auto pick = [&](Value each) {
-    return node.map({columns, depth}, groups, each, [](const MapScope &x) {
-      return x.extract(1, {x.index(0), toIndex(x[0])});
-    });
+    return node.map({columns, depth}, groups, each,
+                    [](const MapScope &x) { return x.extract(1, {x.index(0), toIndex(x[0])}); });
   };
   return applyScales(node, toRows(codes), pick(*zeros), pick(*scales), true);
 }
@@ -143,9 +144,9 @@ struct Picker {
       Scalar size = convert(x.dim(shape[gatherAxis]), given.type());
       Scalar row = choose(given < 0, given + size, given), isInside = row.withSign(true) < size;
       SmallVector<Scalar> position = x.indices(std::ssize(result));
-      position.insert(position.erase(position.begin() + gatherAxis,
-                                     position.begin() + gatherAxis + count),
-                      toIndex(choose(isInside, row, row.constant(0))));
+      position.insert(
+          position.erase(position.begin() + gatherAxis, position.begin() + gatherAxis + count),
+          toIndex(choose(isInside, row, row.constant(0))));
       position[blockAxis] = divide(position[blockAxis], block);
       Scalar last = position.back();
       position.back() = divide(last, 8 / bits);

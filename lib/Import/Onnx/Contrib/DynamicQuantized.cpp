@@ -22,8 +22,8 @@ FailureOr<Tensor> dequantizeColumns(Node &node, size_t scale, size_t zero) {
 
 LogicalResult yieldProduct(Node &node, Value lhs, Value rhs, size_t bias, DataType type) {
   if (failed(node.checkRank(0, 1)) || failed(node.checkRank(1, 1)) ||
-      (node.has(bias) && (failed(node.checkRank(1, 2)) ||
-                          failed(node.checkShape(bias, node[1].shape().back())))))
+      (node.has(bias) &&
+       (failed(node.checkRank(1, 2)) || failed(node.checkShape(bias, node[1].shape().back())))))
     return failure();
   if (type == DataType::Double)
     return node.refuse("doubles are not supported");
@@ -63,7 +63,8 @@ LogicalResult checkLstmMatrix(Node &node, size_t matrix) {
   if (node[scale + 1].type != node[matrix].type)
     return node.refuse("the zero point '{0}' must hold {1}", node.source.inputs[scale + 1],
                        toString(node[matrix].type));
-  return failure(failed(node.checkShape(scale, shape)) || failed(node.checkShape(scale + 1, shape)));
+  return failure(failed(node.checkShape(scale, shape)) ||
+                 failed(node.checkShape(scale + 1, shape)));
 }
 
 LogicalResult importDynamicQuantizeLstm(Node &node) {
@@ -86,10 +87,9 @@ LogicalResult importDynamicQuantizeLstm(Node &node) {
     };
     size_t scale = getScaleOf(matrix);
     Value bytes = cut(node[matrix]);
-    return node.create<DequantizeOp>(getTensorType(getShape(bytes), node[0].element()), bytes,
-                                     cut(node.quantizedWeight(scale)),
-                                     cut(node.quantizedWeight(scale + 1)),
-                                     isUnsigned(node[matrix].type));
+    return node.create<DequantizeOp>(
+        getTensorType(getShape(bytes), node[0].element()), bytes, cut(node.quantizedWeight(scale)),
+        cut(node.quantizedWeight(scale + 1)), isUnsigned(node[matrix].type));
   };
   return importLstm(node, {getMatrix, [&](Value real) { return roundToBytes(node, real); }});
 }

@@ -75,7 +75,8 @@ LogicalResult yieldActivated(Node &node, Value sum) {
     return node.refuse("the activation '{0}' is not supported; compile the model as it was before "
                        "it was optimized",
                        name);
-  ArrayRef<StringRef> wanted = ArrayRef(found->parameters).take_until(std::mem_fn(&StringRef::empty));
+  ArrayRef<StringRef> wanted =
+      ArrayRef(found->parameters).take_until(std::mem_fn(&StringRef::empty));
   const onnx::Attribute *list = node.find("activation_params", Kind::Floats);
   if (list && list->floats.size() < wanted.size())
     return node.refuse("{0} takes {1} 'activation_params', but has {2}", name, wanted.size(),

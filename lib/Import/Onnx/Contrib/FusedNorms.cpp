@@ -62,10 +62,10 @@ FailureOr<Value> sumEmbeddings(Node &node, bool isQuantized) {
   if ((node.has(Segments) && failed(node.checkShape(SegmentIds, shape))) ||
       (hasPlaceIds && failed(node.checkBroadcastTo(PlaceIds, shape))))
     return failure();
-  Value places = hasPlaceIds ? node[PlaceIds].value
-                             : node.map(shape[1], {}, {}, [&](const MapScope &x) {
-                                 return convert(x.index(0), node.builder.getI32Type());
-                               });
+  Value places =
+      hasPlaceIds ? node[PlaceIds].value : node.map(shape[1], {}, {}, [&](const MapScope &x) {
+        return convert(x.index(0), node.builder.getI32Type());
+      });
   FailureOr<Value> sum = lookUp(node, Words, node[Ids]);
   auto add = [&](Input table, Value ids) {
     FailureOr<Value> term = lookUp(node, table, ids);

@@ -55,7 +55,8 @@ FailureOr<Attention> readOperands(Node &node) {
   if (!size || !size->isConstant())
     return node.refuse("{0} heads do not divide {1}", count.describe(), shape[2].describe());
   shape[2] = keyHeads * *size;
-  if (node.has(Key) && (failed(node.checkShape(Key, shape)) || failed(node.checkShape(Values, shape))))
+  if (node.has(Key) &&
+      (failed(node.checkShape(Key, shape)) || failed(node.checkShape(Values, shape))))
     return failure();
   auto split = [&](Input input, const Dim &first, const Dim &number) {
     Value part = node.has(Key) ? node[input].value

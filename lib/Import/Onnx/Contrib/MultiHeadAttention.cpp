@@ -1,4 +1,5 @@
-// MultiHeadAttention; and Attention and QAttention, which first project their input with one matrix.
+// MultiHeadAttention; and Attention and QAttention, which first project their input with one
+// matrix.
 #include "../Attention.h"
 #include "../Quantization.h"
 #include "Families.h"
@@ -124,7 +125,8 @@ LogicalResult yieldSelfAttention(Node &node, Tensor input, Value matrix, const P
   if (node.has(at.past) || node.wants(1)) {
     if (key.getType() != value.getType())
       return node.refuse("keys and values of different sizes cannot share a cache");
-    present = buildConcat(node.builder, node.loc, {node.withRank(key, 5), node.withRank(value, 5)}, 0);
+    present =
+        buildConcat(node.builder, node.loc, {node.withRank(key, 5), node.withRank(value, 5)}, 0);
   }
   if (node.has(at.past)) {
     Shape shape = getShape(present);

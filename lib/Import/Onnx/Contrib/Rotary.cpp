@@ -33,11 +33,11 @@ FailureOr<Value> Rotation::apply(Node &node, Value heads) const {
   Value own = node.replaceAxes(node.slice(heads, 3, 0, turned), 3, 4,
                                isInterleaved ? Shape{pairs, 2} : Shape{2, pairs});
   auto spread = [&](Value angles) { return node.replaceAxes(angles, axis, axis, Dim(1)); };
-  Value result = node.map(
-      {own, spread(cos), node.slice(own, axis, 1, 2, -1), spread(sin)}, [&](const MapScope &x) {
-        Scalar straight = x[0] * x[1], isFirst = equal(x.index(axis), 0);
-        return straight + choose(isFirst, -x[2], x[2]) * x[3];
-      });
+  Value result = node.map({own, spread(cos), node.slice(own, axis, 1, 2, -1), spread(sin)},
+                          [&](const MapScope &x) {
+                            Scalar straight = x[0] * x[1], isFirst = equal(x.index(axis), 0);
+                            return straight + choose(isFirst, -x[2], x[2]) * x[3];
+                          });
   result = node.replaceAxes(result, 3, 5, turned);
   if (rest == 0)
     return result;
@@ -58,7 +58,8 @@ FailureOr<Value> readHeads(Node &node) {
   FailureOr<Dim> heads = node.divideExactly(node[Data].size(2), size, "a hidden size");
   if (failed(heads))
     return failure();
-  FailureOr<Value> all = node.fit(node[Data], {node[Data].size(0), node[Data].size(1), *heads * size});
+  FailureOr<Value> all =
+      node.fit(node[Data], {node[Data].size(0), node[Data].size(1), *heads * size});
   return failed(all) ? all : node.moveAxis(node.replaceAxes(*all, 2, 3, {*heads, size}), 2, 1);
 }
 
