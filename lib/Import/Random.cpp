@@ -78,8 +78,8 @@ Value mapBits(Emitter &e, Value key, ArrayRef<Dim> shape, ArrayRef<Value> inputs
 Value draw(Emitter &e, Value key, ArrayRef<Dim> shape, function_ref<Scalar(const Words &)> body) {
   Dim count = product(shape);
   Shape domain = count.upperBound() <= maxSize ? Shape{count} : Shape(shape);
-  Value drawn =
-      mapBits(e, key, domain, {}, {}, [&](const Words &bits, const MapScope &) { return body(bits); });
+  Value drawn = mapBits(e, key, domain, {}, {},
+                        [&](const Words &bits, const MapScope &) { return body(bits); });
   return e.reshape(drawn, shape);
 }
 

@@ -36,7 +36,9 @@ def disorder(body):
     for attribute in (a for node in nodes for a in node.attribute if a.HasField("g")):
         disorder(attribute.g)
     value = nodes[0].output[0]
-    nodes.insert(1, helper.make_node("Cast", [value], [f"{value}_text"], to=onnx.TensorProto.STRING))
+    nodes.insert(
+        1, helper.make_node("Cast", [value], [f"{value}_text"], to=onnx.TensorProto.STRING)
+    )
     nodes.insert(2, helper.make_node("Log", [f"{value}_text"], [f"{value}_log"], domain="other"))
     copies = [onnx.NodeProto.FromString(node.SerializeToString()) for node in nodes[::-1]]
     del body.node[:]

@@ -168,7 +168,9 @@ def test_tflite(tmp_path):
     m.emit("RANDOM_UNIFORM", shape, to=tflite.FLOAT, kind="Random")
     m.emit("RANDOM_UNIFORM", [4], to=tflite.FLOAT, kind="Random", seed=7, seed2=1)
     m.emit("RANDOM_STANDARD_NORMAL", [COUNT], to=tflite.FLOAT)
-    m.emit("MULTINOMIAL", m.constant(logits(CHANCES), tflite.FLOAT), COUNT, to=tflite.Form(np.int64))
+    m.emit(
+        "MULTINOMIAL", m.constant(logits(CHANCES), tflite.FLOAT), COUNT, to=tflite.Form(np.int64)
+    )
     model = m.model.save(tmp_path / "model.tflite")
     binary = tools.compile_model(model, tmp_path / "model.inlay", "--dim=*=1:4")
     outputs = tools.run(binary, m.feeds, "--seed", SEED)

@@ -179,7 +179,13 @@ def evaluate(model: Path, feeds: Feeds, optimized: bool = False) -> list[Array]:
     for index, value in inputs:
         interpreter.set_tensor(index, value)
     interpreter.invoke()
-    return [interpreter.get_tensor(entry["index"]) for entry in interpreter.get_output_details()]
+    # LiteRT hands out no tensor that is empty.
+    return [
+        interpreter.get_tensor(entry["index"])
+        if entry["shape"].all()
+        else np.zeros(entry["shape"], entry["dtype"])
+        for entry in interpreter.get_output_details()
+    ]
 
 
 def check(

@@ -86,8 +86,8 @@ LogicalResult importMultinomial(Node &node) {
 /// The chance that Dropout keeps an element, which is 1 unless it is in training mode.
 FailureOr<Value> getChanceToStay(Node &node) {
   for (size_t input : {1, 2})
-    if (node.has(input) && product(node[input].shape()) != 1)
-      return node.checkShape(input, {});
+    if (node.has(input) && failed(node.checkSingle(input)))
+      return failure();
   Value ratio = node.has(1) ? node.reshape(node[1], {}) : node.scalar(node[0].element(), 0.5);
   return node.map({ratio, node.reshape(node[2], {})}, [&](const MapScope &x) {
     Scalar dropped = convert(x[0], node[0].element()), one = dropped.constant(1);

@@ -1,6 +1,7 @@
 // WHILE and IF. The variables that a body assigns pass through it after its own tensors.
 #include "inlay/Dialect/Inlay/ControlFlow.h"
 
+#include "../DataSizes.h"
 #include "Graph.h"
 
 namespace inlay::tflite_import {
@@ -47,10 +48,11 @@ private:
 };
 
 FailureOr<Value> getCondition(Node &node, ArrayRef<Tensor> tensors) {
-  if (tensors.size() != 1 || !tensors[0].value || tensors[0].type != TensorType::BOOL ||
-      product(tensors[0].shape()) != 1)
+  bool isBool = tensors.size() == 1 && tensors[0].value && tensors[0].type == TensorType::BOOL;
+  Value single = isBool ? node.tryFit(tensors[0], Shape(tensors[0].rank(), 1)) : Value();
+  if (!single)
     return node.refuse("its condition must be one bool");
-  return node.reshape(tensors[0], {});
+  return node.reshape(single, {});
 }
 
 LogicalResult checkPasses(Node &node, const Tensor &tensor) {
@@ -99,9 +101,11 @@ LogicalResult importWhile(Node &node) {
       return std::nullopt;
     BodyResults results;
     for (size_t at : changing) {
-      const Tensor &after = (*next)[at];
+      Tensor &after = (*next)[at];
       if (failed(checkPasses(node, after)))
         return std::nullopt;
+      if (Value fitted = node.tryFit(after, node[at].shape()))
+        after.value = fitted;
       if (after.value.getType() != node[at].value.getType()) {
         (void)node.refuse("'{0}' must keep its type in the loop, but {1} becomes {2}",
                           node.nameOf(at), node[at].value.getType(), after.value.getType());
@@ -131,6 +135,74 @@ LogicalResult importWhile(Node &node) {
   return success();
 }
 
+/// Gives the results of two branches one type. Along an axis where they differ, each is padded to
+/// the larger bound, and its size follows the results as a number.
+class Results {
+public:
+  explicit Results(Node &node) : node(node) {}
+
+  /// Whether the branches must be built again, since they have turned out to differ.
+  bool takeNews() { return std::exchange(hasNews, false); }
+
+  LogicalResult leaveBranch(bool isThen, SmallVector<Value> &values) {
+    if (isThen)
+      first = llvm::map_to_vector(values, [](Value value) { return value.getType(); });
+    else if (failed(compare(values)))
+      return failure();
+    if (hasNews) {
+      // This attempt is left unused, and only needs the right types.
+      for (auto [value, type] : llvm::zip_equal(values, first))
+        value = buildZeros(node, getShape(type), getElementTypeOrSelf(type));
+      return success();
+    }
+    SmallVector<Value> padded = values;
+    for (const auto &[result, axis, most] : open) {
+      Shape shape = getShape(padded[result]);
+      padded.push_back(buildCount(node, std::exchange(shape[axis], most)));
+      padded[result] = enlarge(node, padded[result], shape);
+    }
+    values = padded;
+    return success();
+  }
+
+  SmallVector<Value> trim(ArrayRef<Value> results) {
+    SmallVector<Value> values(results.drop_back(open.size()));
+    for (auto [each, count] : llvm::zip_equal(open, results.take_back(open.size())))
+      values[each.result] =
+          node.slice(values[each.result], each.axis, 0, bindSize(node, count, each.most));
+    return values;
+  }
+
+private:
+  LogicalResult compare(ValueRange values) {
+    auto isAlike = [](Type a, Type b) {
+      return getElementTypeOrSelf(a) == getElementTypeOrSelf(b) &&
+             getShape(a).size() == getShape(b).size();
+    };
+    if (!llvm::equal(first, values.getTypes(), isAlike))
+      return node.refuse("its branches must give tensors of the same types and ranks");
+    if (!open.empty())
+      return success();
+    for (auto [result, type, value] : llvm::enumerate(first, values))
+      for (auto [axis, a, b] : llvm::enumerate(getShape(type), getShape(value)))
+        if (a != b)
+          open.push_back(
+              {result, static_cast<int64_t>(axis), std::max(a.upperBound(), b.upperBound())});
+    hasNews = !open.empty();
+    return success();
+  }
+
+  struct OpenAxis {
+    size_t result;
+    int64_t axis, most;
+  };
+
+  Node &node;
+  SmallVector<Type> first;
+  SmallVector<OpenAxis> open;
+  bool hasNews = false;
+};
+
 LogicalResult importIf(Node &node) {
   const auto *options = node.source.table->options_as_IfOptions();
   if (!options)
@@ -150,25 +222,24 @@ LogicalResult importIf(Node &node) {
   };
 
   Assigned assigned(node.graph.variables);
-  SmallVector<Type> types;
+  Results common(node);
   auto branch = [&](bool isThen) -> std::optional<BodyResults> {
     FailureOr<SmallVector<Value>> values = run(isThen);
-    if (failed(values))
+    if (failed(values) || failed(common.leaveBranch(isThen, *values)))
       return std::nullopt;
-    auto given = llvm::to_vector(ValueRange(*values).getTypes());
-    if (std::exchange(types, given) != given && !isThen) {
-      (void)node.refuse("its branches must give tensors of the same types and shapes");
-      return std::nullopt;
-    }
     assigned.leaveBody(*values);
     return BodyResults{*values};
+  };
+  auto build = [&] {
+    std::optional<SmallVector<Value>> built = buildIf(node.builder, node.loc, *condition, branch);
+    return built && common.takeNews() ? buildIf(node.builder, node.loc, *condition, branch) : built;
   };
   const Elements *known = node.findKnown(0);
   auto decided = known ? dyn_cast<IntegerAttr>(known->front()) : IntegerAttr();
   FailureOr<SmallVector<Value>> results =
-      decided
-          ? run(!decided.getValue().isZero())
-          : assigned.settle([&] { return buildIf(node.builder, node.loc, *condition, branch); });
+      decided ? run(!decided.getValue().isZero()) : assigned.settle(build);
+  if (succeeded(results))
+    results = common.trim(*results);
   return success(succeeded(results) && llvm::all_of(*results, [&](Value result) {
                    return succeeded(node.yield(result));
                  }));

@@ -102,17 +102,21 @@ Value getScores(Node &node, Value scores, Value boxes, Value classes) {
 
 LogicalResult importDetection(Node &node) {
   FailureOr<Options> options = readOptions(node);
-  if (failed(options) || failed(node.checkRank(0, 3, 3)) || failed(node.checkRank(1, 3, 3)))
+  if (failed(options) || failed(node.checkRank(0, 3, 3)) || failed(node.checkRank(1, 3, 3)) ||
+      failed(node.checkRank(2, 2, 2)))
     return failure();
-  Dim anchors = node[0].size(1), columns = node[1].size(2), skipped = columns - options->classes;
+  Dim anchors = getSimpler(node[0].size(1), node[2].size(0));
+  Dim columns = node[1].size(2), skipped = columns - options->classes;
   if (failed(node.checkShape(0, {1, anchors, Dim::max(node[0].size(2), 4)})) ||
       failed(node.checkShape(1, {1, anchors, columns})) ||
       failed(node.checkShape(2, {anchors, 4})) ||
       failed(node.checkSizes(anchors * columns, "the number of scores")))
     return failure();
-  if (skipped != 0 && skipped != 1)
-    return node.refuse("it has {0} classes, but {1} scores for each box", options->classes,
-                       columns.str());
+  // The first column may be the background's.
+  if (!node.assume({Relation::AtLeast, columns, options->classes}, "a number of scores") ||
+      !node.assume({Relation::AtMost, columns, options->classes + 1}, "a number of scores"))
+    return node.refuseImpossible("it has {0} classes, but {1} scores for each box",
+                                 options->classes, columns);
   if (!llvm::all_of(node.inputs, [](const Tensor &input) { return input.element().isF32(); }))
     return node.refuse("its inputs must be float32 or quantized");
   Value corners = decodeBoxes(node, *options), boxes, classes;

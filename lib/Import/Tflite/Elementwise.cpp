@@ -1,5 +1,5 @@
 // Elementwise arithmetic, activations, logic, comparisons and conversions.
-#include "Operators.h"
+#include "Graph.h"
 
 #include <numbers>
 
@@ -40,18 +40,18 @@ auto activated(Binary body) {
   return [=](Node &node) { return join(node, body, node.options<Options>().activation()); };
 }
 
-auto clamped(Activation activation) {
-  return [=](Node &node) { return node.yield(node[0].value, activation); };
+/// Shape arithmetic gets short formulas.
+auto floored(Binary body, Floored wanted) {
+  return [=](Node &node) {
+    Value sizes = isUnsigned(node[0].type)
+                      ? Value()
+                      : divideSizes(node, node.graph.structure, node[0], node[1], wanted);
+    return sizes ? node.yield(sizes) : join(node, body, Activation::None);
+  };
 }
 
-Scalar floorDivide(Scalar a, Scalar b) {
-  Scalar quotient = a / b;
-  if (a.isFloat())
-    return quotient.apply<math::FloorOp>();
-  Scalar isNegative = b < 0;
-  Scalar signsDiffer = (a < 0) ^ isNegative;
-  Scalar roundedUp = notEqual(a % b, a.constant(0)) & signsDiffer;
-  return choose(roundedUp, quotient - 1, quotient);
+auto clamped(Activation activation) {
+  return [=](Node &node) { return node.yield(node[0].value, activation); };
 }
 
 Scalar power(Scalar a, Scalar b) {
@@ -233,8 +233,8 @@ void addArithmetic(OperatorTable &table) {
   table.add(MUL, activated<schema::MulOptions>(operator*));
   table.add(DIV, activated<schema::DivOptions>(operator/));
   table.add(ADD_N, joined(operator+));
-  table.add(FLOOR_DIV, joined(floorDivide));
-  table.add(FLOOR_MOD, joined(floorMod));
+  table.add(FLOOR_DIV, floored(floorDivide, Floored::Quotient));
+  table.add(FLOOR_MOD, floored(floorMod, Floored::Remainder));
   table.add(POW, joined(power));
   table.add(MAXIMUM, joined(maximum));
   table.add(MINIMUM, joined(minimum));

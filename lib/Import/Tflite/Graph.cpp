@@ -53,7 +53,7 @@ LogicalResult GraphImporter::importNode(Node &node) {
 support::Status GraphImporter::importNodes(Scope &scope) {
   for (const tflite::Operator &source : scope.subgraph.operators) {
     StringRef name = getNodeName(scope.subgraph, source);
-    names.noteNode(options, name.str(), source.isUnused);
+    bounds.names->noteNode(*bounds.options, name.str(), source.isUnused);
     if (source.isUnused)
       continue;
     Node node(Emitter(builder, getNodeLoc(builder.getContext(), name, source.name)), *this, scope,

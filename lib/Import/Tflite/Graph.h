@@ -4,7 +4,6 @@
 #include "../Random.h"
 #include "Operators.h"
 #include "Variables.h"
-#include "inlay/Import/Import.h"
 
 #include <set>
 
@@ -15,9 +14,8 @@ StringRef getNodeName(const tflite::Subgraph &subgraph, const tflite::Operator &
 
 class GraphImporter {
 public:
-  GraphImporter(const tflite::ModelFile &file, OpBuilder &builder, const ImportOptions &options,
-                ImportedNames &names)
-      : file(file), options(options), names(names), builder(builder) {}
+  GraphImporter(const tflite::ModelFile &file, OpBuilder &builder, UserBounds bounds)
+      : file(file), bounds(bounds), builder(builder) {}
 
   /// Expects the subgraph's inputs in the scope.
   support::Status importNodes(Scope &scope);
@@ -26,8 +24,7 @@ public:
                                                 ArrayRef<Tensor> inputs);
 
   const tflite::ModelFile &file;
-  const ImportOptions &options;
-  ImportedNames &names;
+  UserBounds bounds;
   /// Never looks at a weight.
   Evaluator structure;
   /// The weights whose values have shaped the graph.

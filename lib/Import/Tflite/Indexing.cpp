@@ -51,11 +51,15 @@ LogicalResult importGather(Node &node) {
   if (batch == 0)
     return gatherQuantized(node, node[0], 1, *axis, /*mayBeSigned=*/false);
   Shape data = node[0].shape(), picks = node[1].shape();
-  if (batch < 0 || batch > std::min(*axis, rank) ||
-      ArrayRef(data).take_front(batch) != ArrayRef(picks).take_front(batch))
-    return node.refuse("indices of shape {0} with {1} batch axes do not fit data of shape {2}",
-                       toString(picks), batch, toString(data));
+  auto fits = [&](int64_t at) {
+    return node.assume({Relation::Equal, picks[at], data[at]}, "a batch");
+  };
+  if (batch < 0 || batch > std::min(*axis, rank) || !llvm::all_of(llvm::seq(batch), fits))
+    return node.refuseImpossible(
+        "indices of shape {0} with {1} batch axes do not fit data of shape {2}", picks, batch,
+        data);
   Shape shape = data;
+  std::copy_n(picks.begin(), batch, shape.begin());
   shape.insert(shape.erase(shape.begin() + *axis), picks.begin() + batch, picks.end());
   picks.insert(picks.begin() + batch, *axis - batch, 1);
   picks.resize(shape.size(), 1);
@@ -78,10 +82,9 @@ LogicalResult importGatherND(Node &node) {
 
 LogicalResult importOneHot(Node &node) {
   auto axis = node.checkAxis(node.options<schema::OneHotOptions>().axis(), node[0].rank() + 1);
-  FailureOr<Shape> depth = node.knownDims(1, "depth", 1);
+  FailureOr<Shape> depth = node.readSizes(1, "depth", 1);
   FailureOr<Value> on = node.getScalar(2), off = node.getScalar(3);
-  if (failed(axis) || failed(depth) || failed(on) || failed(off) ||
-      failed(node.checkSizes(*depth, "depth")))
+  if (failed(axis) || failed(depth) || failed(on) || failed(off))
     return failure();
   Value indices = node.replaceAxes(node[0], *axis, *axis, Dim(1));
   Shape shape = getShape(indices);
@@ -92,8 +95,8 @@ LogicalResult importOneHot(Node &node) {
 }
 
 LogicalResult importScatterND(Node &node) {
-  FailureOr<Shape> shape = node.knownDims(2, "shape");
-  if (failed(shape) || failed(node.checkSizes(*shape, "shape")) || failed(node.checkRank(0, 1)))
+  FailureOr<Shape> shape = node.readShape(2);
+  if (failed(shape) || failed(node.checkRank(0, 1)))
     return failure();
   Value zeros = node.broadcast(node.scalar(node[1].element(), 0), *shape);
   return node.yield(
@@ -105,9 +108,8 @@ LogicalResult importScatterND(Node &node) {
 /// An infinite `identity` stands for the end of the type's range.
 auto segments(Scalar (*join)(Scalar, Scalar), double identity) {
   return [=](Node &node) {
-    FailureOr<Shape> shape = node.knownDims(2, "num_segments", 1);
-    if (failed(shape) || failed(node.checkSizes(*shape, "num_segments")) ||
-        failed(node.checkRank(1, 0, node[0].rank())))
+    FailureOr<Shape> shape = node.readSizes(2, "num_segments", 1);
+    if (failed(shape) || failed(node.checkRank(1, 0, node[0].rank())))
       return failure();
     if (node[0].type != TensorType::FLOAT32 && node[0].type != TensorType::INT32)
       return node.refuse("the data must be float32 or int32");

@@ -33,9 +33,9 @@ static FailureOr<Value> readBias(Node &node, size_t at, const Parameters &input,
                                  const Parameters &filter, const Dim &count) {
   if (!node.has(at) || product(node[at].shape()) == 0)
     return Value();
+  if (product(node[at].shape()) != count && failed(node.checkShape(at, count)))
+    return failure();
   Tensor bias = node[at];
-  if (product(bias.shape()) != count)
-    return node.checkShape(at, count);
   if (bias.source->isConstant() && !bias.parameters) {
     FailureOr<Value> weight = node.scope.buildConstant(node, *bias.source, /*asWeight=*/true);
     if (failed(weight))

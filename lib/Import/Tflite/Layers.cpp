@@ -10,8 +10,6 @@ Axes getStaticShape(Value tensor) { return Axes(cast<ShapedType>(tensor.getType(
 /// The filter is [window..., C / groups, O].
 LogicalResult convolve(Node &node, Layer layer, Window window, Activation activation) {
   Axes filter = getStaticShape(layer.filter);
-  if (failed(node.checkRank(0, std::ssize(filter), std::ssize(filter))))
-    return failure();
   window.sizes = Axes(ArrayRef(filter).drop_back(2));
   int64_t channels = node[0].shape().back().getConstant().value_or(0),
           groups = channels / filter.end()[-2];
@@ -41,9 +39,18 @@ Window getWindow(const schema::Conv3DOptions &options) {
           {options.dilation_d(), options.dilation_h(), options.dilation_w()}};
 }
 
+/// A number of channels that varies must be that of the filter's axis 3: the kernel is made for one
+/// number of groups.
+FailureOr<Layer> readConvolution(Node &node, int64_t rank, int64_t outputAxis) {
+  if (failed(node.checkRank(0, rank, rank)) || failed(node.checkRank(1, rank, rank)) ||
+      (!node[0].shape().back().isConstant() && failed(node.checkChannels(0, node[1].size(3)))))
+    return failure();
+  return readLayer(node, 0, 2, rank, outputAxis);
+}
+
 LogicalResult importConv(Node &node) {
   const auto &options = node.options<schema::Conv2DOptions>();
-  FailureOr<Layer> layer = readLayer(node, 0, 2, 4, 0);
+  FailureOr<Layer> layer = readConvolution(node, 4, 0);
   if (failed(layer))
     return failure();
   layer->filter = node.moveAxis(layer->filter, 0, 3);
@@ -53,7 +60,7 @@ LogicalResult importConv(Node &node) {
 /// The multiplier follows from the shapes, since files state it wrongly.
 LogicalResult importDepthwise(Node &node) {
   const auto &options = node.options<schema::DepthwiseConv2DOptions>();
-  FailureOr<Layer> layer = readLayer(node, 0, 2, 4, 3);
+  FailureOr<Layer> layer = readConvolution(node, 4, 3);
   if (failed(layer) ||
       failed(node.checkShape(1, {1, node[1].size(1), node[1].size(2), node[1].size(3)})))
     return failure();
@@ -63,7 +70,7 @@ LogicalResult importDepthwise(Node &node) {
 
 LogicalResult importConv3D(Node &node) {
   const auto &options = node.options<schema::Conv3DOptions>();
-  FailureOr<Layer> layer = readLayer(node, 0, 2, 5, 4);
+  FailureOr<Layer> layer = readConvolution(node, 5, 4);
   return failed(layer) ? failure()
                        : convolve(node, *layer, getWindow(options), options.activation());
 }
@@ -106,11 +113,13 @@ auto pool(Combiner combiner, bool ofSquares = false) {
     if (failed(node.checkRank(0, 4, 4)))
       return failure();
     Value input = ofSquares ? node.multiply(node[0], node[0]) : node[0];
-    auto attr = window.place(
-        node, input, combiner == Combiner::Max ? std::optional(PadMode::Edge) : std::nullopt);
+    auto attr =
+        window.place(node, input, combiner == Combiner::Max ? PadMode::Edge : PadMode::Constant);
     if (failed(attr))
       return failure();
     Value result = buildPool(node.builder, node.loc, input, combiner, *attr);
+    if (combiner == Combiner::Mean)
+      result = window.leaveOutPadding(node, result, node[0].shape());
     if (ofSquares)
       result = node.map(result, [](const MapScope &x) { return x[0].apply<math::SqrtOp>(); });
     return node.yield(result, options.activation());

@@ -68,11 +68,10 @@ SmallVector<std::string> listUnsupportedOperators(const tflite::Model &model, si
 class FunctionBuilder {
 public:
   FunctionBuilder(MLIRContext *context, const tflite::ModelFile &file, const SiteNumbers &sites,
-                  const tflite::Signature &signature, StringRef name,
-                  const ImportOptions &options, ImportedNames &imported)
+                  const tflite::Signature &signature, StringRef name, UserBounds bounds)
       : function(func::FuncOp::create(UnknownLoc::get(context), name,
                                       FunctionType::get(context, {}, {}))),
-        builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder, options, imported),
+        builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder, bounds),
         scope(file, sites, signature.subgraph), names(scope.subgraph, signature) {}
 
   support::Status build(ArrayRef<Shape> shapes) {
@@ -210,10 +209,9 @@ llvm::Expected<SmallVector<Shape>> bindShapes(const tflite::Subgraph &subgraph,
         dimension.size = input.shape[axis];
       } else if (sharesSymbols && isGiven && axis < given->second.size()) {
         auto [lower, upper] = given->second[axis];
-        dimension.name = symbols
-                             .try_emplace({static_cast<int64_t>(axis), lower, upper},
-                                          getAxisName(name, axis))
-                             .first->second;
+        dimension.name =
+            symbols.try_emplace({static_cast<int64_t>(axis), lower, upper}, getAxisName(name, axis))
+                .first->second;
       }
     }
     inputs.push_back({tensorNames.get(index), onnx::DataType::Undefined, shape});
@@ -255,7 +253,7 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
     if (std::exchange(tried, *shapes) == *shapes)
       break;
     auto builder = std::make_unique<FunctionBuilder>(module.getContext(), file, sites, chosen,
-                                                     graphName, options, names);
+                                                     graphName, UserBounds{&options, &names});
     if (support::Status status = builder->build(*shapes); !status)
       error = status.error();
     else if (!best || !builder->hasGuards())

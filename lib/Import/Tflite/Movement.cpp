@@ -1,4 +1,5 @@
 // Operators that reorder, join and pad tensors.
+#include "../DataSizes.h"
 #include "Operators.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -36,28 +37,20 @@ LogicalResult importConcatenation(Node &node) {
   FailureOr<int64_t> axis = node.checkAxis(options.axis(), node[0].rank());
   if (failed(axis))
     return failure();
-  SmallVector<Value> parts;
-  Shape expected = node[0].shape();
-  for (auto [at, input] : llvm::enumerate(node.inputs)) {
-    expected[*axis] = input.rank() > *axis ? input.size(*axis) : 1;
-    if (failed(node.checkShape(at, expected)))
-      return failure();
-    if (expected[*axis] != 0)
-      parts.push_back(input);
-  }
-  return node.yield(parts.empty() ? node[0].value
-                                  : buildConcat(node.builder, node.loc, parts, *axis));
+  return node.yield(
+      node.concatenate(SmallVector<Value>(node.inputs.begin(), node.inputs.end()), *axis));
 }
 
 LogicalResult importPack(Node &node) {
-  auto axis = node.checkAxis(node.options<schema::PackOptions>().axis(), node[0].rank() + 1);
+  int64_t rank = node[0].rank();
+  auto axis = node.checkAxis(node.options<schema::PackOptions>().axis(), rank + 1);
   SmallVector<Value> parts;
   for (auto [at, input] : llvm::enumerate(node.inputs)) {
-    if (failed(axis) || failed(node.checkShape(at, node[0].shape())))
+    if (failed(axis) || failed(node.checkRank(at, rank, rank)))
       return failure();
     parts.push_back(node.replaceAxes(input, *axis, *axis, Dim(1)));
   }
-  return node.yield(buildConcat(node.builder, node.loc, parts, *axis));
+  return node.yield(node.concatenate(parts, *axis));
 }
 
 /// How much to add or remove at the two ends of each axis.
@@ -65,11 +58,28 @@ struct Margins {
   Shape low, high;
 };
 
+/// The lower end of the user's range does not apply, since one side may well get no padding.
+FailureOr<Dim> bindMargin(Node &node, const Dim &margin) {
+  DataOperands &data = node.data;
+  if (data.findBound(margin) || (margin.upperBound() < maxSize / 2 && !data.hasBound()))
+    return data.bind(margin, "its padding");
+  FailureOr<SizeRange> range = data.requireBound("its padding");
+  if (failed(range))
+    return failure();
+  return data.bindWithin(margin, range->upper, "padding", data.getRemedy());
+}
+
 /// The input has a pair for each of `count` axes from `first` on.
 FailureOr<Margins> readMargins(Node &node, size_t input, int64_t first, int64_t count) {
-  FailureOr<Shape> pairs = node.knownDims(input, "paddings", 2 * count);
-  if (failed(pairs) || failed(node.checkSizes(*pairs, "paddings")))
+  FailureOr<Shape> pairs = node.formulas(input, "paddings", 2 * count);
+  if (failed(pairs))
     return failure();
+  for (Dim &margin : *pairs) {
+    FailureOr<Dim> bound = bindMargin(node, margin);
+    if (failed(bound) || failed(node.checkSizes(*bound, "paddings")))
+      return failure();
+    margin = *bound;
+  }
   Margins margins = {Shape(node[0].rank(), 0), Shape(node[0].rank(), 0)};
   for (int64_t at : llvm::seq(count)) {
     margins.low[first + at] = (*pairs)[2 * at];
@@ -101,9 +111,10 @@ LogicalResult importMirrorPad(Node &node) {
   for (auto [axis, low, high] : llvm::enumerate(margins->low, margins->high)) {
     auto at = static_cast<int64_t>(axis);
     Dim size = node[0].size(at), widest = Dim::max(low, high);
-    if (widest != 0 && (size - widest).lowerBound() < (repeatsEdge ? 0 : 1))
-      return node.refuse("axis {0}, of size {1}, is too short to mirror {2} elements", axis,
-                         size.str(), widest.str());
+    Dim needed = repeatsEdge ? widest : widest + Dim::min(widest, 1);
+    if (!node.assume({Relation::AtLeast, size, needed}, "an axis"))
+      return node.refuseImpossible("axis {0}, of size {1}, is too short to mirror {2} elements",
+                                   axis, size, widest);
     if (!repeatsEdge || widest == 0)
       continue;
     SmallVector<Value> parts = {result};
@@ -123,17 +134,18 @@ LogicalResult moveDepth(Node &node, int64_t block, bool toSpace) {
   if (failed(node.checkRank(0, 4, 4)) || failed(node.checkSizes(Dim(block), "block_size", 1)))
     return failure();
   Shape shape = node[0].shape();
-  std::optional<Dim> h = shape[1].exactDiv(toSpace ? 1 : block),
-                     w = shape[2].exactDiv(toSpace ? 1 : block);
-  std::optional<Dim> c = shape[3].exactDiv(toSpace ? block * block : 1);
+  std::optional<Dim> h = node.tryDivide(shape[1], toSpace ? 1 : block, "a height"),
+                     w = node.tryDivide(shape[2], toSpace ? 1 : block, "a width"),
+                     c = node.tryDivide(shape[3], toSpace ? block * block : 1,
+                                        "a number of channels");
   if (!h || !w || !c)
-    return node.refuse("blocks of {0} do not divide the shape {1}", block, toString(shape));
+    return node.refuseImpossible("blocks of {0} do not divide the shape {1}", block, shape);
   Dim n = shape[0];
-  Value blocks = node.reshape(node[0], toSpace ? Shape{n, *h, *w, block, block, *c}
-                                               : Shape{n, *h, block, *w, block, *c});
-  return node.yield(
-      node.reshape(node.moveAxis(blocks, 3, 2), toSpace ? Shape{n, *h * block, *w * block, *c}
-                                                        : Shape{n, *h, *w, *c * block * block}));
+  Shape deep = {n, *h, *w, *c * block * block}, wide = {n, *h * block, *w * block, *c};
+  Value blocks = node.reshape(getCorner(node, node[0], toSpace ? deep : wide),
+                              toSpace ? Shape{n, *h, *w, block, block, *c}
+                                      : Shape{n, *h, block, *w, block, *c});
+  return node.yield(node.reshape(node.moveAxis(blocks, 3, 2), toSpace ? wide : deep));
 }
 
 /// What SPACE_TO_BATCH_ND and its inverse share.
@@ -162,12 +174,14 @@ LogicalResult importSpaceToBatch(Node &node) {
   Value padded = pad(node, blocks->margins);
   Shape from = getShape(padded), split = {from.front()};
   for (auto [size, block] : llvm::zip(llvm::drop_begin(from), blocks->sizes)) {
-    std::optional<Dim> positions = size.exactDiv(block);
+    std::optional<Dim> positions = node.tryDivide(size, block, "a padded size");
     if (!positions)
-      return node.refuse("blocks of {0} do not divide the shape {1}", toString(blocks->sizes),
-                         toString(from));
+      return node.refuseImpossible("blocks of {0} do not divide the shape {1}", blocks->sizes,
+                                   from);
     split.append({*positions, block});
+    size = *positions * block;
   }
+  padded = getCorner(node, padded, from);
   split.push_back(from.back());
   return node.yield(node.replaceAxes(node.transpose(node.reshape(padded, split), blocks->order), 0,
                                      std::ssize(blocks->sizes) + 1,
@@ -178,14 +192,15 @@ LogicalResult importBatchToSpace(Node &node) {
   FailureOr<Blocks> blocks = readBlocks(node);
   if (failed(blocks))
     return failure();
-  std::optional<Dim> batch = node[0].size(0).exactDiv(product(blocks->sizes));
+  std::optional<Dim> batch = node.tryDivide(node[0].size(0), product(blocks->sizes), "a batch");
   if (!batch)
-    return node.refuse("blocks of {0} do not divide the batch of {1}", toString(blocks->sizes),
-                       node[0].size(0).str());
+    return node.refuseImpossible("blocks of {0} do not divide the batch of {1}", blocks->sizes,
+                                 node[0].size(0));
   Shape phases = blocks->sizes;
   phases.push_back(*batch);
-  Value result = node.transpose(node.replaceAxes(node[0], 0, 1, phases),
-                                invertPermutationVector(blocks->order));
+  Value result =
+      node.transpose(node.replaceAxes(node.slice(node[0], 0, 0, product(phases)), 0, 1, phases),
+                     invertPermutationVector(blocks->order));
   for (int64_t axis : llvm::seq<int64_t>(1, node[0].rank() - 1)) {
     Dim size = node[0].size(axis) * blocks->sizes[axis - 1];
     Dim kept = size - blocks->margins.low[axis] - blocks->margins.high[axis];

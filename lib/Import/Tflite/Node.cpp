@@ -3,19 +3,33 @@
 
 namespace inlay::tflite_import {
 
+Node::Node(const Emitter &emitter, GraphImporter &graph, Scope &scope,
+           const tflite::Operator &source)
+    : NodeBase(emitter), graph(graph), scope(scope), source(source),
+      data(*this, graph.structure, graph.bounds) {}
+
 const Elements *Node::findKnown(size_t input) { return graph.structure.evaluate(inputs[input]); }
 
-FailureOr<Shape> Node::knownDims(size_t input, StringRef what) {
-  const Elements *elements = findKnown(input);
-  if (!elements)
-    return refuse("'{0}' must be known when compiling, from constants and shapes alone", what);
-  return Shape(llvm::map_range(*elements, getDim));
+FailureOr<Shape> Node::formulas(size_t input, StringRef what, std::optional<int64_t> count) {
+  Value list = inputs[input];
+  if (getElementBytes(inputs[input].element()) < 4)
+    list = convert(list, builder.getI32Type(), isUnsigned(inputs[input].type));
+  FailureOr<Shape> dims = data.read(list, what);
+  if (succeeded(dims) && count && std::ssize(*dims) != *count)
+    return refuse("'{0}' must have {1} entries, but has {2}", what, *count, dims->size());
+  return dims;
 }
 
-FailureOr<Shape> Node::knownDims(size_t input, StringRef what, int64_t count) {
-  FailureOr<Shape> dims = knownDims(input, what);
-  if (succeeded(dims) && std::ssize(*dims) != count)
-    return refuse("'{0}' must have {1} entries, but has {2}", what, count, dims->size());
+FailureOr<Shape> Node::knownDims(size_t input, StringRef what, std::optional<int64_t> count) {
+  FailureOr<Shape> dims = formulas(input, what, count);
+  if (failed(dims))
+    return failure();
+  for (Dim &dim : *dims) {
+    std::optional<Dim> known = data.findBound(dim);
+    if (!known)
+      return refuse("'{0}' must be known when compiling, from constants and shapes alone", what);
+    dim = *known;
+  }
   return dims;
 }
 
@@ -27,19 +41,25 @@ FailureOr<Axes> Node::knownInts(size_t input, StringRef what) {
 }
 
 FailureOr<Shape> Node::readSizes(size_t input, StringRef what, int64_t count, int64_t least) {
-  FailureOr<Shape> sizes = knownDims(input, what, count);
-  if (failed(sizes) || failed(checkSizes(*sizes, what, least)))
+  FailureOr<Shape> sizes = formulas(input, what, count);
+  if (failed(sizes) || failed(sizes = bindShape(data, *sizes, what)) ||
+      failed(checkSizes(*sizes, what, least)))
     return failure();
   return sizes;
 }
 
 FailureOr<Shape> Node::readShape(size_t input) {
-  FailureOr<Shape> shape = knownDims(input, "shape");
-  if (failed(shape) || failed(checkSizes(*shape, "shape")))
+  FailureOr<Shape> shape = formulas(input, "shape");
+  if (failed(shape) || failed(shape = bindShape(data, *shape, "shape")))
     return failure();
   if (std::optional<std::string> problem = findShapeProblem(*shape))
     return refuse("{0}", *problem);
   return shape;
+}
+
+LogicalResult Node::requireValue(const Dim &formula, const Dim &right, StringRef subject) {
+  FailureOr<Dim> given = data.bindWithin(formula, right, subject);
+  return failed(given) ? failure() : requireEqual(*given, right, subject);
 }
 
 FailureOr<int64_t> Node::knownAxis(size_t input, int64_t rank) {
@@ -59,9 +79,18 @@ LogicalResult Node::checkShape(size_t input, ArrayRef<Dim> expected) {
   return checkShapeOf(nameOf(input), inputs[input].value, expected);
 }
 
+LogicalResult Node::checkChannels(size_t input, const Dim &expected) {
+  Tensor &tensor = inputs[input];
+  if (failed(checkRank(input, 1)) ||
+      failed(requireEqual(tensor.shape().back(), expected, "a number of channels")))
+    return failure();
+  tensor.value = slice(tensor, tensor.rank() - 1, 0, expected);
+  return success();
+}
+
 FailureOr<Value> Node::getScalar(size_t input) {
-  if (product(inputs[input].shape()) != 1)
-    return checkShape(input, {});
+  if (failed(checkShape(input, Shape(inputs[input].rank(), 1))))
+    return failure();
   return reshape(inputs[input], {});
 }
 

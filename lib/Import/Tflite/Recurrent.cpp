@@ -63,6 +63,11 @@ public:
     int64_t rank = isTimeMajor ? 3 : 2;
     if (!require(at) || failed(node.checkRank(at, rank, rank)))
       return {};
+    // Only an LSTM may lack input 1. The weights are to keep their fixed shape.
+    size_t weights = node.has(1) ? 1 : 2;
+    if (at == 0 && (!require(weights) || failed(node.checkRank(weights, 2, 2)) ||
+                    failed(node.checkChannels(at, node[weights].size(1)))))
+      return {};
     Tensor input = node[at];
     input.value = isTimeMajor == false ? node.transpose(input, {1, 0, 2}) : node.withRank(input, 3);
     return checkFloat(at, dequantize(node, input));
@@ -262,9 +267,15 @@ LogicalResult importBothWays(Node &node, Run<Options> run, Options options, cons
   Value second = node.has(secondAt) ? operands.getSequence(secondAt, isTimeMajor) : Value();
   if (operands.isRefused())
     return failure();
-  if (second && !llvm::equal(ArrayRef<Dim>(getShape(first)).drop_back(),
-                             ArrayRef<Dim>(getShape(second)).drop_back()))
-    return node.refuse("its two inputs must have the same steps and batch");
+  if (second) {
+    Shape other = getShape(second), wanted = getShape(first);
+    wanted.back() = other.back();
+    second = node.tryFit(second, wanted);
+    if (!second)
+      return node.refuseImpossible("its two inputs must have the same steps and batch, but have "
+                                   "the shapes {0} and {1}",
+                                   getShape(first), other);
+  }
   bool hasWeights = node.has(places[1].auxiliary - 1);
   Value auxiliary = hasWeights ? second : Value();
   Value forward = run(operands, {first, auxiliary}, places[0], options);
@@ -293,7 +304,7 @@ LogicalResult importSvdf(Node &node) {
   std::optional<Dim> units = options.rank() > 0 ? filters.exactDiv(options.rank()) : std::nullopt;
   if (!units || memory == 0)
     return node.refuse("it needs a memory, and its rank {0} must divide its {1} filters",
-                       options.rank(), filters.str());
+                       options.rank(), filters.describe());
   Value features = operands.getWeights(1, {filters, getShape(input)[2]});
   Value times = operands.getWeights(2, {filters, memory});
   Carried state = operands.readState(4, {batch, filters, memory});

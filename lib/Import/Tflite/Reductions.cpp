@@ -59,12 +59,15 @@ auto argument(Combiner combiner) {
 }
 
 LogicalResult importTopK(Node &node) {
-  FailureOr<Shape> k = node.knownDims(1, "k", 1);
+  FailureOr<Shape> k = node.formulas(1, "k", 1);
   Type element = node.getOutputElement(1);
   if (failed(k) || !element || failed(node.checkRank(0, 1)))
     return failure();
+  FailureOr<Dim> count = node.data.bind(k->front(), "a count", node[0].shape().back());
+  if (failed(count))
+    return failure();
   FailureOr<Selection> best =
-      selectFirst(node, node[0], isUnsigned(node[0].type), SortOrder::Descending, k->front());
+      selectFirst(node, node[0], isUnsigned(node[0].type), SortOrder::Descending, *count);
   if (failed(best) || failed(node.yield(best->values)))
     return failure();
   return node.yield(node.convert(best->positions, element));

@@ -27,10 +27,9 @@ LogicalResult importUnique(Node &node) {
 /// The outputs have `max_output_size` elements, of which the last output counts those that are set.
 LogicalResult importSuppression(Node &node) {
   bool hasScores = node.has(5);
-  FailureOr<Shape> size = node.knownDims(2, "max_output_size", 1);
+  FailureOr<Shape> size = node.readSizes(2, "max_output_size", 1);
   FailureOr<Value> overlap = node.getScalar(3), least = node.getScalar(4);
-  if (failed(size) || failed(node.checkSizes(*size, "max_output_size")) || failed(overlap) ||
-      failed(least) || failed(node.checkRank(1, 1, 1)) ||
+  if (failed(size) || failed(overlap) || failed(least) || failed(node.checkRank(1, 1, 1)) ||
       failed(node.checkShape(0, {node[1].size(0), 4})))
     return failure();
   if (!node[0].element().isF32())

@@ -12,9 +12,8 @@ struct Resampling {
 
   template <typename Options>
   static FailureOr<Resampling> read(Node &node) {
-    FailureOr<Shape> size = node.knownDims(1, "size", 2);
+    FailureOr<Shape> size = node.readSizes(1, "size", 2, 1);
     if (failed(size) || failed(node.checkRank(0, 4, 4)) ||
-        failed(node.checkSizes(*size, "size", 1)) ||
         failed(node.checkSizes({node[0].size(1), node[0].size(2)}, "the input's size", 1)))
       return failure();
     const auto &options = node.options<Options>();

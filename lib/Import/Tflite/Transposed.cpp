@@ -17,25 +17,46 @@ FailureOr<Window> readWindow(Node &node, const Layer &layer, Padding padding, co
   return window;
 }
 
+/// The most that an output's size can be.
+Dim getLargestOutput(const Window &window, int64_t axis, const Dim &input) {
+  return input * window.strides[axis] + window.span(axis) - 1;
+}
+
 LogicalResult yieldConvolved(Node &node, const Layer &layer, const Window &window,
                              const Shape &sizes, Activation activation) {
   TransposedConv conv = {window.strides, window.dilations, {}, sizes};
-  for (int64_t axis : {0, 1})
-    conv.starts.push_back(window.getPadding(axis, sizes[axis]).floorDiv(2));
+  Shape origin(4, 0);
+  for (int64_t axis : {0, 1}) {
+    Dim input = getShape(layer.input)[axis + 1];
+    Dim start = window.getPadding(axis, sizes[axis]).floorDiv(2);
+    if (failed(node.requireAtLeast(input, 1, "an input")))
+      return failure();
+    // A size that does not follow the input's is cut from the largest result.
+    if (!(sizes[axis] - input * window.strides[axis]).isConstant()) {
+      conv.sizes[axis] = getLargestOutput(window, axis, input);
+      if (!node.assume({Relation::AtMost, sizes[axis], conv.sizes[axis] - start}, "an output"))
+        return node.refuseImpossible("an output of {0} is too large for an input of {1}",
+                                     sizes[axis], input);
+      origin[axis + 1] = std::exchange(start, 0);
+    }
+    conv.starts.push_back(start);
+  }
   FailureOr<Value> sums = convolveTransposed(node, layer.input, layer.filter, conv);
-  return failed(sums) ? failure() : yieldLayer(node, layer, *sums, activation);
+  if (failed(sums))
+    return failure();
+  for (int64_t axis : {1, 2})
+    sums = node.slice(*sums, axis, origin[axis], sizes[axis - 1]);
+  return yieldLayer(node, layer, *sums, activation);
 }
 
 LogicalResult importBuiltin(Node &node) {
   const auto &options = node.options<schema::TransposeConvOptions>();
-  FailureOr<Shape> shape = node.readSizes(0, "output_shape", 4, 1);
+  FailureOr<Shape> shape = node.formulas(0, "output_shape", 4);
   if (failed(shape) || failed(node.checkRank(1, 4, 4)) || failed(node.checkRank(2, 4, 4)) ||
-      failed(
-          node.checkShape(2, {shape->front(), node[2].size(1), node[2].size(2), node[1].size(3)})))
+      failed(node.checkChannels(2, node[1].size(3))) ||
+      failed(node.requireValue(shape->front(), node[2].size(0), "an output's batch")) ||
+      failed(node.requireValue(shape->back(), node[1].size(0), "a number of output channels")))
     return failure();
-  if (shape->back() != node[1].size(0))
-    return node.refuse("'output_shape' must end in the filter's {0} channels",
-                       node[1].size(0).describe());
   FailureOr<Layer> layer = readLayer(node, 2, 3, 4, 0);
   if (failed(layer))
     return failure();
@@ -43,7 +64,15 @@ LogicalResult importBuiltin(Node &node) {
       readWindow(node, *layer, options.padding(), {options.stride_h(), options.stride_w()});
   if (failed(window))
     return failure();
-  return yieldConvolved(node, *layer, *window, {(*shape)[1], (*shape)[2]}, options.activation());
+  Shape sizes;
+  for (int64_t axis : {0, 1}) {
+    FailureOr<Dim> size = node.data.bind((*shape)[axis + 1], "a size",
+                                         getLargestOutput(*window, axis, node[2].size(axis + 1)));
+    if (failed(size) || failed(node.checkSizes(*size, "output_shape", 1)))
+      return failure();
+    sizes.push_back(*size);
+  }
+  return yieldConvolved(node, *layer, *window, sizes, options.activation());
 }
 
 /// Several sizes give the input's under a convolution with a stride. The file's shapes say which
@@ -72,9 +101,7 @@ LogicalResult importMediaPipe(Node &node) {
   if (!options || options->size() < 12 || (getOption(0) != 1 && getOption(0) != 2))
     return node.refuse("its options are missing or damaged");
   if (!node.getOutputElement() || failed(node.checkRank(0, 4, 4)) ||
-      failed(node.checkRank(1, 4, 4)) ||
-      failed(
-          node.checkShape(0, {node[0].size(0), node[0].size(1), node[0].size(2), node[1].size(3)})))
+      failed(node.checkRank(1, 4, 4)) || failed(node.checkChannels(0, node[1].size(3))))
     return failure();
   FailureOr<Layer> layer = readLayer(node, 0, 2, 4, 0);
   if (failed(layer))

@@ -1,4 +1,5 @@
 // A variable is a value that each assignment replaces. Also the operators on resource variables.
+#include "../DataSizes.h"
 #include "Graph.h"
 #include "inlay/Dialect/Inlay/State.h"
 
@@ -13,6 +14,9 @@ FailureOr<size_t> Variables::find(NodeBase &node, StringRef name, Type type) {
     if (auto problem = findExcess("the graph has", graph.getNumArguments() + 1,
                                   "inputs and variables", maxSignatureTensors))
       return node.refuse("{0}", *problem);
+    for (Block *block = node.builder.getBlock(); block; block = block->getParentOp()->getBlock())
+      if (isBoundIn(*block, product(getShape(type))))
+        return node.refuse("the shape of the variable '{0}' must not depend on data", name);
     NamedAttribute label(tensorNameAttr, node.builder.getStringAttr(name));
     (void)graph.insertArgument(graph.getNumArguments(), type, node.builder.getDictionaryAttr(label),
                                node.loc);
@@ -22,6 +26,11 @@ FailureOr<size_t> Variables::find(NodeBase &node, StringRef name, Type type) {
     return node.refuse("the variable '{0}' must keep its type, but {1} becomes {2}", name, known,
                        type);
   return entry->second;
+}
+
+Value Variables::findValue(StringRef name) const {
+  auto found = numbers.find(name);
+  return found == numbers.end() ? Value() : all[found->second].value;
 }
 
 SmallVector<Value> Variables::save() const {
@@ -95,6 +104,9 @@ static bool isSharedBySignatures(const tflite::Model &model, StringRef name) {
 
 static LogicalResult importAssign(Node &node) {
   Variables &variables = node.graph.variables;
+  if (Value old = variables.findValue(variables.resources.lookup(node[0].source)))
+    if (Value fitted = node.tryFit(node[1], getShape(old)))
+      node.inputs[1].value = fitted;
   FailureOr<size_t> number = findResource(node, node[1].value.getType());
   if (failed(number))
     return failure();

@@ -18,6 +18,8 @@ public:
 
   /// The variable's number. Its first use fixes its type, and adds an argument to the graph.
   FailureOr<size_t> find(NodeBase &node, StringRef name, Type type);
+  /// Null before the variable's first use.
+  Value findValue(StringRef name) const;
   Value &operator[](size_t number) { return all[number].value; }
 
   /// Puts back the values that `save` gave, and returns the numbers of those that had changed.

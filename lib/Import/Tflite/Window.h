@@ -1,6 +1,7 @@
 // The sliding window of convolutions and pools.
 #pragma once
 
+#include "../SamePadding.h"
 #include "Node.h"
 
 namespace inlay::tflite_import {
@@ -19,8 +20,12 @@ struct Window {
   /// The sum of the padding at both ends of the axis.
   Dim getPadding(int64_t axis, const Dim &size) const;
 
-  /// Padding that varies with a dimension goes into `input`, if there is a mode for that.
-  FailureOr<WindowAttr> place(Node &node, Value &input, std::optional<PadMode> mode) const;
+  /// Padding that varies with a dimension goes into `input`.
+  FailureOr<WindowAttr> place(Node &node, Value &input, PadMode mode) const;
+  /// Corrects `means` for the zeros that `place` has put into an input of this shape.
+  Value leaveOutPadding(Node &node, Value means, ArrayRef<Dim> shape) const;
+
+  SamePadding getEnds(int64_t axis, const Dim &size) const;
 };
 
 } // namespace inlay::tflite_import

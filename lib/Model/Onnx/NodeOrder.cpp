@@ -57,9 +57,9 @@ private:
   Reads readNode(const Node &node) const {
     Reads result = {node.inputs, node.inputs};
     for (const Attribute &attribute : node.attributes) {
-      result.isOpenEnded |= !attribute.reference.empty() &&
-                            (attribute.kind == Attribute::Kind::Graph ||
-                             attribute.kind == Attribute::Kind::Other);
+      result.isOpenEnded |=
+          !attribute.reference.empty() &&
+          (attribute.kind == Attribute::Kind::Graph || attribute.kind == Attribute::Kind::Other);
       Reads inner = orderGraph(attribute.graph, this);
       append(result.needed, inner.needed);
       append(result.all, inner.all);

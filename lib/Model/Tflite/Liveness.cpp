@@ -29,9 +29,9 @@ void markUnusedOperators(Model &model) {
     for (size_t at = subgraph.operators.size(); at-- > 0;) {
       Operator &node = subgraph.operators[at];
       bool mayCallState = hasState && !reader::getCallees(*node.table).empty();
-      node.isUnused =
-          !mayCallState && !touchesState(subgraph, node) &&
-          std::ranges::none_of(node.outputs, [&](int32_t index) -> bool { return isNeeded[index]; });
+      node.isUnused = !mayCallState && !touchesState(subgraph, node) &&
+                      std::ranges::none_of(node.outputs,
+                                           [&](int32_t index) -> bool { return isNeeded[index]; });
       for (int32_t input : node.inputs)
         if (!node.isUnused && input >= 0)
           isNeeded[input] = true;
