@@ -77,16 +77,10 @@ Dim getSimpler(const Dim &a, const Dim &b) {
   return getCost(b) < getCost(a) ? b : a;
 }
 
-/// Whether `size` may be a 1 that has to be repeated, to meet `other`.
-static bool mayStretch(const Facts &facts, const Dim &size, const Dim &other) {
-  return size != other && size.lowerBound() <= 1 && size.upperBound() >= 1 &&
-         !facts.excludes({{Relation::Equal, size, 1}, !Claim{Relation::Equal, other, 1}});
-}
-
 std::optional<Dim> NodeBase::tryBroadcast(const Dim &a, const Dim &b) {
   if (a == b || a == 1 || b == 1)
     return a == 1 ? b : a;
-  bool first = mayStretch(getFacts(), a, b), second = mayStretch(getFacts(), b, a);
+  bool first = getFacts().mayStretch(a, b), second = getFacts().mayStretch(b, a);
   Claim claim = first && second ? Claim{Relation::Broadcast, a, b}
                 : first         ? Claim{Relation::EqualOrOne, a, b}
                 : second        ? Claim{Relation::EqualOrOne, b, a}
@@ -123,7 +117,7 @@ Value NodeBase::stretch(Value input, ArrayRef<Dim> shape) {
   for (auto [size, wanted] : llvm::zip_equal(from, to)) {
     if (size == 1)
       wanted = 1;
-    repeats.push_back(mayStretch(getFacts(), size, wanted));
+    repeats.push_back(getFacts().mayStretch(size, wanted));
   }
   if (!llvm::is_contained(repeats, true))
     return getCorner(*this, input, to);

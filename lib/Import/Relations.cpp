@@ -2,6 +2,8 @@
 // interval arithmetic shows that a claim fails in all of it, and is otherwise cut in two.
 #include "Relations.h"
 
+#include "DataSizes.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -276,6 +278,30 @@ Dim Facts::max(const Dim &lhs, const Dim &rhs) const {
          : proves({Relation::AtLeast, lhs, rhs}) ? lhs
          : proves({Relation::AtMost, lhs, rhs})  ? rhs
                                                  : plain;
+}
+
+bool Facts::mayStretch(const Dim &size, const Dim &other) const {
+  return size != other && size.lowerBound() <= 1 && size.upperBound() >= 1 &&
+         !excludes({{Relation::Equal, size, 1}, !Claim{Relation::Equal, other, 1}});
+}
+
+SmallVector<GuardOp> findGuardsToStartWith(func::FuncOp graph) {
+  auto isNeedless = [](GuardOp guard) {
+    Facts facts(guard->getBlock());
+    Dim lhs = guard.getLhs().getValue(), rhs = guard.getRhs().getValue();
+    bool isMutual = guard.getRelation() == Relation::Broadcast;
+    bool stretches = isMutual || guard.getRelation() == Relation::EqualOrOne;
+    return stretches && (!facts.mayStretch(lhs, rhs) || (isMutual && !facts.mayStretch(rhs, lhs)))
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  SmallVector<GuardOp> guards;
+  if (graph.walk(isNeedless).wasInterrupted())
+    for (GuardOp guard : graph.getOps<GuardOp>())
+      if (!isBoundIn(graph.front(), guard.getLhs().getValue()) &&
+          !isBoundIn(graph.front(), guard.getRhs().getValue()))
+        guards.push_back(guard);
+  return guards;
 }
 
 std::string describeRanges(ArrayRef<Dim> sizes) {

@@ -9,7 +9,8 @@
 // CHECK-NOT: kernel.buffer output
 // CHECK: kernel.softmax
 // CHECK: kernel.map {{.*}} {kernel.binds = #inlay.dim<k[0 to 4]>}
-// CHECK: outside its bounds, 0 to 4
+// CHECK: inlay.guard at_least <k[0 to 4]>, <0>
+// CHECK-NEXT: inlay.guard at_most <k[0 to 4]>, <4>
 // CHECK: kernel.buffer output
 // CHECK: kernel.softmax
 // CHECK: kernel.map

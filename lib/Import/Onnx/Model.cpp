@@ -75,7 +75,7 @@ support::Status importOutputs(const onnx::Graph &graph, func::FuncOp function, O
 }
 
 support::Status importGraph(const onnx::Model &model, ModelState &state, func::FuncOp function,
-                            const ImportOptions &options, ImportedNames &names) {
+                            ArrayRef<GuardOp> guards, const ImportOptions &options, ImportedNames &names) {
   const onnx::Graph &graph = model.graph;
   Scope scope;
   scope.opset = getDefaultOpset(model.opsets);
@@ -86,6 +86,8 @@ support::Status importGraph(const onnx::Model &model, ModelState &state, func::F
         scope.opset, firstOpset, lastOpset);
   scope.addInitializers(graph);
   OpBuilder builder = OpBuilder::atBlockEnd(function.addEntryBlock());
+  for (GuardOp guard : guards)
+    builder.clone(*guard);
   GraphImporter importer(model, state, builder, options, names);
   if (support::Status status = importInputs(graph, function, builder, scope, options, names);
       !status)
@@ -108,14 +110,27 @@ llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::Mo
 
   MLIRContext *context = module.getContext();
   context->loadDialect<InlayDialect>();
-  OwningOpRef<func::FuncOp> function =
-      func::FuncOp::create(UnknownLoc::get(context), graphName, FunctionType::get(context, {}, {}));
   // A model without a manifest is imported all the same, since the importer's errors say more.
   onnx::SiteNumbers sites;
   support::Result<reader::Manifest> manifest = onnx::getManifest(file, &sites);
-  ModelState state(file, sites);
-  state.hasState = options.hasState;
-  support::Status status = importGraph(file.getModel(), state, *function, options, names);
+  OwningOpRef<func::FuncOp> function;
+  std::set<std::string> builtIn;
+  auto import = [&](ArrayRef<GuardOp> guards) {
+    OwningOpRef<func::FuncOp> attempt =
+        func::FuncOp::create(UnknownLoc::get(context), graphName, FunctionType::get(context, {}, {}));
+    ModelState state(file, sites);
+    state.hasState = options.hasState;
+    support::Status result = importGraph(file.getModel(), state, *attempt, guards, options, names);
+    if (result) {
+      function = std::move(attempt);
+      builtIn = std::move(state.stored.builtIn);
+    }
+    return result;
+  };
+  support::Status status = import({});
+  // If the second import fails, the first is still right.
+  if (SmallVector<GuardOp> guards = status ? findGuardsToStartWith(*function) : SmallVector<GuardOp>(); !guards.empty())
+    (void)import(guards);
   if (status) {
     removeDeadOps(function->front());
     status = verifyGraph(*function);
@@ -124,7 +139,7 @@ llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::Mo
     return llvm::make_error<ImportError>(manifest.error());
   if (status) {
     module.push_back(*function);
-    return ImportedGraph{function.release(), std::move(state.stored.builtIn), std::move(*manifest)};
+    return ImportedGraph{function.release(), std::move(builtIn), std::move(*manifest)};
   }
 
   // Only a failed import lists these: an operator in a branch that is not taken does no harm.

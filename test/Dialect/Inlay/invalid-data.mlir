@@ -18,7 +18,7 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // expected-error @below {{must have a static shape, but has [n[1 to 4]]}}
+  // expected-error @below {{must have a static shape, but has [n]}}
   %0 = inlay.weight "w" from "model" : tensor<?xf32, #inlay.dims<n[1 to 4]>>
   return
 }
