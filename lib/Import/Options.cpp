@@ -58,9 +58,9 @@ llvm::Error ImportOptions::addShape(StringRef text) {
 void ImportedNames::noteNode(const ImportOptions &options, const std::string &name, bool isUnused) {
   if (!options.dims.contains(name))
     return;
-  nodes.insert(name);
-  if (isUnused)
-    idleDims.emplace(name, "no output needs that node");
+  // Whether a node needs a bound depends on what the importer can work out, so that is no error.
+  idleDims.emplace(name, isUnused ? "no output needs that node"
+                                  : "that node has no size that needs a bound");
 }
 
 static std::string listChoices(std::set<std::string> known) {
@@ -69,8 +69,6 @@ static std::string listChoices(std::set<std::string> known) {
 }
 
 static std::string describeUnknownDim(const std::string &name, const ImportedNames &names) {
-  if (names.nodes.contains(name))
-    return "that node has no size that needs a bound; remove the flag";
   if (names.inputs.contains(name))
     return "that is an input and no dimension; give it a --shape";
   return "no model has such a dimension; " + listChoices(names.dims);

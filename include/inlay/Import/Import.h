@@ -43,8 +43,6 @@ struct ImportedNames {
   std::set<std::string> dims, inputs;
   /// Those for which a `--dim` is allowed but changes nothing, each with the reason.
   std::map<std::string, std::string> idleDims;
-  /// The nodes that a `--dim` names, whether or not they take a bound.
-  std::set<std::string> nodes;
 
   void noteNode(const ImportOptions &options, const std::string &name, bool isUnused);
 };
