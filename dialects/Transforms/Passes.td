@@ -86,10 +86,10 @@ def RaisePass : GraphPass<"inlay-raise"> {
 def ChooseLayoutPass : GraphPass<"inlay-choose-layout"> {
   let summary = "Cancels transposes across the ops that work in any order of axes";
   let description = [{
-    Expects canonical IR after CSE. Connected maps, pads, concats, slices, broadcasts, reductions,
-    softmaxes and norms form a group, which takes the order of axes that leaves the fewest transposes
-    on its inputs and outputs. Those of weights, of broadcast operands, of tables and of axes of size 1
-    are free. On a tie, transposes move to the group's outputs.
+    Expects canonical IR after CSE. Connected maps, pads, concats, slices, broadcasts, gathers by a
+    list, reductions, softmaxes and norms form a group, which takes the order of axes that leaves the
+    fewest transposes on its inputs and outputs. Those of weights, of broadcast operands, of tables and
+    of axes of size 1 are free. On a tie, transposes move to the group's outputs.
 
     ```mlir
     %nchw = inlay.transpose %conv [0, 3, 1, 2]

@@ -20,15 +20,18 @@ namespace inlay {
 namespace {
 
 bool worksInAnyOrder(Operation *op) {
+  // As in a resize. A matrix is more likely a table, whose rows should stay whole.
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return getRank(gather.getIndices()) == 1 && getRank(gather.getInput()) > 2;
   return isa<MapOp, PadOp, ConcatOp, SliceOp, BroadcastOp, ReduceOp, SoftmaxOp, NormOp>(op);
 }
 
-/// The operands whose axes correspond to the result's. That leaves out a map's tables and a pad's
-/// value.
+/// The operands whose axes correspond to the result's. That leaves out a map's tables, a pad's
+/// value and a gather's indices.
 MutableArrayRef<OpOperand> getAlignedOperands(Operation *op) {
   if (auto map = dyn_cast<MapOp>(op))
     return op->getOpOperands().take_front(map.getInputs().size());
-  return op->getOpOperands().drop_back(isa<PadOp>(op) ? 1 : 0);
+  return op->getOpOperands().drop_back(isa<PadOp, GatherOp>(op) ? 1 : 0);
 }
 
 bool isAligned(OpOperand &use) {
@@ -106,7 +109,7 @@ void permuteOp(Operation *op, ArrayRef<int64_t> order) {
         llvm::sort(axes);
         reduce.setAxes(axes);
       })
-      .Case<ConcatOp, SoftmaxOp, NormOp>(
+      .Case<ConcatOp, GatherOp, SoftmaxOp, NormOp>(
           [&](auto other) { other.setAxis(renamed[other.getAxis()]); });
   Value result = op->getResult(0);
   result.setType(getTensorType(applyPermutation(ArrayRef<Dim>(getShape(result)), order),
@@ -259,7 +262,8 @@ void chooseLayout(func::FuncOp graph, const FrozenRewritePatternSet &viewPattern
   // The users of one transpose decide together, or each would get a copy of it.
   DenseMap<Value, Operation *> firstUsers;
   for (Operation &op : getGraphOps(graph)) {
-    if (!worksInAnyOrder(&op) || weightOnly.contains(op.getResult(0)))
+    if (!worksInAnyOrder(&op) || weightOnly.contains(op.getResult(0)) ||
+        (isa<GatherOp>(op) && weightOnly.contains(op.getOperand(0))))
       continue;
     groups.add(&op);
     for (OpOperand &use : getAlignedOperands(&op)) {

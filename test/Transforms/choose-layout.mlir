@@ -232,3 +232,13 @@ func.func @rows_stay_together(%x: tensor<4x8xf32>) -> tensor<8x4xf32> {
   %1 = inlay.softmax %0 axis 1 : tensor<8x4xf32>
   return %1 : tensor<8x4xf32>
 }
+
+// CHECK-LABEL: func.func @resize(
+// CHECK-NEXT: inlay.gather %arg0[%arg1] axis 1
+// CHECK-NEXT: return
+func.func @resize(%x: tensor<2x5x7x6xf32>, %rows: tensor<10xi64>) -> tensor<2x10x7x6xf32> {
+  %0 = inlay.transpose %x [0, 3, 1, 2] : tensor<2x5x7x6xf32> -> tensor<2x6x5x7xf32>
+  %1 = inlay.gather %0[%rows] axis 2 : tensor<2x6x5x7xf32>, tensor<10xi64> -> tensor<2x6x10x7xf32>
+  %2 = inlay.transpose %1 [0, 2, 3, 1] : tensor<2x6x10x7xf32> -> tensor<2x10x7x6xf32>
+  return %2 : tensor<2x10x7x6xf32>
+}

@@ -134,9 +134,19 @@ static LogicalResult joinTransposesAcrossReshape(TransposeOp op, PatternRewriter
       shape, invertPermutationVector(op.getPermutation()), getShape(first.getType()));
   if (!back)
     return failure();
-  Value joined = buildTranspose(
-      rewriter, first.getLoc(), first.getInput(),
-      applyPermutation(first.getPermutation(), invertPermutationVector(back->permutation)));
+  Permutation order =
+      applyPermutation(first.getPermutation(), invertPermutationVector(back->permutation));
+  // A copy that moves whole rows, as in a transposed convolution, stays one. The second transpose
+  // is then free to cancel against a later one, unless the graph ends here.
+  auto movesRows = [&](ArrayRef<int64_t> permutation) {
+    Permutation axes = withoutUnitAxes(permutation, getShape(first.getInput()));
+    return !axes.empty() && axes.back() == *llvm::max_element(axes);
+  };
+  auto endsBlock = [](Operation *user) { return user->hasTrait<OpTrait::IsTerminator>(); };
+  if (movesRows(first.getPermutation()) && !movesRows(order) &&
+      !llvm::all_of(op->getUsers(), endsBlock))
+    return failure();
+  Value joined = buildTranspose(rewriter, first.getLoc(), first.getInput(), order);
   rewriter.replaceOp(op, buildReshape(rewriter, reshape.getLoc(), joined, shape));
   return success();
 }
@@ -213,8 +223,37 @@ static LogicalResult sinkBroadcastBelowSlice(SliceOp op, PatternRewriter &rewrit
                      rewriter);
 }
 
+/// After a guard, a slice from 0 gives a size its other spelling. An op that only reads tables can
+/// have that shape itself, and may then write straight into a concatenation.
+static LogicalResult respellProducer(SliceOp op, PatternRewriter &rewriter) {
+  Shape from = getShape(op.getInput()), to = getShape(op.getType());
+  for (auto [before, after, start, step] :
+       llvm::zip(from, to, op.getStarts().getDims(), op.getSteps()))
+    if (start != 0 || step != 1 || (before != after && (before - after).isConstant()))
+      return failure();
+  if (!op.getInput().hasOneUse())
+    return failure();
+  if (auto map = op.getInput().getDefiningOp<MapOp>();
+      map && map.getInputs().empty() && !canFail(map) && !op.getInput().getType().hasStaticShape()) {
+    Operation *respelled = rewriter.clone(*map);
+    respelled->getResult(0).setType(op.getType());
+    rewriter.replaceOp(op, respelled);
+    return success();
+  }
+  auto gather = op.getInput().getDefiningOp<GatherOp>();
+  if (!gather || getRank(gather.getIndices()) != 1 || gather.getType().hasStaticShape())
+    return failure();
+  int64_t axis = gather.getAxisAttr().getInt();
+  Value indices = buildSlice(rewriter, op.getLoc(), gather.getIndices(), Dim(0), 1, to[axis]);
+  to[axis] = getShape(gather.getInput())[axis];
+  Value input = buildSlice(rewriter, op.getLoc(), gather.getInput(), op.getStarts().getDims(),
+                           op.getSteps(), to);
+  rewriter.replaceOp(op, buildGather(rewriter, gather.getLoc(), input, indices, axis));
+  return success();
+}
+
 void SliceOp::getCanonicalizationPatterns(RewritePatternSet &patterns, MLIRContext *) {
-  patterns.add(composeSlices).add(sinkBroadcastBelowSlice);
+  patterns.add(composeSlices).add(sinkBroadcastBelowSlice).add(respellProducer);
 }
 
 OpFoldResult ConcatOp::fold(FoldAdaptor) {

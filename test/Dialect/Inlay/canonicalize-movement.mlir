@@ -190,3 +190,30 @@ func.func @rotation_stays(%x: tensor<6xf32>) -> tensor<6xf32> {
   %2 = inlay.concat %0, %1 axis 0 : tensor<4xf32>, tensor<2xf32> -> tensor<6xf32>
   return %2 : tensor<6xf32>
 }
+
+// CHECK-LABEL: func.func @interleaved_rows_stay_whole(
+// CHECK-NEXT: inlay.transpose %arg0 [0, 2, 1, 3, 4]
+// CHECK-NEXT: inlay.reshape
+// CHECK-NEXT: inlay.transpose %1 [2, 0, 1]
+func.func @interleaved_rows_stay_whole(%x: tensor<5x7x2x2x6xf32>) -> tensor<6x10x14xf32> {
+  %0 = inlay.transpose %x [0, 2, 1, 3, 4] : tensor<5x7x2x2x6xf32> -> tensor<5x2x7x2x6xf32>
+  %1 = inlay.reshape %0 : tensor<5x2x7x2x6xf32> -> tensor<10x14x6xf32>
+  %2 = inlay.transpose %1 [2, 0, 1] : tensor<10x14x6xf32> -> tensor<6x10x14xf32>
+  %3 = inlay.softmax %2 axis 0 : tensor<6x10x14xf32>
+  return %3 : tensor<6x10x14xf32>
+}
+
+// CHECK-LABEL: func.func @respelled_gather(
+// CHECK-NEXT: inlay.guard equal
+// CHECK-NEXT: %0 = inlay.slice %arg1
+// CHECK-NEXT: %1 = inlay.gather %arg0[%0] axis 0
+// CHECK-NEXT: return %1
+func.func @respelled_gather(%x: tensor<9x4xf32>, %rows: tensor<?xi64, #inlay.dims<n[1 to 8]>>)
+    -> tensor<?x4xf32, #inlay.dims<m[1 to 8]>> {
+  inlay.guard equal <n[1 to 8]>, <m[1 to 8]>
+  %0 = inlay.gather %x[%rows] axis 0 : tensor<9x4xf32>, tensor<?xi64, #inlay.dims<n[1 to 8]>>
+      -> tensor<?x4xf32, #inlay.dims<n[1 to 8]>>
+  %1 = inlay.slice %0 from <0, 0> by [1, 1] : tensor<?x4xf32, #inlay.dims<n[1 to 8]>>
+      -> tensor<?x4xf32, #inlay.dims<m[1 to 8]>>
+  return %1 : tensor<?x4xf32, #inlay.dims<m[1 to 8]>>
+}
