@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-from Harness import tools
+from Harness import oracle, tools
 from Harness.contrib import OPEN, SIZES, compare, emit, integers, ops, run_error, scales
+from Harness.session import Session
+from Harness.tensors import MODEL_TOLERANCE, difference
 
 HEADS, KEY_HEADS, SIZE = 4, 2, 32
 CACHED = [*OPEN, "--dim=past=0:12"]
@@ -120,6 +122,17 @@ def test_a_cache_that_is_state_takes_no_padding(g, tmp_path):
     assert len(tools.run(binary, without_cache(nodes.feeds(4, 0, [4, 2])))) == 1
     message = run_error(binary, without_cache(nodes.feeds(4, 0, [4], total=9)))
     assert "the new tokens must follow the whole cache" in message
+
+    session, past = Session(binary), 0
+    for seq in (5, 1, 1, 3):
+        feeds = nodes.feeds(seq, past, [past + seq])
+        feeds |= session.read_state() if past else {}
+        actual = [*session.run(*without_cache(feeds).values()), *session.read_state().values()]
+        for found, expected in zip(
+            actual, oracle.evaluate(tmp_path / "m.onnx", feeds), strict=True
+        ):
+            assert difference(found, expected, MODEL_TOLERANCE) is None
+        past += seq
 
 
 def masks(g, keys):
