@@ -193,3 +193,16 @@ def test_quantized_attention(g, tmp_path, dtype):
         operands += [integers(g, dtype, *shape, within=(middle - 3, middle + 3)), past]
         emit(g, "QAttention", *operands, results=1 + bool(past), num_heads=3, unidirectional=1)
     compare(g, tmp_path)
+
+
+def test_halves(g, tmp_path):
+    def half(value):
+        return g.op("Cast", value, to=10)
+
+    x, caches = half(g.input(1, "seq", 64)), [half(g.input(1, 1, 3, 16)) for _ in range(2)]
+    total = g.op("Cast", g.op("Add", g.op("Shape", x, start=1, end=2), g.constant([3])), to=6)
+    operands = [x, "", "", *caches, g.op("Sub", total, g.constant([1], np.int32)), total]
+    operands += map(half, angles(g, 8))
+    y, *_ = ops(g, "GroupQueryAttention", 3, *operands, num_heads=2, kv_num_heads=1, do_rotary=1)
+    emit(g, "SkipSimplifiedLayerNormalization", y, y, half(g.weight(32)))
+    compare(g, tmp_path)

@@ -82,6 +82,21 @@ def test_a_frozen_joined_weight_must_not_change(tmp_path):
     )
 
 
+def test_merged_gains_of_nameless_norms(tmp_path):
+    g = Graph()
+    ones = np.ones(8, np.float32)
+    x, gain = g.input(1, 3, 8), g.constant(ones, name="first.weight")
+    for _ in range(2):
+        x = contrib.op(g, "SkipLayerNormalization", x, x, gain)
+    g.emit("Add", x, g.constant(ones * 3, name="head.bias"))
+    binary = build(Export(g.save(tmp_path / "base.onnx"), g.feeds()), "--updatable=*")
+    head = {"first.weight": ones, "second.weight": ones, "head.bias": -ones}
+    sections.make(binary, save_checkpoint(tmp_path / "head.safetensors", head))
+    for name in ("first.weight", "second.weight"):
+        changed = save_checkpoint(tmp_path / "gain.safetensors", head | {name: ones * 2})
+        assert f"'{name}'" in sections.refusal(binary, changed)
+
+
 def test_adapter_of_some_projections(encoder, tmp_path):
     modules = ["layers.0.query", "layers.0.value", "layers.1.key", "layers.1.down"]
     factors = low_rank_factors(BASE, dict.fromkeys(modules, 2))

@@ -132,7 +132,8 @@ std::optional<bool> ExportRecord::findTransposition(const Weight &weight) const 
 /// Where equal parameters were merged, the call names the one that this site stands for.
 void ExportRecord::correctNamed(Site &site, const Use &use, const Dataflow &flow) const {
   Names given = getArguments(use);
-  if (site.isFolded || use.isQuantized || given.empty() || contains(given, use.operand.name))
+  if (site.isFolded || use.isQuantized || site.checkpointNames.empty() || given.empty() ||
+      contains(given, use.operand.name))
     return;
   if (CheckpointName own = site.checkpointNames.front(); contains(given, own.name)) {
     site.checkpointNames = {own};

@@ -207,6 +207,16 @@ void nameBorrowed(Site &site, const Use &use) {
     addName(site, {std::string(use.operand.name), false});
 }
 
+/// Whether a fused node that does not tell its module shares a list of zeros or ones. Those of
+/// untrained layers are merged under the name of any one, so the name may be another's.
+bool mayBeMisnamed(const Site &site, const Use &use, const Weight &weight) {
+  if (!site.modulePath.empty() || use.isQuantized || weight.sites.size() < 2 || !use.operation ||
+      !(isNorm(*use.operation) || use.operation->has(Trait::AddsLayersBias)))
+    return false;
+  std::string_view bytes = weight.data.bytes;
+  return bytes.starts_with(bytes.substr(std::min(getElementBytes(weight.type), bytes.size())));
+}
+
 /// A quantizer computed the tensor, so no parameter of a checkpoint stands for it. What
 /// dequantizes a weight belongs to the layer that reads the result.
 void nameQuantized(Site &site, const Use &use, const Operation *reader) {
@@ -291,9 +301,12 @@ void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow 
   std::vector<std::string> callers = findCallers(manifest, uses, flow, biasModules);
   std::set<std::string_view> ownedNames, calledLayers;
   for (size_t i = 0; i < uses.size(); ++i) {
-    if (callers[i] == getParent(uses[i].operand.name))
+    Site &site = manifest.sites[i];
+    site.modulePath = callers[i];
+    if (callers[i] == getParent(uses[i].operand.name) ||
+        mayBeMisnamed(site, uses[i], manifest.weights[site.weight]))
       ownedNames.insert(uses[i].operand.name);
-    if (manifest.sites[i].linear)
+    if (site.linear)
       calledLayers.insert(callers[i]);
   }
 
@@ -301,7 +314,6 @@ void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow 
     const Use &use = uses[i];
     Site &site = manifest.sites[i];
     std::string_view name = use.operand.name;
-    site.modulePath = callers[i];
     site.isFolded = use.operation && hasFoldedBatchNorm(*use.operation);
     // Another module multiplies by this layer's matrix. An adapter of the layer must not change
     // that.
@@ -313,9 +325,10 @@ void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow 
       nameQuantized(site, use, readers[use.operation]);
     } else if (!isParameterName(name)) {
       nameGenerated(site, use, biasModules[use.operation]);
-    } else if (isOutsideLayer || ((ownedNames.contains(name) || isForeignTable(site, use)) &&
-                                  !site.modulePath.empty() && site.modulePath != getParent(name) &&
-                                  (getLeaf(name) == getParameterName(use) || site.linear))) {
+    } else if (isOutsideLayer || mayBeMisnamed(site, use, manifest.weights[site.weight]) ||
+               ((ownedNames.contains(name) || isForeignTable(site, use)) &&
+                !site.modulePath.empty() && site.modulePath != getParent(name) &&
+                (getLeaf(name) == getParameterName(use) || site.linear))) {
       nameBorrowed(site, use);
     } else {
       site.modulePath = getParent(name);
