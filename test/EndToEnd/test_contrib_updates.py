@@ -94,7 +94,7 @@ def test_merged_gains_of_nameless_norms(tmp_path):
     sections.make(binary, save_checkpoint(tmp_path / "head.safetensors", head))
     for name in ("first.weight", "second.weight"):
         changed = save_checkpoint(tmp_path / "gain.safetensors", head | {name: ones * 2})
-        assert f"'{name}'" in sections.refusal(binary, changed)
+        assert "would keep the base's value" in sections.refusal(binary, changed)
 
 
 def test_adapter_of_some_projections(encoder, tmp_path):
