@@ -27,6 +27,7 @@ def Inlay_Dialect : Dialect {
     | `inlay.unsigned` | argument, result | The model calls its integers unsigned. |
     | `inlay.quantized_as` | argument, result | The T of the weights `T.scale` and `T.zero_point` that say what its integers stand for. |
     | `inlay.state` | argument | The number of the result that it is tied to. |
+    | `inlay.filled_at_zero` | argument | It is state that is filled once: the length of a cache, which is 0 in the execution that computes it. Any other gives the argument itself. |
     | `inlay.site` | `inlay.matmul` | It is a linear layer's product, and its matrix is used at this site of the model's manifest. |
     | `inlay.slot` | `inlay.matmul` | It is to get an adapter slot: see `#inlay.slot`. |
     | `inlay.target` | module | The name of the CPU level that the module is compiled for. |
@@ -35,7 +36,7 @@ def Inlay_Dialect : Dialect {
 
     An argument with `inlay.state = N` is state: it gets what result N was in the last execution,
     and zeros at first. The caller sees neither. The result has the argument's type, or else is the
-    argument with more joined on along an axis whose size is a symbol.
+    argument with more joined on along an axis whose size is a symbol, also in both bodies of a branch.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect", "::mlir::math::MathDialect",

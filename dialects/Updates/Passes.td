@@ -11,6 +11,9 @@ def TieStatePass : UpdatePass<"inlay-tie-state"> {
     Sets `inlay.state` on each argument whose `inlay.name` a glob matches, and checks the rules of
     state for every tie. A growing cache of 16-bit floats that the graph converts to f32 and back
     becomes f32. A glob that matches no input of any graph is an error.
+
+    A result of a branch loses its padding. A body that starts a cache anew extends it instead, under
+    a guard that it is empty, and one that gives an empty tensor leaves the state as it is.
   }];
   let options = [ListOption<"states", "states", "std::string",
                             "INPUT=OUTPUT, where each * of OUTPUT repeats that of INPUT">];

@@ -94,9 +94,10 @@ FailureOr<Shape> DataOperands::read(Value list, StringRef what) {
     elements = trace(list);
   }
   if (!elements)
-    return node.refuse("'{0}' must be a list of at most {1} integers of 32 or 64 bits, whose length "
-                       "is known when compiling, but has the shape {2}",
-                       what, maxSymbolicElements, toString(getShape(list)));
+    return node.refuse(
+        "'{0}' must be a list of at most {1} integers of 32 or 64 bits, whose length "
+        "is known when compiling, but has the shape {2}",
+        what, maxSymbolicElements, toString(getShape(list)));
   return Shape(llvm::map_range(*elements, getDim));
 }
 
@@ -166,8 +167,8 @@ std::optional<Dim> DataOperands::findBound(const Dim &formula) {
 FailureOr<Dim> DataOperands::bindIn(const Dim &formula, SizeRange range, StringRef subject,
                                     StringRef remedy) {
   // A symbol has at least two values.
-  Dim symbol = bindSize(node, compute(formula), std::max(range.upper, range.lower + 1), range.lower,
-                        remedy);
+  Dim symbol =
+      bindSize(node, compute(formula), std::max(range.upper, range.lower + 1), range.lower, remedy);
   earlier.emplace_back(formula, symbol);
   if (range.lower != range.upper)
     return symbol;
@@ -177,13 +178,15 @@ FailureOr<Dim> DataOperands::bindIn(const Dim &formula, SizeRange range, StringR
 }
 
 FailureOr<Dim> DataOperands::bindWithin(const Dim &formula, const Dim &most, StringRef subject,
- StringRef remedy) {
+                                        StringRef remedy) {
   FailureOr<Dim> size = failure();
   if (std::optional<Dim> known = findBound(formula))
     size = *known;
   else
-    size = bindIn(formula, {0, std::clamp<int64_t>(formula.upperBound(), 0, std::max<int64_t>(most.upperBound(), 0))},
-                  subject, remedy);
+    size = bindIn(
+        formula,
+        {0, std::clamp<int64_t>(formula.upperBound(), 0, std::max<int64_t>(most.upperBound(), 0))},
+        subject, remedy);
   if (failed(size) || failed(node.requireAtLeast(*size, 0, subject)))
     return failure();
   if (!node.assume({Relation::AtMost, *size, most}, subject, remedy))

@@ -67,7 +67,7 @@ Dim bindSize(Emitter &e, Value count, const Dim &most, int64_t least, StringRef 
     }
   Dim symbol = makeSymbol(e, least, most.upperBound());
   e.create<BindOp>(DimAttr::get(e.builder.getContext(), symbol), count,
- remedy.empty() ? StringAttr() : e.builder.getStringAttr(remedy));
+                   remedy.empty() ? StringAttr() : e.builder.getStringAttr(remedy));
   // The minimum tells a caller that a small input needs little room for its outputs.
   return Dim::min(symbol, most);
 }

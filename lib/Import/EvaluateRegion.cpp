@@ -92,7 +92,8 @@ std::optional<Dim> evaluateOpenTruth(Operation *op, ArrayRef<Attribute> operands
       .Case([&](arith::SelectOp) { return x[2] + (x[2] - x[1]) * x[0]; })
       .Case([&](arith::AndIOp) { return Dim::max(x[0], x[1]); })
       .Case([&](arith::OrIOp) { return Dim::min(x[0], x[1]); })
-      .Case([&](arith::XOrIOp) { return Dim::max(Dim::min(x[0], x[1]), -1 - Dim::max(x[0], x[1])); })
+      .Case(
+          [&](arith::XOrIOp) { return Dim::max(Dim::min(x[0], x[1]), -1 - Dim::max(x[0], x[1])); })
       .Case([&](arith::ExtUIOp) { return 0 - x[0]; })
       .Default([](Operation *) { return Result(); });
 }

@@ -97,7 +97,8 @@ Attribute getReduced(ReduceOp op, const Operand &input, Axes position) {
   return total ? getElement(type, *total) : Attribute();
 }
 
-Attribute getMapped(MapOp op, ArrayRef<Operand> operands, ArrayRef<int64_t> position, bool hasOpenTruths) {
+Attribute getMapped(MapOp op, ArrayRef<Operand> operands, ArrayRef<int64_t> position,
+                    bool hasOpenTruths) {
   SmallVector<Attribute> inputs;
   SmallVector<const Elements *> tables;
   for (const Operand &input : operands.take_front(op.getInputs().size()))
@@ -107,7 +108,8 @@ Attribute getMapped(MapOp op, ArrayRef<Operand> operands, ArrayRef<int64_t> posi
   return evaluateRegion(*op.getBody(), inputs, tables, position, hasOpenTruths);
 }
 
-Attribute getElementAt(Operation *op, ArrayRef<Operand> operands, const Axes &position, bool hasOpenTruths) {
+Attribute getElementAt(Operation *op, ArrayRef<Operand> operands, const Axes &position,
+                       bool hasOpenTruths) {
   return llvm::TypeSwitch<Operation *, Attribute>(op)
       .Case([&](BroadcastOp) { return operands[0].at(position); })
       .Case([&](TransposeOp transpose) {

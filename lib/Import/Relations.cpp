@@ -171,7 +171,7 @@ private:
 
   Truth evaluateRelation(const Test &test) {
     Interval a = run(test.lhs), b = run(test.rhs), gap = run(test.difference);
-    bool isBelow = a.upper < b.lower, isAbove = a.lower > b.upper;
+    bool isBelow = a.upper<b.lower, isAbove = a.lower> b.upper;
     Truth equal = test.alwaysDiffers || isBelow || isAbove ? Truth::Never : isValue(gap, 0);
     // The difference of two huge values may have wrapped.
     if (!llvm::isInt<62>(a.lower) || !llvm::isInt<62>(a.upper) || !llvm::isInt<62>(b.lower) ||

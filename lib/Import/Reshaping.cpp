@@ -33,7 +33,7 @@ static std::optional<Dim> inferSize(NodeBase &node, ArrayRef<Dim> from, ArrayRef
 /// are no such, all axes.
 static std::pair<size_t, size_t> findGroup(const Facts &facts, ArrayRef<Dim> from,
                                            ArrayRef<Dim> to) {
-  for (size_t total : llvm::seq<size_t>(2, from.size() + to.size()))
+  for (size_t total = 2; total < from.size() + to.size(); ++total)
     for (size_t taken : llvm::seq<size_t>(1, total))
       if (taken <= from.size() && total - taken <= to.size() &&
           facts.proves({Relation::Equal, product(from.take_front(taken)),

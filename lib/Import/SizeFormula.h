@@ -6,7 +6,8 @@
 
 namespace inlay {
 
-/// The expression floor((a * size + b) / c) * d + e that equals a function of the size, over its range.
+/// The expression floor((a * size + b) / c) * d + e that equals a function of the size, over its
+/// range.
 std::optional<Dim> fitQuotient(const Dim &size, function_ref<int64_t(int64_t)> valueOfSize);
 
 inline bool isSizeFormula(Attribute element) { return isa_and_present<ArrayAttr>(element); }

@@ -46,7 +46,8 @@ AxisPlan planAxis(int64_t size, int64_t stride, int64_t dilation, const Dim &sta
     if (phase > next)
       plan.runs.push_back({phase - next, 0, 0, 0});
     next = phase + 1;
-    Phases own = {1, llvm::divideCeilSigned(size - tap, plan.tapStep), tap, tap * dilation / stride};
+    Phases own = {1, llvm::divideCeilSigned(size - tap, plan.tapStep), tap,
+                  tap * dilation / stride};
     Phases *last = plan.runs.empty() ? nullptr : &plan.runs.back();
     if (last && last->taps == own.taps && last->delay == own.delay &&
         last->firstTap + last->count == tap)
@@ -148,8 +149,8 @@ private:
       channels.push_back(run.count);
       order.append({axis + 1, rank + 2 + axis});
     }
-    auto window = WindowAttr::get(node.builder.getContext(), sizes, Axes(rank, 1), spacings, low,
-                                  high);
+    auto window =
+        WindowAttr::get(node.builder.getContext(), sizes, Axes(rank, 1), spacings, low, high);
     Value sums = buildConv(node.builder, node.loc, source, arrangeFilter(node, taps, rank, groups),
                            window, groups);
     starts.push_back(0);

@@ -15,7 +15,9 @@ def test_a_skip_connection_fits_even_sizes(tmp_path):
     model = TextModel(tmp_path, SKIP, "H=2:64").build()
     for height in (2, 34, 64):
         model.agrees((1, 2, height))
-    assert "'join' needs equal sizes, and gets 45 and 46 for x=1x2x45; " in model.failure((1, 2, 45))
+    assert "'join' needs equal sizes, and gets 45 and 46 for x=1x2x45; " in model.failure(
+        (1, 2, 45)
+    )
     assert [guard["node"] for guard in model.graph["guards"]] == ["join"]
 
 
@@ -47,6 +49,13 @@ def test_a_later_guard_spares_an_earlier_node_its_broadcast(tmp_path):
             [(8,)],
             [(9,)],
             "'y' needs a size that is a multiple of 4, and gets 9",
+        ),
+        (
+            "(float[A,B,1] x) => (float[?,?] y) <int64[2] s = {-1,6}> { y = Reshape (x, s) }",
+            ["A=1:15", "B=1:11"],
+            [(4, 9, 1)],
+            [(4, 5, 1)],
+            "a multiple of 6, and gets 20",
         ),
         (
             "(float[2,K] x, float[L,3] w) => (float[2,3] y) { y = MatMul (x, w) }",
@@ -87,7 +96,7 @@ def test_a_later_guard_spares_an_earlier_node_its_broadcast(tmp_path):
             "gets 9 and 2",
         ),
     ],
-    ids=["patches", "product", "window", "blocks", "crop", "einsum"],
+    ids=["patches", "rows", "product", "window", "blocks", "crop", "einsum"],
 )
 def test_a_broken_assumption_is_an_error(tmp_path, text, dims, good, bad, message):
     model = TextModel(tmp_path, text, *dims).build()
@@ -143,7 +152,7 @@ def test_shape_arithmetic_with_negatives_and_floats(tmp_path):
             "the shapes [2 * A] and [2 * B + 1] do not broadcast",
         ),
         (
-            """(float[S] x) => (float[?,?] y, float[?,?] z) <int64[2] s = {-1,4}, int64[2] t = {-1,5}>
+            """(float[S] x) => (y, z) <int64[2] s = {-1,4}, int64[2] t = {-1,5}>
             { y = Reshape (x, s) z = Reshape (x, t) }""",
             ["S=1:19"],
             "node 'z' (Reshape): cannot reshape",

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from Generator.guards import Guards, Side
 from Harness import sections, tools
+from Harness.guards import Guards, Side
 from Harness.session import CallError, Session
 from Harness.tensors import differences
 from Harness.tflite import BOOL, FLOAT, INT32, Form, Model, evaluate

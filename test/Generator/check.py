@@ -13,8 +13,8 @@ from Generator.dims import least, most
 from Generator.draft import UPDATABLE, Draft
 from Generator.extremes import import_twice
 from Generator.graphs import draw_sizes, generate
-from Generator.guards import Guards, Side
 from Harness import cpu, oracle, sections, tools
+from Harness.guards import Guards, Side
 from Harness.session import Session
 from Harness.tensors import MODEL_TOLERANCE, Array, Feeds, difference
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from Generator import relations
-from Generator.guards import Guards, Side
 from Generator.trials import Trial
 from Harness import oracle, sections, tools
+from Harness.guards import Guards, Side
 from Harness.session import CallError, Session
 from Harness.tensors import MODEL_TOLERANCE, difference
 
@@ -29,7 +29,7 @@ def _check_runs(t: Trial, binary: Path, graph: Any) -> Iterator[str]:
                 if expected is not None and all(x.size for x in expected):
                     yield f"at {choices}, the oracle runs, but: {error}"
                 continue
-        # ONNX Runtime has rules of its own for empty tensors, in what it takes and in what it gives.
+        # ONNX Runtime has rules of its own for empty tensors, in what it takes and gives.
         if not all(x.size for x in actual):
             continue
         if expected is None:

@@ -62,7 +62,12 @@ def _product(t: Trial) -> Result:
 def _skip_connection(t: Trial) -> Result:
     x, factor = t.take(3), t.pick(2, 2, 3)
     window = [factor] * (x.rank - 2)
-    small = t.op("MaxPool", x.name, kernel_shape=window, strides=window, ceil_mode=t.pick(0, 1))
+    # ONNX Runtime gives a pool that rounds down a place that the specification denies it.
+    if t.chance(0.5):
+        small = t.op("MaxPool", x.name, kernel_shape=window, strides=window, ceil_mode=1)
+    else:
+        weight = t.weight(x.shape[1], x.shape[1], *window, fan_in=x.shape[1] * prod(window))
+        small = t.op("Conv", x.name, weight, strides=window)
     large = t.op("Resize", small, "", t.constant([1.0, 1.0, *map(float, window)]))
     if t.chance(0.5):
         return t.op("Add", large, x.name), x.most
@@ -256,7 +261,9 @@ LAYERS: list[Layer] = [
 
 def generate(seed: int) -> Trial:
     t = Trial(seed)
-    t.tensors.append(t.fed([t.pick(1, 2, 4, 6, t.size(1, 9)) for _ in range(t.pick(2, 3, 3, 4, 4))]))
+    t.tensors.append(
+        t.fed([t.pick(1, 2, 4, 6, t.size(1, 9)) for _ in range(t.pick(2, 3, 3, 4, 4))])
+    )
     count = t.size(3, 6)
     while len(t.tensors) < count:
         t.attempt(t.pick(*LAYERS))

@@ -9,9 +9,9 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 from Generator import campaign, check, graphs
-from Generator.guards import Guards, Side
 from Harness import oracle, sections, tools
 from Harness.graph import Graph
+from Harness.guards import Guards, Side
 from Harness.session import Session
 
 

@@ -72,7 +72,7 @@ class Trial(Graph):
         return Tensor(self.input(*dims), tuple(shape), tuple(most))
 
     def number(self, witness: int, low: int, high: int) -> str:
-        """A list of one integer that the compiler cannot know, and that is `witness` on that input."""
+        """A list of one integer from data, which is `witness` on that input."""
         alike = [n for n, c in self.numbers.items() if c.witness == witness and c.high <= high]
         if alike and self.chance(0.5):
             return str(self.pick(*alike))

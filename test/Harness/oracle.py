@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 from Harness.tensors import Array, Feeds
 
@@ -23,6 +22,7 @@ def evaluate(model: Path | bytes, feeds: Feeds, log_level: int = 3) -> list[Arra
 
 def try_to_evaluate(model: Path | bytes, feeds: Feeds) -> list[Array] | None:
     """None where the model does not fit these inputs."""
+    errors = onnxruntime.capi.onnxruntime_pybind11_state
     try:
         return evaluate(model, feeds, log_level=4)
     except (errors.Fail, errors.InvalidArgument, errors.RuntimeException):

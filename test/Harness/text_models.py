@@ -9,8 +9,8 @@ import onnx
 import onnx.parser
 import pytest
 
-from Generator.guards import Guards, Side
 from Harness import oracle, sections, tools
+from Harness.guards import Guards, Side
 from Harness.session import CallError, Session
 from Harness.tensors import Array, Feeds, differences, random_array
 

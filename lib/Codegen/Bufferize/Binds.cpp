@@ -1,4 +1,5 @@
-// Puts each bind before the ops that need its symbol, and each guard before all that may rely on it.
+// Puts each bind before the ops that need its symbol, and each guard before all that may rely on
+// it.
 #include "Binds.h"
 
 #include "inlay/Dialect/Inlay/ControlFlow.h"
@@ -105,8 +106,8 @@ void markAsBind(kernel::KernelOp copy, BindOp bind) {
   OpBuilder builder(bind.getContext());
   builder.setInsertionPointToEnd(copy->getBlock());
   Dim symbol = bind.getSymbol().getValue();
-  for (auto [relation, bound] : {std::pair(Relation::AtLeast, symbol.lowerBound()),
-                                 {Relation::AtMost, symbol.upperBound()}})
+  for (auto [relation, bound] :
+       {std::pair(Relation::AtLeast, symbol.lowerBound()), {Relation::AtMost, symbol.upperBound()}})
     GuardOp::create(builder, bind.getLoc(), relation, bind.getSymbol(),
                     builder.getAttr<DimAttr>(Dim(bound)), StringAttr(), bind.getRemedyAttr());
 }

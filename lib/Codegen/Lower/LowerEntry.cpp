@@ -16,8 +16,9 @@ constexpr int64_t longestList = 1024, stepsPerPiece = 128;
 /// Guards count too, and so do loops and branches, with their bodies.
 int64_t countSteps(Operation &root) {
   int64_t count = 0;
-  root.walk(
-      [&](Operation *op) { count += isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp, GuardOp>(op); });
+  root.walk([&](Operation *op) {
+    count += isa<kernel::DispatchOp, kernel::LoopOp, kernel::IfOp, GuardOp>(op);
+  });
   return count;
 }
 

@@ -233,8 +233,9 @@ static LogicalResult respellProducer(SliceOp op, PatternRewriter &rewriter) {
       return failure();
   if (!op.getInput().hasOneUse())
     return failure();
-  if (auto map = op.getInput().getDefiningOp<MapOp>();
-      map && map.getInputs().empty() && !canFail(map) && !op.getInput().getType().hasStaticShape()) {
+  if (auto map = op.getInput().getDefiningOp<MapOp>(); map && map.getInputs().empty() &&
+                                                       !canFail(map) &&
+                                                       !op.getInput().getType().hasStaticShape()) {
     Operation *respelled = rewriter.clone(*map);
     respelled->getResult(0).setType(op.getType());
     rewriter.replaceOp(op, respelled);

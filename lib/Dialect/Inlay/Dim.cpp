@@ -388,8 +388,7 @@ Dim product(llvm::ArrayRef<Dim> dims) {
 }
 
 std::string toString(llvm::ArrayRef<Dim> dims) {
-  return "[" + llvm::join(llvm::map_to_vector(dims, std::mem_fn(&Dim::describe)), ", ") +
-         "]";
+  return "[" + llvm::join(llvm::map_to_vector(dims, std::mem_fn(&Dim::describe)), ", ") + "]";
 }
 
 llvm::hash_code hash_value(const Dim &dim) { // NOLINT(readability-identifier-naming)

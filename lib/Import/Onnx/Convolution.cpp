@@ -99,7 +99,8 @@ LogicalResult importConvTranspose(Node &node) {
 
   TransposedConv transposed = {window.strides, window.dilations, {}, {}, groups};
   for (int64_t axis : llvm::seq(window.rank())) {
-    auto [low, size] = placeOutput(node, window, axis, (*extra)[axis],
+    auto [low, size] = placeOutput(
+        node, window, axis, (*extra)[axis],
         node.hasAttribute("output_shape") ? std::optional((*wanted)[axis]) : std::nullopt);
     if (!node.assume({Relation::AtLeast, node[0].size(axis + 2), 1}, "an input") ||
         !node.assume({Relation::AtLeast, size, 1}, "an output"))

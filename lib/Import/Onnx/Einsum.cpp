@@ -43,7 +43,8 @@ FailureOr<Term> takeDiagonals(Node &node, const Term &term) {
   if (result.labels == term.labels)
     return term;
   if (!node.tryFit(term.value, term.sizes(term.labels)))
-    return node.refuseImpossible("axes that share a label differ in size in {0}", getShape(term.value));
+    return node.refuseImpossible("axes that share a label differ in size in {0}",
+                                 getShape(term.value));
   result.value = node.map(term.sizes(result.labels), {}, term.value, [&](const MapScope &x) {
     return x.extract(
         0, llvm::map_to_vector(term.labels, [&](char l) { return x.index(result.axis(l)); }));

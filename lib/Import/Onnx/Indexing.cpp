@@ -19,9 +19,10 @@ LogicalResult importGatherElements(Node &node) {
   if (failed(axis) || failed(node.checkRank(1, rank, rank)))
     return failure();
   for (int64_t other : llvm::seq(rank))
-    if (other != *axis && !node.assume({Relation::AtLeast, node[0].size(other), node[1].size(other)}, "an axis"))
-      return node.refuseImpossible("the indices' shape {0} exceeds the data's, {1}", node[1].shape(),
-                               node[0].shape());
+    if (other != *axis &&
+        !node.assume({Relation::AtLeast, node[0].size(other), node[1].size(other)}, "an axis"))
+      return node.refuseImpossible("the indices' shape {0} exceeds the data's, {1}",
+                                   node[1].shape(), node[0].shape());
   return node.yield(node.map(node[1].shape(), node[1].value, node[0].value, [&](const MapScope &x) {
     SmallVector<Scalar> position;
     for (int64_t along : llvm::seq(rank))

@@ -100,7 +100,8 @@ LogicalResult importDet(Node &node) {
   Dim size = batch.pop_back_val();
   if (!node.assume({Relation::Equal, batch.pop_back_val(), size}))
     return node.refuseImpossible("the matrices must be square, but have {0}", node[0].shape());
-  Value matrices = node.reshape(node.slice(node[0], node[0].rank() - 2, 0, size), {product(batch), size, size});
+  Value matrices =
+      node.reshape(node.slice(node[0], node[0].rank() - 2, 0, size), {product(batch), size, size});
   Value ones = node.broadcast(node.scalar(node[0].element(), 1), product(batch));
   if (size == 0)
     return node.yield(node.reshape(ones, batch));

@@ -75,7 +75,8 @@ support::Status importOutputs(const onnx::Graph &graph, func::FuncOp function, O
 }
 
 support::Status importGraph(const onnx::Model &model, ModelState &state, func::FuncOp function,
-                            ArrayRef<GuardOp> guards, const ImportOptions &options, ImportedNames &names) {
+                            ArrayRef<GuardOp> guards, const ImportOptions &options,
+                            ImportedNames &names) {
   const onnx::Graph &graph = model.graph;
   Scope scope;
   scope.opset = getDefaultOpset(model.opsets);
@@ -116,8 +117,8 @@ llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::Mo
   OwningOpRef<func::FuncOp> function;
   std::set<std::string> builtIn;
   auto import = [&](ArrayRef<GuardOp> guards) {
-    OwningOpRef<func::FuncOp> attempt =
-        func::FuncOp::create(UnknownLoc::get(context), graphName, FunctionType::get(context, {}, {}));
+    OwningOpRef<func::FuncOp> attempt = func::FuncOp::create(UnknownLoc::get(context), graphName,
+                                                             FunctionType::get(context, {}, {}));
     ModelState state(file, sites);
     state.hasState = options.hasState;
     support::Status result = importGraph(file.getModel(), state, *attempt, guards, options, names);
@@ -129,7 +130,9 @@ llvm::Expected<inlay::ImportedGraph> inlay::importOnnx(ModuleOp module, onnx::Mo
   };
   support::Status status = import({});
   // If the second import fails, the first is still right.
-  if (SmallVector<GuardOp> guards = status ? findGuardsToStartWith(*function) : SmallVector<GuardOp>(); !guards.empty())
+  if (SmallVector<GuardOp> guards =
+          status ? findGuardsToStartWith(*function) : SmallVector<GuardOp>();
+      !guards.empty())
     (void)import(guards);
   if (status) {
     removeDeadOps(function->front());

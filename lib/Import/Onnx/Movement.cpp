@@ -86,9 +86,9 @@ LogicalResult importSlice(Node &node) {
       return failure();
     slices.push_back({axis, *start, *end, step});
     // A window of a given width at a position from data is shorter only where it meets an end.
-    if (Dim width = to - from;
-        step > 0 && DataOperands::isFromData(from) && !DataOperands::isFromData(width) &&
-        width.lowerBound() >= 0 && width.upperBound() <= maxSize)
+    if (Dim width = to - from; step > 0 && DataOperands::isFromData(from) &&
+                               !DataOperands::isFromData(width) && width.lowerBound() >= 0 &&
+                               width.upperBound() <= maxSize)
       slices.back().longest = width.ceilDiv(step);
   }
   return node.yield(sliceAxes(node.data, node[0], slices));
@@ -140,14 +140,17 @@ LogicalResult moveBlocks(Node &node, bool toSpace) {
   if (failed(node.checkRank(0, 4, 4)) || failed(node.checkSizes(Dim(block), "blocksize", 1)))
     return failure();
   Shape shape = node[0].shape();
-  std::optional<Dim> c = node.tryDivide(shape[1], toSpace ? block * block : 1, "a number of channels");
+  std::optional<Dim> c =
+      node.tryDivide(shape[1], toSpace ? block * block : 1, "a number of channels");
   std::optional<Dim> h = node.tryDivide(shape[2], toSpace ? 1 : block, "a height");
   std::optional<Dim> w = node.tryDivide(shape[3], toSpace ? 1 : block, "a width");
   if (!c || !h || !w)
     return node.refuseImpossible("blocks of {0} do not divide the shape {1}", block, shape);
 
   Dim n = shape[0];
-  Value input = getCorner(node, node[0], toSpace ? Shape{n, *c * block * block, *h, *w} : Shape{n, *c, *h * block, *w * block});
+  Value input = getCorner(node, node[0],
+                          toSpace ? Shape{n, *c * block * block, *h, *w}
+                                  : Shape{n, *c, *h * block, *w * block});
   Shape deep = depthFirst ? Shape{n, block, block, *c, *h, *w} : Shape{n, *c, block, block, *h, *w};
   Axes spread = depthFirst ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3};
   if (toSpace)

@@ -18,7 +18,8 @@ Value Node::quantizedWeight(size_t input) {
   if (!tensor.initializer || product(tensor.shape()) == 0)
     return tensor;
   weightInputs.push_back(input);
-  Value stored = state.stored.get(*this, *tensor.initializer, /*asWeight=*/true).value_or(tensor.value);
+  Value stored =
+      state.stored.get(*this, *tensor.initializer, /*asWeight=*/true).value_or(tensor.value);
   // A check may have respelled the input's sizes.
   return getCorner(*this, stored, tensor.shape());
 }

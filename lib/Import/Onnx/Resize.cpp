@@ -14,11 +14,13 @@ LogicalResult yieldResized(Node &node, const ResizeMethod &method, ArrayRef<Resi
     return node.refuse("the mode '{0}' is supported only for floats{1}", method.mode,
                        method.mode == "linear" ? ", and without 'antialias' for bytes" : "");
   bool isUnsignedInput = isUnsigned(node[0].type);
-  Value result = blendsBytes ? node.convert(node[0], node.builder.getF32Type(), isUnsignedInput) : node[0].value;
+  Value result = blendsBytes ? node.convert(node[0], node.builder.getF32Type(), isUnsignedInput)
+                             : node[0].value;
   for (auto [at, resized] : llvm::enumerate(axes)) {
-    if (resized.to.upperBound() < 1 || !node.assume({Relation::AtLeast, resized.from, 1}, "an axis"))
-      return node.refuseImpossible("cannot resize axis {0} from {1} to {2}", resized.axis, resized.from,
-                               resized.to);
+    if (resized.to.upperBound() < 1 ||
+        !node.assume({Relation::AtLeast, resized.from, 1}, "an axis"))
+      return node.refuseImpossible("cannot resize axis {0} from {1} to {2}", resized.axis,
+                                   resized.from, resized.to);
     Value region = method.crops()
                        ? node.slice(node[1], 0, static_cast<int64_t>(at), 2, std::ssize(axes))
                        : Value();
@@ -28,7 +30,8 @@ LogicalResult yieldResized(Node &node, const ResizeMethod &method, ArrayRef<Resi
       own.rounding = "ceil";
     result = resample(node, result, own, resized, region);
   }
-  // ONNX Runtime rounds toward zero. The nudge keeps a whole number whole that the weights' rounding has missed.
+  // ONNX Runtime rounds toward zero. The nudge keeps a whole number whole that the weights'
+  // rounding has missed.
   if (blendsBytes)
     result = node.map(result, [&](const MapScope &x) {
       Scalar nudge = x[0].constant(0x1p-13).apply<math::CopySignOp>(x[0]);

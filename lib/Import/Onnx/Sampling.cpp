@@ -169,7 +169,8 @@ LogicalResult importDeformConv(Node &node) {
     return failure();
   Shape image = node[Image].shape();
   int64_t outputs = (*filter)[0], channels = (*filter)[1] * groups, taps = llvm::product_of(sizes);
-  if (!node.assume({Relation::Equal, image[1], channels}, "a number of channels") || outputs % groups != 0 || channels % fields != 0 ||
+  if (!node.assume({Relation::Equal, image[1], channels}, "a number of channels") ||
+      outputs % groups != 0 || channels % fields != 0 ||
       node.getInts("kernel_shape", sizes) != sizes)
     return node.refuseMisfit(
         "a filter of shape {0} does not fit the attributes and an input of {1}",

@@ -18,7 +18,8 @@ FailureOr<Tensors> scanRows(const Control &control, ArrayRef<Tensor> inputs, siz
   Node &node = control.node;
   ArrayRef<Tensor> states = inputs.take_front(stateCount), scanned = inputs.drop_front(stateCount);
   for (const Tensor &input : scanned)
-    if (input.rank() == 0 || !node.assume({Relation::Equal, input.size(0), scanned.front().size(0)}))
+    if (input.rank() == 0 ||
+        !node.assume({Relation::Equal, input.size(0), scanned.front().size(0)}))
       return node.refuseImpossible(
           "its scanned inputs must have one length, but have the shapes {0} and {1}",
           scanned.front().shape(), input.shape());

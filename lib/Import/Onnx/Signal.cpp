@@ -92,7 +92,8 @@ LogicalResult importStft(Node &node) {
   if (failed(step) || failed(length) || (node.has(2) && failed(node.checkShape(2, *length))))
     return failure();
   if (!node.assume({Relation::AtLeast, sizes[1], *length}, "a signal"))
-    return node.refuseImpossible("a frame of {0} is longer than the signal, {1}", *length, sizes[1]);
+    return node.refuseImpossible("a frame of {0} is longer than the signal, {1}", *length,
+                                 sizes[1]);
   Dim count = (sizes[1] - *length).floorDiv(*step) + 1;
   FailureOr<Complex> z = splitParts(node, signal);
   if (failed(z))

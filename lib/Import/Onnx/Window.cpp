@@ -33,7 +33,7 @@ FailureOr<Window> Window::read(Node &node, ArrayRef<int64_t> sizes) {
                    *dilations,
                    Axes(ArrayRef(*pads).take_front(rank)),
                    Axes(ArrayRef(*pads).take_back(rank)),
-autoPad};
+                   autoPad};
   if (window.autoPad != "NOTSET" && *llvm::max_element(*pads) > 0)
     return node.refuse("'pads' and 'auto_pad' must not both be given");
   Shape spans;
