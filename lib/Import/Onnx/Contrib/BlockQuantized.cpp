@@ -152,7 +152,7 @@ struct Picker {
       position.back() = divide(last, 8 / bits);
       Scalar found = x.extract(1, position);
       if (bits != 8)
-        found = takeField(found, last - position.back() * static_cast<double>(8 / bits), bits);
+        found = takeField(found, last - position.back() * (8 / static_cast<double>(bits)), bits);
       return choose(isInside, found, found.constant(0));
     });
   }
