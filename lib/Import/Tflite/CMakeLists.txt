@@ -1,5 +1,6 @@
 target_sources(InlayImport PRIVATE
   ControlFlow.cpp
+  Conversions.cpp
   Detection.cpp
   Elementwise.cpp
   Graph.cpp

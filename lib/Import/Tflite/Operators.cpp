@@ -11,10 +11,10 @@ const OperatorTable &OperatorTable::get() {
   static const OperatorTable all = [] {
     OperatorTable table;
     for (auto addFamily :
-         {addCallOperators, addControlOperators, addElementwiseOperators, addIndexingOperators,
-          addLayerOperators, addMovementOperators, addRecurrentOperators, addReductionOperators,
-          addSelectionOperators, addShapeOperators, addSignalOperators, addSlicingOperators,
-          addRandomOperators, addTransposedOperators, addVariableOperators})
+         {addCallOperators, addControlOperators, addConversionOperators, addElementwiseOperators,
+          addIndexingOperators, addLayerOperators, addMovementOperators, addRecurrentOperators,
+          addReductionOperators, addSelectionOperators, addShapeOperators, addSignalOperators,
+          addSlicingOperators, addRandomOperators, addTransposedOperators, addVariableOperators})
       addFamily(table);
     return table;
   }();

@@ -34,6 +34,7 @@ private:
 
 void addCallOperators(OperatorTable &table);
 void addControlOperators(OperatorTable &table);
+void addConversionOperators(OperatorTable &table);
 void addElementwiseOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
 void addLayerOperators(OperatorTable &table);
