@@ -106,9 +106,7 @@ static LogicalResult checkRepeatable(NodeBase &node, PadMode mode, int64_t axis,
                                stringifyPadMode(mode), widest, needed, axis, kept);
 }
 
-/// What a count of padding adds to its end of an axis.
-static FailureOr<Dim> bindAdded(DataOperands &data, const Dim &count) {
-  Dim added = data.node.getFacts().max(count, 0);
+FailureOr<Dim> bindPadding(DataOperands &data, const Dim &added) {
   if (data.findBound(added) || (added.upperBound() < maxSize / 2 && !data.hasBound()))
     return data.bind(added, "its padding");
   FailureOr<SizeRange> range = data.requireBound("its padding");
@@ -130,7 +128,8 @@ FailureOr<Value> padBy(DataOperands &data, Value input, ArrayRef<Dim> before, Ar
     auto getCut = [&](const Dim &count) {
       return isKnown ? node.getFacts().max(count, 0) - count : Dim::max(0 - limitToSizes(count), 0);
     };
-    FailureOr<Dim> front = bindAdded(data, first), back = bindAdded(data, last);
+    FailureOr<Dim> front = bindPadding(data, node.getFacts().max(first, 0)),
+                   back = bindPadding(data, node.getFacts().max(last, 0));
     FailureOr<Dim> cut = getCut(first), kept = size - *cut - getCut(last);
     if (failed(front) || failed(back))
       return failure();

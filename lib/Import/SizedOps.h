@@ -33,6 +33,8 @@ struct AxisSlice {
 };
 FailureOr<Value> sliceAxes(DataOperands &data, Value input, ArrayRef<AxisSlice> slices);
 
+/// Binds the number of elements that padding adds at one end of an axis.
+FailureOr<Dim> bindPadding(DataOperands &data, const Dim &added);
 /// Adds elements at both ends of each axis, after it has removed those that a negative count asks
 /// for. `value` has rank 0.
 FailureOr<Value> padBy(DataOperands &data, Value input, ArrayRef<Dim> before, ArrayRef<Dim> after,

@@ -74,7 +74,9 @@ public:
         builder(OpBuilder::atBlockEnd(function->addEntryBlock())), importer(file, builder, bounds),
         scope(file, sites, signature.subgraph), names(scope.subgraph, signature) {}
 
-  support::Status build(ArrayRef<Shape> shapes) {
+  support::Status build(ArrayRef<Shape> shapes, ArrayRef<GuardOp> guards) {
+    for (GuardOp guard : guards)
+      builder.clone(*guard);
     if (support::Status status = importInputs(shapes); !status)
       return status;
     if (support::Status status = importer.importNodes(scope); !status)
@@ -88,6 +90,12 @@ public:
 
   bool hasGuards() {
     return function->walk([](GuardOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  }
+
+  func::FuncOp getFunction() { return *function; }
+  SmallVector<Shape> getInputShapes() {
+    return llvm::map_to_vector(function->getArguments().take_front(scope.subgraph.inputs.size()),
+                               [](Value input) { return getShape(input); });
   }
 
   ImportedGraph release(reader::Manifest manifest) {
@@ -242,6 +250,15 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
       tflite::getManifest(file, signature ? signature - file.getModel().signatures.data() : 0);
   SiteNumbers sites = manifest ? SiteNumbers(*manifest) : SiteNumbers();
   support::Error error;
+  auto import = [&](ArrayRef<Shape> shapes, ArrayRef<GuardOp> guards) {
+    auto builder = std::make_unique<FunctionBuilder>(module.getContext(), file, sites, chosen,
+                                                     graphName, UserBounds{&options, &names});
+    if (support::Status status = builder->build(shapes, guards); !status) {
+      error = status.error();
+      builder.reset();
+    }
+    return builder;
+  };
   std::optional<SmallVector<Shape>> tried;
   std::unique_ptr<FunctionBuilder> best;
   // Symbols are shared only if that spares the graph all its guards, or if it cannot do without.
@@ -252,11 +269,7 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
       return refuseModel(path, {llvm::toString(shapes.takeError())});
     if (std::exchange(tried, *shapes) == *shapes)
       break;
-    auto builder = std::make_unique<FunctionBuilder>(module.getContext(), file, sites, chosen,
-                                                     graphName, UserBounds{&options, &names});
-    if (support::Status status = builder->build(*shapes); !status)
-      error = status.error();
-    else if (!best || !builder->hasGuards())
+    if (auto builder = import(*shapes, {}); builder && (!best || !builder->hasGuards()))
       best = std::move(builder);
     if (best && !best->hasGuards())
       break;
@@ -265,6 +278,10 @@ inlay::importTflite(ModuleOp module, const tflite::ModelFile &file,
     return refuseModel(path, error);
   if (!manifest)
     return llvm::make_error<ImportError>(manifest.error());
+  // If this import fails, the earlier one is still right.
+  if (SmallVector<GuardOp> guards = findGuardsToStartWith(best->getFunction()); !guards.empty())
+    if (auto builder = import(best->getInputShapes(), guards))
+      best = std::move(builder);
   ImportedGraph graph = best->release(std::move(*manifest));
   module.push_back(graph.function);
   return graph;

@@ -58,24 +58,13 @@ struct Margins {
   Shape low, high;
 };
 
-/// The lower end of the user's range does not apply, since one side may well get no padding.
-FailureOr<Dim> bindMargin(Node &node, const Dim &margin) {
-  DataOperands &data = node.data;
-  if (data.findBound(margin) || (margin.upperBound() < maxSize / 2 && !data.hasBound()))
-    return data.bind(margin, "its padding");
-  FailureOr<SizeRange> range = data.requireBound("its padding");
-  if (failed(range))
-    return failure();
-  return data.bindWithin(margin, range->upper, "padding", data.getRemedy());
-}
-
 /// The input has a pair for each of `count` axes from `first` on.
 FailureOr<Margins> readMargins(Node &node, size_t input, int64_t first, int64_t count) {
   FailureOr<Shape> pairs = node.formulas(input, "paddings", 2 * count);
   if (failed(pairs))
     return failure();
   for (Dim &margin : *pairs) {
-    FailureOr<Dim> bound = bindMargin(node, margin);
+    FailureOr<Dim> bound = bindPadding(node.data, margin);
     if (failed(bound) || failed(node.checkSizes(*bound, "paddings")))
       return failure();
     margin = *bound;
