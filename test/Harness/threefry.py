@@ -10,7 +10,7 @@ _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 def threefry(key: int, counters: ArrayLike) -> Array:
     """Threefry-2x32 with 20 rounds. The first word of each pair is a number's low half."""
-    words = np.array(counters, np.uint64, ndmin=1).view(np.uint32)
+    words: Array = np.array(counters, np.uint64, ndmin=1).view(np.uint32)
     keys = [key & 0xFFFFFFFF, key >> 32]
     keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
     a, b = words[::2] + keys[0], words[1::2] + keys[1]
