@@ -186,7 +186,7 @@ private:
     names.dims.insert(name);
     if (dims.contains(name) && reported.insert(name).second)
       problems.push_back(
-          llvm::formatv("--dim makes '{0}' a sum, so --shape cannot give it a size", name));
+          llvm::formatv("--dim gives '{0}' in terms of others, so --shape cannot give it a size", name));
     Dim sum;
     for (const std::string &term : options.sums.at(name)) {
       if (int64_t number = 0;
@@ -197,7 +197,7 @@ private:
         sum += findBound(term).value_or(1);
       else if (reported.insert(name).second)
         problems.push_back(
-            llvm::formatv("--dim makes '{0}' a sum with '{1}', which must be a size, "
+            llvm::formatv("--dim gives '{0}' in terms of '{1}', which must be a size, "
                           "or an input's dimension that has a size or a range",
                           name, term));
     }

@@ -13,7 +13,6 @@ PARAMETERS = {
         "lower_edge_hertz": 0.0,
         "upper_edge_hertz": 4000.0,
     },
-    "Range": {"start": 0.0, "limit": 4.0, "delta": 1.0},
 }
 
 

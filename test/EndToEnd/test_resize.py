@@ -121,6 +121,16 @@ def test_interpolation(g, check, n, mode):
     check(g, reference=oracle.evaluate_in_python)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_bytes_are_blended_as_onnx_runtime_does(g, check, n, dtype):
+    """These scales make every weight a multiple of a quarter, so no rounding is in doubt."""
+    limits = np.iinfo(dtype)
+    x = g.input(1, 3, n, 6, dtype=dtype, within=(limits.min, limits.max + 1))
+    for scales in ([1, 1, 2, 2], [1, 1, 1, 0.5]):
+        g.emit("Resize", x, "", g.constant(np.float32(scales)), mode="linear")
+    check(g, tolerance=0)
+
+
 def test_scales(g, check, n):
     x = g.op("Pad", g.input(1, 2, n, 5), g.constant([0, 0, 3, 0, 0, 0, 0, 0]), mode="edge")
     for scale, attributes in [
