@@ -27,7 +27,8 @@ add_library(InlayMLIR INTERFACE)
 target_include_directories(InlayMLIR SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_compile_options(InlayMLIR INTERFACE $<$<CONFIG:Release>:-O1>
                        "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(InlayMLIR INTERFACE MLIR LLVM)
+# A program with the property INLAY_STATIC_LLVM names the archives of LLVM and MLIR itself.
+target_link_libraries(InlayMLIR INTERFACE "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:INLAY_STATIC_LLVM>>>:MLIR;LLVM>")
 add_dependencies(InlayMLIR InlayGenerated)
 
 # An archive or tool that is built with the precompiled header of MLIR and the inlay dialect.

@@ -22,7 +22,7 @@ install(TARGETS inlay inlay_static EXPORT InlayTargets
         LIBRARY COMPONENT ${runtimeComponent} NAMELINK_COMPONENT ${developmentComponent}
         ARCHIVE COMPONENT ${developmentComponent}
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/inlay/inlay.h include/inlay/qnn.h
+install(FILES include/inlay/inlay.h include/inlay/inlay.hpp include/inlay/qnn.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/inlay COMPONENT ${developmentComponent})
 
 set(packageFolder ${CMAKE_INSTALL_LIBDIR}/cmake/Inlay)
@@ -65,7 +65,7 @@ if(INLAY_BUILD_TOOLS)
     # Debian keeps libMLIR outside the loader's path.
     set_target_properties(inlay-compile inlay-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     inlay_install_tools(inlay-compile inlay-opt)
-    list(APPEND compiledIn liblld-22-dev)
+    list(APPEND compiledIn liblld-22-dev libzstd-dev)
   endif()
   inlay_install_copyright(${toolsComponent} ${compiledIn})
 endif()

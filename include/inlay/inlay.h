@@ -338,6 +338,29 @@ INLAY_API InlayStatus inlayExecutionGetOutputShape(InlayExecution execution, siz
  * content is unspecified. */
 INLAY_API InlayStatus inlayExecute(InlayExecution execution, const InlayExecuteOptions *options);
 
+/* Later versions may add relations. */
+typedef int32_t InlayRelation;
+enum {
+  INLAY_RELATION_EQUAL = 0,
+  INLAY_RELATION_EQUAL_OR_ONE = 1, /* the left size may also be 1 */
+  INLAY_RELATION_BROADCAST = 2,    /* either size may also be 1 */
+  INLAY_RELATION_MULTIPLE = 3,
+  INLAY_RELATION_AT_LEAST = 4,
+  INLAY_RELATION_AT_MOST = 5 /* as when a size from data has passed its bound, which is `rhs` */
+};
+
+/* A relation that a node needs between two sizes, and the sizes that it got. */
+typedef struct InlayGuardInfo {
+  size_t size;
+  const char *node;
+  InlayRelation relation;
+  int64_t lhs, rhs;
+} InlayGuardInfo;
+
+/* The guard that has failed since an input was last set or a run was last started. `node` is NULL
+ * if none has. */
+INLAY_API InlayStatus inlayExecutionGetFailedGuard(InlayExecution execution, InlayGuardInfo *info);
+
 /* State
  *
  * An execution owns the tensors that its graph keeps from one run to the next. They are zeros at
@@ -688,6 +711,7 @@ typedef struct InlayApi {
   InlayStatus (*executionReadState)(InlayExecution, size_t, void *, size_t);
   InlayStatus (*executionWriteState)(InlayExecution, size_t, InlayElementType, const InlayShape *,
                                      const void *, size_t);
+  InlayStatus (*executionGetFailedGuard)(InlayExecution, InlayGuardInfo *);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

@@ -65,7 +65,7 @@ public:
       return;
     const std::vector<SizeRange> *given = findShape(input);
     for (auto [axis, dimension] : llvm::enumerate(*input.shape))
-      if (isNamed(dimension))
+      if (goesByName(input, axis, dimension))
         declaredNames.emplace(dimension.name);
       else if (!isFixed(dimension) && !given)
         declaredNames.insert(getAxisName(input.name, axis));
@@ -104,8 +104,7 @@ public:
     Shape shape;
     SmallVector<std::string> openAxes;
     for (auto [axis, dimension] : llvm::enumerate(declared)) {
-      std::string name =
-          isNamed(dimension) ? std::string(dimension.name) : getAxisName(input.name, axis);
+      std::string name = goesByName(input, axis, dimension) ? std::string(dimension.name) : getAxisName(input.name, axis);
       if (isFixed(dimension)) {
         shape.push_back(dimension.size.value_or(0));
       } else if (given && !isNamed(dimension)) {
@@ -147,6 +146,11 @@ public:
 
 private:
   static constexpr const char *shapeWins = "a --shape gives that dimension its size";
+
+  /// A `--dim` for one axis parts it from the others of its name.
+  bool goesByName(const onnx::ValueInfo &input, size_t axis, const onnx::Dimension &dimension) const {
+    return isNamed(dimension) && (findShape(input) || !options.dims.contains(getAxisName(input.name, axis)));
+  }
 
   std::optional<Dim> findBound(const std::string &name) {
     if (shapedNames.contains(name))

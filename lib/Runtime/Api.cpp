@@ -107,6 +107,7 @@ static constexpr InlayApi api = {
     .executionGetStateShape = inlayExecutionGetStateShape,
     .executionReadState = inlayExecutionReadState,
     .executionWriteState = inlayExecutionWriteState,
+    .executionGetFailedGuard = inlayExecutionGetFailedGuard,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

@@ -101,6 +101,7 @@ InlayStatus Bindings::unsetInput(size_t index) {
   INLAY_TRY(checkIndex(index, inputs.size(), "input"));
   inputs[index].isSet = shapesAreResolved = outputsAreChecked = hasRun = false;
   inputs[index].region = {};
+  failedGuard = {};
   return INLAY_SUCCESS;
 }
 
@@ -259,6 +260,7 @@ InlayStatus Bindings::checkOutput(size_t index) const {
 
 InlayStatus Bindings::prepare(InlayAbiEnvironment &environment) {
   hasRun = false;
+  failedGuard = {};
   INLAY_TRY(resolveShapes());
   for (size_t i = 0; !outputsAreChecked && i < outputs.size(); ++i)
     INLAY_TRY(checkOutput(i));

@@ -44,7 +44,8 @@ public:
   void finish();
 
   /// Says which of the graph's guards these two sizes have failed, and returns `status`.
-  InlayStatus explainGuard(InlayStatus status, uint64_t index, int64_t lhs, int64_t rhs) const;
+  InlayStatus explainGuard(InlayStatus status, uint64_t index, int64_t lhs, int64_t rhs);
+  const InlayGuardInfo &getFailedGuard() const { return failedGuard; }
 
   std::span<const Range> getBounds() const { return bounds; }
   /// After prepare(), each range is a single value. That of a data-dependent symbol is so only
@@ -77,7 +78,7 @@ private:
   InlayStatus checkApart(size_t input, const Region &read, size_t output,
                          const Region &written) const;
   InlayStatus bindSymbol(size_t symbol);
-  InlayStatus checkGuards() const;
+  InlayStatus checkGuards();
   InlayStatus resolveShapes();
   InlayStatus checkOutput(size_t index) const;
 
@@ -92,6 +93,7 @@ private:
   Array<Output> outputs;
   Array<const void *> inputData;
   Array<void *> outputData;
+  InlayGuardInfo failedGuard = {};
   bool shapesAreResolved = false, outputsAreChecked = false, hasRun = false;
 };
 

@@ -219,6 +219,12 @@ InlayStatus inlayExecute(InlayExecution handle, const InlayExecuteOptions *given
   return execution->execute(section->views[graph.position], call);
 }
 
+InlayStatus inlayExecutionGetFailedGuard(InlayExecution handle, InlayGuardInfo *info) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  return writeInfo(execution->bindings.getFailedGuard(), info);
+}
+
 InlayStatus inlayExecutionResetState(InlayExecution handle) {
   Exclusive<Execution> execution;
   INLAY_TRY(execution.lookUp(handle));

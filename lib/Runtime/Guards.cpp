@@ -8,7 +8,7 @@ namespace inlay::runtime {
 /// The error text has a limit, and the remedy comes last.
 constexpr int longestName = 240;
 
-InlayStatus Bindings::checkGuards() const {
+InlayStatus Bindings::checkGuards() {
   const auto *guards = graph->signature->guards();
   for (uint32_t i = 0; guards && i < guards->size(); ++i) {
     const fb::Guard &guard = *guards->Get(i);
@@ -38,12 +38,13 @@ static void appendNeed(const fb::Guard &guard, int64_t lhs, int64_t rhs) {
   }
 }
 
-InlayStatus Bindings::explainGuard(InlayStatus status, uint64_t index, int64_t lhs,
-                                   int64_t rhs) const {
+InlayStatus Bindings::explainGuard(InlayStatus status, uint64_t index, int64_t lhs, int64_t rhs) {
   const auto *guards = graph->signature->guards();
   if (!guards || index >= guards->size())
     return fail(status, "the graph refused its sizes");
   const fb::Guard &guard = *guards->Get(index);
+  static_assert(int(fb::Relation::MAX) == INLAY_RELATION_AT_MOST);
+  failedGuard = {sizeof(failedGuard), guard.node()->c_str(), InlayRelation(guard.relation()), lhs, rhs};
   fail(status, "'%.*s' needs ", longestName, guard.node()->c_str());
   appendNeed(guard, lhs, rhs);
 

@@ -42,49 +42,9 @@ void printSummary(const std::string &name, const Tensor &tensor) {
     printStatistics(tensor);
 }
 
-/// In units of 10^9 per second.
-static double getRate(double amount, double ms) { return ms > 0 ? amount / ms / 1e6 : 0; }
-
-static void printProfile(const std::vector<StepTime> &steps) {
-  double totalMs = 0, totalFlops = 0, totalBytes = 0, totalLimitMs = 0;
-  int operatorsWidth = 9, kernelWidth = 6;
-  for (const StepTime &step : steps) {
-    totalMs += step.medianMs;
-    totalLimitMs += step.limitMs;
-    totalFlops += double(step.flops);
-    totalBytes += double(step.bytes);
-    operatorsWidth = std::max(operatorsWidth, std::min(int(step.operators.size()), 32));
-    kernelWidth = std::max(kernelWidth, int(step.kernel.size()));
-  }
-  auto printFigures = [&](const std::string &label, double ms, double flops, double bytes,
-                          double limitMs) {
-    std::printf("%5s %10.4f %6.1f%% %8.1f %7.1f %4.0f%%", label.c_str(), ms,
-                totalMs > 0 ? 100 * ms / totalMs : 0, getRate(flops, ms), getRate(bytes, ms),
-                ms > 0 ? 100 * limitMs / ms : 0);
-  };
-
-  std::printf("%5s %10s %7s %8s %7s %13s  %-*s  %-*s  %s\n", "step", "ms", "share", "GFLOP/s",
-              "GB/s", "of its limit", kernelWidth, "kernel", operatorsWidth, "operators", "nodes");
-  constexpr size_t shownNodes = 2;
-  for (size_t i = 0; i < steps.size(); ++i) {
-    const StepTime &step = steps[i];
-    printFigures(std::to_string(i), step.medianMs, double(step.flops), double(step.bytes),
-                 step.limitMs);
-    std::printf(" %-7s  %-*s  %-*s ", step.isBoundByMemory ? "memory" : "compute", kernelWidth,
-                step.kernel.c_str(), operatorsWidth, step.operators.c_str());
-    for (size_t node = 0; node < std::min(step.nodes.size(), shownNodes); ++node)
-      std::printf("%s %s", node == 0 ? "" : ",", step.nodes[node].c_str());
-    if (step.nodes.size() > shownNodes)
-      std::printf(" and %zu more", step.nodes.size() - shownNodes);
-    std::puts("");
-  }
-  printFigures("all", totalMs, totalFlops, totalBytes, totalLimitMs);
-  std::puts("");
-}
-
-void printTimings(const Timings &timings) {
+void printTimings(const Timings &timings, bool sortsByTime) {
   if (!timings.steps.empty())
-    printProfile(timings.steps);
+    printProfile(timings.steps, sortsByTime);
   std::printf("load %.3f ms, median %.3f ms, min %.3f ms (%zu run%s, %zu thread%s, %s)\n",
               timings.loadMs, timings.medianMs, timings.minMs, timings.runs,
               timings.runs == 1 ? "" : "s", timings.threads, timings.threads == 1 ? "" : "s",

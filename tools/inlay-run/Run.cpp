@@ -233,7 +233,7 @@ void run(const RunOptions &options) {
   if (options.json)
     printTimingsAsJson(timings);
   else if (timings.runs != 0)
-    printTimings(timings);
+    printTimings(timings, options.sortsByTime);
 }
 
 } // namespace inlay::tool

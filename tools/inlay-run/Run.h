@@ -37,7 +37,7 @@ struct RunOptions {
   /// Each is NAME=FILE.
   std::vector<std::string> inputs;
   std::vector<std::pair<std::string, int64_t>> dims;
-  bool randomInputs = false, profile = false, json = false, verify = false;
+  bool randomInputs = false, profile = false, sortsByTime = false, json = false, verify = false;
   uint64_t seed = 0;
   /// 0 where the flag was not given.
   unsigned threads = 0, repeat = 0;
@@ -74,8 +74,11 @@ Tensor readState(InlayGraph graph, InlayExecution execution, size_t index);
 /// Sets the limit of each step, from short measurements of this machine.
 void compareWithLimits(Timings &timings);
 
+/// The steps, and their totals by operator and by kernel.
+void printProfile(const std::vector<StepTime> &steps, bool sortsByTime);
+
 void printSummary(const std::string &name, const Tensor &tensor);
-void printTimings(const Timings &timings);
+void printTimings(const Timings &timings, bool sortsByTime);
 void printTimingsAsJson(const Timings &timings);
 /// The steps at their median times, one after another, in the format of Chrome's trace viewer.
 void writeTrace(const Timings &timings, const std::string &path);

@@ -68,6 +68,9 @@ int main(int argc, char **argv) {
       ->check(CLI::Range(1, 100'000'000).description(""));
   app.add_flag("--profile", options.profile,
                "Give each layer's median time, and how near it is to the machine's limit");
+  std::string order;
+  app.add_option("--sort", order, "List the profile by step (default) or by time; implies --profile")
+      ->check(CLI::IsMember({"step", "time"}));
   app.add_option("--trace", options.trace, "Write the profile as a Chrome trace; implies --profile")
       ->type_name("FILE");
   app.add_flag("--json", options.json, "Print only the times, as JSON");
@@ -84,7 +87,8 @@ Status: 0 success, 1 a refused input or a failed run, 2 a wrong call.)");
     for (const std::string &text : dims)
       if (auto dim = parseDim(text))
         options.dims.push_back(*dim);
-    options.profile |= options.trace.has_value();
+    options.profile |= options.trace || !order.empty();
+    options.sortsByTime = order == "time";
     run(options);
   });
 }

@@ -12,28 +12,19 @@ namespace {
 class SignatureNames {
 public:
   SignatureNames(const tflite::Subgraph &subgraph, const tflite::Signature &signature)
-      : subgraph(subgraph) {
+      : names(tflite::nameInputsAndOutputs(subgraph)) {
     for (const tflite::Alias &alias : signature.inputs)
       inputAliases.try_emplace(alias.tensor, alias.name);
     for (const tflite::Alias &alias : signature.outputs)
       outputAliases.try_emplace(alias.tensor, alias.name);
-    DenseSet<int32_t> seen;
-    for (int32_t index : llvm::concat<const int32_t>(subgraph.inputs, subgraph.outputs))
-      counts[subgraph.tensors[index].name] += seen.insert(index).second;
   }
 
-  /// The file's own name, which other subgraphs may have too.
-  StringRef get(int32_t index) const {
-    const tflite::Tensor &tensor = subgraph.tensors[index];
-    bool isClear = !tensor.name.empty() && counts.lookup(tensor.name) == 1;
-    return isClear ? StringRef(tensor.name) : StringRef(tensor.uniqueName);
-  }
+  StringRef get(int32_t index) const { return names.at(index); }
 
   DenseMap<int32_t, StringRef> inputAliases, outputAliases;
 
 private:
-  const tflite::Subgraph &subgraph;
-  llvm::StringMap<int> counts;
+  std::map<int32_t, std::string_view> names;
 };
 
 /// Every operator without an importer, in the subgraph and those that it calls.

@@ -86,6 +86,9 @@ public:
       switch (m.field()) {
       case 1: model.irVersion = m.integer(); break;
       case 2: model.producer = m.bytes(); break;
+      case 4: model.domain = m.bytes(); break;
+      case 5: model.version = m.integer(); break;
+      case 6: model.description = m.bytes(); break;
       case 7: model.graph = parseGraph(m.bytes()); hasGraph = true; break;
       case 8: add(model.opsets, parseOpset(m.bytes())); break;
       case 14: add(model.metadata, parseKeyValue(m.bytes())); break;
@@ -253,6 +256,7 @@ private:
       case 1: add(graph.nodes, parseNode(m.bytes())); break;
       case 2: graph.name = m.bytes(); break;
       case 5: add(graph.initializers, parseTensor(m.bytes())); break;
+      case 10: graph.description = m.bytes(); break;
       case 11: add(graph.inputs, parseValueInfo(m.bytes())); break;
       case 12: add(graph.outputs, parseValueInfo(m.bytes())); break;
       case 13: addValueNotes(graph.valueNotes, m.bytes()); break;

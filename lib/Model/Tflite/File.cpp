@@ -308,4 +308,17 @@ support::Result<ModelFile> ModelFile::open(const std::string &path) {
   return result;
 }
 
+std::map<int32_t, std::string_view> nameInputsAndOutputs(const Subgraph &subgraph) {
+  std::map<int32_t, std::string_view> names;
+  std::map<std::string_view, int> counts;
+  for (const std::vector<int32_t> *list : {&subgraph.inputs, &subgraph.outputs})
+    for (int32_t index : *list)
+      if (std::string_view name = subgraph.tensors[index].name; names.emplace(index, name).second)
+        ++counts[name];
+  for (auto &[index, name] : names)
+    if (name.empty() || counts[name] != 1)
+      name = subgraph.tensors[index].uniqueName;
+  return names;
+}
+
 } // namespace inlay::tflite

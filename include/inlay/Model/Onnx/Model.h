@@ -79,7 +79,7 @@ struct ValueNote {
 };
 
 struct Graph {
-  std::string_view name;
+  std::string_view name, description;
   /// Each comes after those whose outputs it needs, whatever their order in the file.
   std::vector<Node> nodes;
   std::vector<Tensor> initializers;
@@ -102,8 +102,8 @@ struct Function {
 };
 
 struct Model {
-  int64_t irVersion = 0;
-  std::string_view producer;
+  int64_t irVersion = 0, version = 0;
+  std::string_view producer, domain, description;
   std::vector<Opset> opsets;
   Graph graph;
   std::vector<Function> functions;

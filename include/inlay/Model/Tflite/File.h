@@ -7,6 +7,8 @@
 #include "inlay/Model/Tflite/Schema_generated.h"
 #include "inlay/Support/File.h"
 
+#include <map>
+
 namespace inlay::tflite {
 
 using onnx::TensorData;
@@ -84,6 +86,10 @@ struct Subgraph {
   std::vector<int32_t> inputs, outputs;
   std::vector<Operator> operators;
 };
+
+/// The names of a subgraph's inputs and outputs, by tensor. Each is the file's own, which other
+/// subgraphs may have too, unless that is empty or another of these tensors has it.
+std::map<int32_t, std::string_view> nameInputsAndOutputs(const Subgraph &subgraph);
 
 struct Model {
   /// Never empty. With no signatures, the first is the model.
