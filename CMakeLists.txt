@@ -9,6 +9,8 @@ cmake_dependent_option(INLAY_BUILD_TOOLS "Build the tools that need no LLVM, and
                        ${PROJECT_IS_TOP_LEVEL} "NOT INLAY_BUILD_COMPILER" ON)
 cmake_dependent_option(INLAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
                        INLAY_BUILD_TOOLS OFF)
+cmake_dependent_option(INLAY_BUILD_PYTHON "Build the Python package's native parts" OFF
+                       INLAY_BUILD_TOOLS OFF)
 option(INLAY_INSTALL "Add Inlay's files to what `cmake --install` installs" ON)
 option(INLAY_WERROR "Treat warnings as errors" OFF)
 
@@ -46,6 +48,9 @@ include(InlayModels)
 if(INLAY_BUILD_TOOLS)
   add_subdirectory(tools)
   add_subdirectory(examples)
+endif()
+if(INLAY_BUILD_PYTHON)
+  add_subdirectory(python/native)
 endif()
 if(INLAY_BUILD_TESTS)
   enable_testing()

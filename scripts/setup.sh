@@ -5,6 +5,8 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$root/build
 venv=$root/.venv
+wheel_venv=$root/.venv-wheels
+python_flags=(-DINLAY_BUILD_PYTHON=OFF)
 
 # LLVM's CMake files name a program of clang-tools-22.
 build_packages=(
@@ -13,7 +15,7 @@ build_packages=(
   libprotozero-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
 )
-packaging_packages=(dpkg-dev file)
+packaging_packages=(dpkg-dev file libpolly-22-dev python3-dev)
 # For the tests that build against an installed Inlay, and those that emulate other CPUs.
 consumer_packages=(g++ g++-aarch64-linux-gnu git make meson pkgconf qemu-user)
 
@@ -73,9 +75,38 @@ build_targets() {
   local launcher="env;CCACHE_SLOPPINESS=$sloppiness;ccache"
   install_packages "${build_packages[@]}"
   say "Building in $build"
-  cmake -S "$root" --preset default --log-level=WARNING \
+  cmake -S "$root" --preset default --log-level=WARNING "${python_flags[@]}" \
     -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$launcher" > /dev/null
   ninja -C "$build" -j "$(job_count)" "$@" >&2
+}
+
+# Makes later builds include the native parts of the Python package.
+enable_python() {
+  install_packages "${build_packages[@]}" "${packaging_packages[@]}"
+  make_environment "$wheel_venv" "$root/python/requirements.txt"
+  python_flags=(-DINLAY_BUILD_PYTHON=ON -DPython_EXECUTABLE="$wheel_venv/bin/python")
+}
+
+# build_wheel runtime|compiler FOLDER wraps what is built. auditwheel refuses a wheel that needs
+# more of the system than Debian 12's C library, and tags it with what it does need.
+build_wheel() (
+  staging=$(mktemp -d)
+  trap 'rm -rf "$staging"' EXIT
+  PATH=$wheel_venv/bin:$PATH
+  python -m pip wheel -q --no-deps --no-build-isolation "$root/python/$1" -w "$staging" \
+    --config-settings=cmake.define.INLAY_BUILT="$build"
+  rm -f "$2/inlay_$1"-*.whl
+  auditwheel repair --plat "manylinux_2_36_$(uname -m)" -w "$2" "$staging"/*.whl 2> "$staging/log" ||
+    fail "$(cat "$staging/log")"
+)
+
+# build_wheels FOLDER
+build_wheels() {
+  enable_python
+  build_targets InlayPython
+  say "Making the wheels"
+  build_wheel runtime "$1"
+  build_wheel compiler "$1"
 }
 
 # build_preset NAME configures and builds a preset other than the default.

@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+WHEEL_TOOLS = ROOT / ".venv-wheels"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "inlay-tidy"
 TIDY = "clang-tidy-22"
 PLUGIN = BUILD / "lib/libInlayTidyScope.so"
@@ -50,7 +51,7 @@ def main() -> int:
         entry
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
         if any(Path(entry["file"]).is_relative_to(path.resolve()) for path in options.paths)
-        and not Path(entry["file"]).is_relative_to(BUILD)
+        and not any(Path(entry["file"]).is_relative_to(folder) for folder in (BUILD, WHEEL_TOOLS))
     ]
     included = included_files()
     precompiled = [path for name in included if name.endswith(".pch") for path in included[name]]

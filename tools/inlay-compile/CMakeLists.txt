@@ -2,6 +2,10 @@
 inlay_add_compiler_library(InlayCompileFlags Flags.cpp LINK InlayCompiler InlayTool)
 target_include_directories(InlayCompileFlags INTERFACE .)
 
-add_executable(inlay-compile Report.cpp main.cpp)
-inlay_use_mlir(inlay-compile)
-target_link_libraries(inlay-compile PRIVATE InlayCompileFlags)
+# The wheel's inlay-compile is linked from the same code.
+add_library(InlayCompileMain OBJECT Report.cpp main.cpp)
+inlay_use_mlir(InlayCompileMain)
+target_link_libraries(InlayCompileMain PUBLIC InlayCompileFlags)
+
+add_executable(inlay-compile)
+target_link_libraries(inlay-compile PRIVATE InlayCompileMain)
