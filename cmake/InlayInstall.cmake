@@ -65,7 +65,7 @@ if(INLAY_BUILD_TOOLS)
     # Debian keeps libMLIR outside the loader's path.
     set_target_properties(inlay-compile inlay-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     inlay_install_tools(inlay-compile inlay-opt)
-    list(APPEND compiledIn liblld-22-dev libzstd-dev)
+    list(APPEND compiledIn liblld-22-dev)
   endif()
   inlay_install_copyright(${toolsComponent} ${compiledIn})
 endif()

@@ -209,7 +209,8 @@ private:
 /// A cached context, which executes and applies sections.
 class Context : public Owner<InlayContext, inlayContextFree> {
 public:
-  explicit Context(const std::filesystem::path &path, const InlayContextOptions *options = nullptr) {
+  explicit Context(const std::filesystem::path &path,
+                   const InlayContextOptions *options = nullptr) {
     check(inlayContextCreateFromPath(path.string().c_str(), options, &handle));
   }
   explicit Context(std::span<const std::byte> bytes, const InlayContextOptions *options = nullptr) {
@@ -262,10 +263,10 @@ public:
     constexpr InlayElementType type = elementType<std::ranges::range_value_t<R>>;
     // The C call takes plain bytes, so it cannot tell.
     if (index < outputTypes.size() && outputTypes[index] != type)
-      throw Error(INLAY_ERROR_INVALID_ARGUMENT,
-                  "output " + std::to_string(index) + " has type " +
-                      inlayGetElementName(outputTypes[index]) + ", and its room has type " +
-                      inlayGetElementName(type));
+      throw Error(INLAY_ERROR_INVALID_ARGUMENT, "output " + std::to_string(index) + " has type " +
+                                                    inlayGetElementName(outputTypes[index]) +
+                                                    ", and its room has type " +
+                                                    inlayGetElementName(type));
     std::span view(std::ranges::data(room), std::ranges::size(room));
     check(inlayExecutionSetOutput(handle, index, view.data(), view.size_bytes()));
   }

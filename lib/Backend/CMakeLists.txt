@@ -1,7 +1,7 @@
 # LLD's own CMake package would also ask for the linker's programs, which we do not need.
 find_library(INLAY_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 find_library(INLAY_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
-find_library(INLAY_ZSTD NAMES libzstd.a zstd REQUIRED)
+find_library(INLAY_ZSTD zstd REQUIRED)
 
 inlay_add_compiler_library(InlayBackend
   Backend.cpp

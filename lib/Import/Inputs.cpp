@@ -104,7 +104,8 @@ public:
     Shape shape;
     SmallVector<std::string> openAxes;
     for (auto [axis, dimension] : llvm::enumerate(declared)) {
-      std::string name = goesByName(input, axis, dimension) ? std::string(dimension.name) : getAxisName(input.name, axis);
+      std::string name = goesByName(input, axis, dimension) ? std::string(dimension.name)
+                                                            : getAxisName(input.name, axis);
       if (isFixed(dimension)) {
         shape.push_back(dimension.size.value_or(0));
       } else if (given && !isNamed(dimension)) {
@@ -148,8 +149,10 @@ private:
   static constexpr const char *shapeWins = "a --shape gives that dimension its size";
 
   /// A `--dim` for one axis parts it from the others of its name.
-  bool goesByName(const onnx::ValueInfo &input, size_t axis, const onnx::Dimension &dimension) const {
-    return isNamed(dimension) && (findShape(input) || !options.dims.contains(getAxisName(input.name, axis)));
+  bool goesByName(const onnx::ValueInfo &input, size_t axis,
+                  const onnx::Dimension &dimension) const {
+    return isNamed(dimension) &&
+           (findShape(input) || !options.dims.contains(getAxisName(input.name, axis)));
   }
 
   std::optional<Dim> findBound(const std::string &name) {
@@ -189,8 +192,8 @@ private:
   Dim addUp(const std::string &name) {
     names.dims.insert(name);
     if (dims.contains(name) && reported.insert(name).second)
-      problems.push_back(
-          llvm::formatv("--dim gives '{0}' in terms of others, so --shape cannot give it a size", name));
+      problems.push_back(llvm::formatv(
+          "--dim gives '{0}' in terms of others, so --shape cannot give it a size", name));
     Dim sum;
     for (const std::string &term : options.sums.at(name)) {
       if (int64_t number = 0;

@@ -24,10 +24,11 @@ llvm::Error ImportOptions::addDim(StringRef text) {
   bool isOtherName = llvm::isAlpha(terms.front()[0]) || terms.front()[0] == '_';
   bool isSum = (terms.size() > 1 || isOtherName) && !llvm::is_contained(terms, "");
   if (name.empty() || !text.contains('=') || (!range && !isSum))
-    return llvm::createStringError("--dim " + text +
-                                   ": expected NAME=SIZE or NAME=LEAST:MOST, as in seq=128 or "
-                                   "seq=1:512, with sizes from 0 to 2147483647; or other dimensions, "
-                                   "as in rows=batch or total=past+seq");
+    return llvm::createStringError(
+        "--dim " + text +
+        ": expected NAME=SIZE or NAME=LEAST:MOST, as in seq=128 or "
+        "seq=1:512, with sizes from 0 to 2147483647; or other dimensions, "
+        "as in rows=batch or total=past+seq");
   if (dims.contains(name.str()) || sums.contains(name.str()))
     return llvm::createStringError("--dim names '" + name + "' twice");
   if (range)

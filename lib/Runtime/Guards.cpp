@@ -44,7 +44,8 @@ InlayStatus Bindings::explainGuard(InlayStatus status, uint64_t index, int64_t l
     return fail(status, "the graph refused its sizes");
   const fb::Guard &guard = *guards->Get(index);
   static_assert(int(fb::Relation::MAX) == INLAY_RELATION_AT_MOST);
-  failedGuard = {sizeof(failedGuard), guard.node()->c_str(), InlayRelation(guard.relation()), lhs, rhs};
+  failedGuard = {sizeof(failedGuard), guard.node()->c_str(), InlayRelation(guard.relation()), lhs,
+                 rhs};
   fail(status, "'%.*s' needs ", longestName, guard.node()->c_str());
   appendNeed(guard, lhs, rhs);
 

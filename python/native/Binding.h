@@ -24,6 +24,12 @@ inline nb::object toName(std::string_view text) {
   return nb::steal(name);
 }
 
+inline Graph getGraph(const Context &context, size_t index) {
+  InlayGraph graph = nullptr;
+  check(inlayContextGetGraph(context, index, &graph));
+  return graph;
+}
+
 inline std::string toString(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
 
 inline nb::tuple toTuple(const Shape &shape) {

@@ -47,9 +47,7 @@ static nb::tuple describe(Graph graph, const InlayTensorInfo &tensor) {
 static nb::list describeGraphs(const Context &context) {
   nb::list graphs;
   for (size_t index = 0, count = context.getInfo().graphCount; index < count; ++index) {
-    InlayGraph handle = nullptr;
-    check(inlayContextGetGraph(context, index, &handle));
-    Graph graph = handle;
+    Graph graph = getGraph(context, index);
     auto list = [&](size_t tensorCount, InlayTensorInfo (Graph::*get)(size_t) const) {
       nb::list tensors;
       for (size_t i = 0; i < tensorCount; ++i)
@@ -98,7 +96,8 @@ void bindContexts(nb::module_ &module) {
            [](const Context &context, nb::handle source) {
              return open<Section>(source, [&](const auto &from) { return Section(context, from); });
            })
-      .def("apply", [](const Context &context, const Section &section) { context.apply(section); })
+      .def("apply", [](const Context &context, const Section &section,
+                       size_t graph) { context.apply(section, getGraph(context, graph)); })
       .def("return_to_base", [](const Context &context) { context.returnToBase(); });
 }
 

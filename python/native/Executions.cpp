@@ -25,9 +25,8 @@ nb::object find(const nb::dict &values, const Slot &slot) {
 
 class Runner {
 public:
-  Runner(nb::pointer_and_handle<Context> context, size_t graphIndex, uint64_t seed)
+  Runner(nb::pointer_and_handle<Context> context, size_t graphIndex)
       : owner(nb::borrow(context.h)), graph(getGraph(*context.p, graphIndex)), execution(graph) {
-    execution.setSeed(seed);
     InlayGraphInfo info = graph.getInfo();
     for (size_t i = 0; i < info.inputCount; ++i)
       inputs.emplace_back(graph.getInput(i));
@@ -37,9 +36,10 @@ public:
       states.emplace_back(graph.getState(i));
   }
 
-  nb::list run(const nb::dict &feeds, nb::handle out, const Section *section, nb::handle options,
-               nb::handle steps) {
+  nb::list run(const nb::dict &feeds, const nb::int_ &seed, nb::handle out, const Section *section,
+               nb::handle options, nb::handle steps) {
     Turn turn(isBusy);
+    execution.setSeed(PyLong_AsUnsignedLongLongMask(seed.ptr()));
     // The last run's arrays may be gone, and the new ones in their place.
     for (size_t i = 0; i < outputs.size(); ++i)
       check(inlayExecutionSetOutput(execution, i, nullptr, 0));
@@ -114,12 +114,6 @@ private:
     Shape room;
     bool isCallers = false;
   };
-
-  static InlayGraph getGraph(const Context &context, size_t index) {
-    InlayGraph graph = nullptr;
-    check(inlayContextGetGraph(context, index, &graph));
-    return graph;
-  }
 
   [[noreturn]] static void refuseNames(const char *kind, const nb::dict &given,
                                        const std::vector<Slot> &slots) {
@@ -229,14 +223,13 @@ void bindExecutions(nb::module_ &module) {
   module.def("set_main_thread", InterruptScope::setMainThread);
   module.def("view_bfloat16", viewBfloat16);
   nb::class_<Runner>(module, "Execution")
-      .def(nb::init<nb::pointer_and_handle<Context>, size_t, uint64_t>())
-      .def("run", &Runner::run, "feeds"_a, "out"_a.none(), "section"_a.none(), "options"_a.none(),
-           "steps"_a.none())
+      .def(nb::init<nb::pointer_and_handle<Context>, size_t>())
+      .def("run", &Runner::run, "feeds"_a, "seed"_a, "out"_a.none(), "section"_a.none(),
+           "options"_a.none(), "steps"_a.none())
       .def("wake", &Runner::wake)
       .def("get_failed_guard", &Runner::getFailedGuard)
       .def("read_state", &Runner::readState)
       .def("write_state", &Runner::writeState, "index"_a, "value"_a.none())
-      .def("set_seed", [](Runner &self, uint64_t seed) { self.getIdle().setSeed(seed); })
       .def("reset_state", [](Runner &self) { self.getIdle().resetState(); })
       .def("truncate_state",
            [](Runner &self, int64_t length) { self.getIdle().truncateState(length); })

@@ -63,7 +63,9 @@ nb::tuple describeOnnx(const std::string &path) {
   std::set<std::string_view> weights;
   for (const onnx::Tensor &tensor : model.graph.initializers)
     weights.insert(tensor.name);
-  nb::list inputs, outputs, graphs, weightFiles;
+  nb::list inputs, outputs, graphs, weightFiles, initializers;
+  for (std::string_view name : weights)
+    initializers.append(toName(name));
   for (const onnx::ValueInfo &input : model.graph.inputs)
     if (!weights.contains(input.name))
       inputs.append(describe(input));
@@ -85,7 +87,7 @@ nb::tuple describeOnnx(const std::string &path) {
   for (std::string_view name : locations.names)
     if (support::findBeside(path, name))
       weightFiles.append(toName(name));
-  return nb::make_tuple(graphs, metadata, weightFiles);
+  return nb::make_tuple(graphs, metadata, weightFiles, initializers);
 }
 
 nb::tuple describe(const tflite::Model &model, const tflite::Signature &signature) {
@@ -115,7 +117,7 @@ nb::tuple describeTflite(const std::string &path) {
     graphs.append(describe(file.getModel(), signature));
   if (graphs.size() == 0)
     graphs.append(describe(file.getModel(), tflite::Signature()));
-  return nb::make_tuple(graphs, nb::tuple(), nb::list());
+  return nb::make_tuple(graphs, nb::tuple(), nb::list(), nb::list());
 }
 
 nb::bytes digest(nb::handle object) {

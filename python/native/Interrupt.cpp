@@ -1,4 +1,5 @@
-// inlaySignalTrigger takes a lock, so a signal handler may not call it. It wakes a thread that does.
+// inlaySignalTrigger takes a lock, so a signal handler may not call it. It wakes a thread that
+// does.
 #include "Interrupt.h"
 
 #include <pthread.h>
@@ -46,7 +47,9 @@ void startWatcher() {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
   pthread_t thread;
-  hasWatcher = pthread_create(&thread, nullptr, [](void *) -> void * { return watch(), nullptr; }, nullptr) == 0;
+  hasWatcher =
+      pthread_create(
+          &thread, nullptr, [](void *) -> void * { return watch(), nullptr; }, nullptr) == 0;
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }
 

@@ -43,7 +43,7 @@ void printSteps(const std::vector<StepTime> &steps, const Total &all, bool sorts
   std::vector<size_t> order(steps.size());
   std::iota(order.begin(), order.end(), 0);
   if (sortsByTime)
-    std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return steps[i].medianMs; });
+    std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-steps[i].medianMs, i); });
 
   printHeading("step");
   std::printf("%-*s  %-*s  nodes\n", kernelWidth, "kernel", operatorsWidth, "operators");
@@ -71,7 +71,7 @@ void printTotals(const std::vector<StepTime> &steps, const Total &all, const cha
     auto total = std::ranges::find(totals, step.*key, &Total::name);
     (total != totals.end() ? *total : totals.emplace_back(Total{step.*key})).add(step);
   }
-  std::ranges::stable_sort(totals, std::greater(), &Total::ms);
+  std::ranges::sort(totals, std::greater(), &Total::ms);
   std::puts("");
   printHeading("steps");
   std::puts(heading);

@@ -69,7 +69,8 @@ int main(int argc, char **argv) {
   app.add_flag("--profile", options.profile,
                "Give each layer's median time, and how near it is to the machine's limit");
   std::string order;
-  app.add_option("--sort", order, "List the profile by step (default) or by time; implies --profile")
+  app.add_option("--sort", order,
+                 "List the profile by step (default) or by time; implies --profile")
       ->check(CLI::IsMember({"step", "time"}));
   app.add_option("--trace", options.trace, "Write the profile as a Chrome trace; implies --profile")
       ->type_name("FILE");
