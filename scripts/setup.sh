@@ -6,6 +6,7 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$root/build
 venv=$root/.venv
 wheel_venv=$root/.venv-wheels
+package_venv=$root/.venv-package
 python_flags=(-DINLAY_BUILD_PYTHON=OFF)
 
 # LLVM's CMake files name a program of clang-tools-22.
@@ -51,11 +52,16 @@ make_environment() {
   say "Installing Python packages into $folder"
   for file; do arguments+=(-r "$file"); done
   /usr/bin/python3 -m venv --clear "$folder"
-  "$folder/bin/python" -m pip install -q "${arguments[@]}"
+  "$folder/bin/python" -m pip install -q --no-compile "${arguments[@]}"
   echo "$stamp" > "$folder/pins"
 }
 
 make_test_environment() { make_environment "$venv" "$root"/test/requirements{,-checks}.txt; }
+
+# The wheels are tested where PyTorch and Dask are, which no other test needs.
+make_package_environment() {
+  make_environment "$package_venv" "$root"/test/{requirements{,-checks},Python/requirements}.txt
+}
 
 # One job for each core, as far as each can have 1.5 GB: a file that includes MLIR needs that.
 job_count() {
@@ -105,6 +111,7 @@ build_wheels() {
   enable_python
   build_targets InlayPython
   say "Making the wheels"
+  mkdir -p "$1"
   build_wheel runtime "$1"
   build_wheel compiler "$1"
 }

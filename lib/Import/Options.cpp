@@ -21,7 +21,7 @@ llvm::Error ImportOptions::addDim(StringRef text) {
   std::vector<std::string> terms;
   for (StringRef term : llvm::split(size, '+'))
     terms.push_back(term.trim().str());
-  bool isOtherName = llvm::isAlpha(terms.front()[0]) || terms.front()[0] == '_';
+  bool isOtherName = !terms.empty() && (llvm::isAlpha(terms[0][0]) || terms[0][0] == '_');
   bool isSum = (terms.size() > 1 || isOtherName) && !llvm::is_contained(terms, "");
   if (name.empty() || !text.contains('=') || (!range && !isSum))
     return llvm::createStringError(

@@ -1,7 +1,7 @@
 """The folder that keeps compiled models from one process to the next.
 
-It only saves time: whatever goes wrong with it, the model is compiled. An entry appears by renaming,
-and a binary's checksums are verified when it is loaded.
+It only saves time: whatever goes wrong with it, the model is compiled. An entry appears by
+renaming, and a binary's checksums are verified when it is loaded.
 """
 
 import fcntl
@@ -63,7 +63,10 @@ class Cache:
         if self._folder is None or content.seek(0, os.SEEK_END) > self._limit:
             return
         content.seek(0)
-        with suppress(OSError), tempfile.NamedTemporaryFile(dir=self._folder, suffix=".part") as file:
+        with (
+            suppress(OSError),
+            tempfile.NamedTemporaryFile(dir=self._folder, suffix=".part") as file,
+        ):
             shutil.copyfileobj(content, file)
             file.flush()
             os.replace(file.name, self._folder / name)

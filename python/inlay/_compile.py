@@ -117,7 +117,7 @@ def compile(
         shapes={"image": [1, 3, (32, 2016), (32, 2016)]}
         state={"past_key_values.*": "present.*"}
 
-    A refused model raises `ModelError`, and writes no file. The compiler's warnings become Python's.
+    A refused model raises `ModelError`, and writes no file. Warnings become Python's.
     """
     for keyword, value in (("dims", dims), ("shapes", shapes), ("state", state)):
         if value is not None and not isinstance(value, Mapping):

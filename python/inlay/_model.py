@@ -40,7 +40,9 @@ class _Snapshot:
     def read(self) -> Iterator[bytes]:
         data, offset = self.data, 0
         while block := (
-            os.pread(data, _BLOCK, offset) if isinstance(data, int) else data[offset : offset + _BLOCK]
+            os.pread(data, _BLOCK, offset)
+            if isinstance(data, int)
+            else data[offset : offset + _BLOCK]
         ):
             offset += len(block)
             yield block
@@ -104,13 +106,13 @@ class Model:
                 if self._is_at(self.path):
                     return
             with tempfile.TemporaryDirectory(prefix="inlay-") as folder:
-                path = self._write_copy(Path(folder))
+                path = self.write_copy(Path(folder))
                 try:
                     run_compiler(flags, [path], self.label)
                 except ModelError as error:
                     raise ModelError(str(error).replace(path, self.path or self.label)) from None
 
-    def _write_copy(self, folder: Path) -> str:
+    def write_copy(self, folder: Path) -> str:
         name = f"{self.digest[:16]}.model"
         for location, snapshot in {name: self._main, **self._weights}.items():
             path = Path(os.path.normpath(folder / location))

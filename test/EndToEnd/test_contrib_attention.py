@@ -94,6 +94,17 @@ def test_group_query_attention(g, tmp_path):
         assert "'seqlens_k' does not fit the cache" in run_error(binary, feeds)
 
 
+def test_a_window_with_a_soft_cap(g, tmp_path):
+    """ONNX Runtime's kernels disagree with each other on padding, so only tokens are compared."""
+    nodes = Grouped(g)
+    g.output(nodes.add(local_window_size=3, softcap=1.5)[0])
+    padded, *steps, _ = nodes.runs()
+    binary = compare(g, tmp_path, steps, [*CACHED, "--dim=total=1:32"])
+    is_token = np.arange(7) <= padded[nodes.lasts][:, None]
+    (ours,), (theirs,) = tools.run(binary, padded), oracle.evaluate(tmp_path / "model.onnx", padded)
+    np.testing.assert_allclose(ours[is_token], theirs[is_token], atol=2e-5)
+
+
 def test_total_from_data(g, tmp_path):
     nodes = Grouped(g, total="data")
     g.output(*nodes.add(*angles(g, 16), do_rotary=1))

@@ -43,6 +43,13 @@ def test_pasted_ranges_suit_the_names(g, tmp_path):
     }
 
 
+def test_one_axis_parts_from_its_name(g, tmp_path):
+    g.emit("Neg", g.input("n", "n", name="x"))
+    flags = ["--dim=n=1:4", "--dim=x.1=2:9"]
+    binary = tools.compile_model(g.save(tmp_path / "m.onnx"), tmp_path / "m.inlay", *flags)
+    assert symbols(binary) == {"n": (1, 4), "x.1": (2, 9)}
+
+
 def test_pasted_names_stay_text(g, tmp_path):
     names = ["it's", "-n", "@n", "a=b", "[a,b]", "$(touch x)", "größe", "two\nlines", "\x1b[2J"]
     for name in names:

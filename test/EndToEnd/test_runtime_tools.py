@@ -139,6 +139,20 @@ def test_profile_names_the_nodes(perceptron):
         assert word in table
 
 
+def test_profile_sorts_and_adds_up(perceptron):
+    text = tools.call("run", perceptron, "--random-inputs", "--profile", "--sort=time").stdout
+    steps, *totals = (
+        [row.split() for row in table.splitlines() if re.match(r" *\d+x? +\d", row)]
+        for table in re.split(r"by operators\n|by kernel\n", text)
+    )
+    assert len(steps) > 1 and len(totals) == 2
+    for rows in (steps, *totals):
+        times = [float(row[1]) for row in rows]
+        assert times == sorted(times, reverse=True)
+        assert sum(times) == pytest.approx(sum(float(row[1]) for row in steps), abs=1e-3)
+    assert [sum(int(row[0][:-1]) for row in rows) for rows in totals] == [len(steps)] * 2
+
+
 def test_trace_and_limits(perceptron, tmp_path):
     trace = tmp_path / "trace.json"
     result = tools.call("run", perceptron, "--random-inputs", "--json", "--trace", trace)

@@ -1,8 +1,10 @@
 """examples/app builds with CMake, Make and Meson, against a prefix that has moved."""
 
+import numpy as np
+import onnx
 import pytest
 
-from Harness import consumer, tools
+from Harness import consumer, oracle, tools
 
 COMMANDS = {
     "cmake": (["cmake", "-B", "out"], ["cmake", "--build", "out"]),
@@ -38,4 +40,18 @@ def test_pkg_config_links_statically(prefix, tmp_path):
     flags = tools.execute("pkg-config", "--static", "--cflags", "--libs", "inlay", env=env).stdout
     source, program = tools.ROOT / "examples/execute.c", tmp_path / "execute"
     tools.execute("gcc", "-static", source, *flags.split(), "-o", program)
+    assert "is not" in tools.execute(program, source, status=1).stderr
+
+
+def test_the_cxx_example_builds_with_gcc(prefix, example_inputs, tmp_path):
+    model, program = example_inputs / "classifier.onnx", tmp_path / "classify"
+    flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{prefix}/include"]
+    source = tools.ROOT / "examples/classify.cpp"
+    tools.execute("g++", *flags, source, prefix / "lib/libinlay.a", "-o", program)
+    (image,) = onnx.load(model).graph.input
+    shape = [dim.dim_value or 1 for dim in image.type.tensor_type.shape.dim]
+    ramp = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    expected = oracle.evaluate(model, {image.name: ramp})[0].argmax()
+    binary = tools.compile_model(model, tmp_path / "classifier.inlay")
+    assert tools.execute(program, binary).stdout == f"class {expected}\n"
     assert "is not" in tools.execute(program, source, status=1).stderr

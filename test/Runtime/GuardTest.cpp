@@ -29,6 +29,13 @@ struct Guarded : StandIn {
 };
 } // namespace
 
+static InlayGuardInfo getFailedGuard(const Guarded &graph) {
+  InlayGuardInfo info = {};
+  info.size = sizeof(info);
+  EXPECT_OK(inlayExecutionGetFailedGuard(graph.handle, &info));
+  return info;
+}
+
 TEST(Guards, OnInputsFailBeforeTheRun) {
   struct Case {
     fb::Relation relation;
@@ -54,6 +61,10 @@ TEST(Guards, OnInputsFailBeforeTheRun) {
       EXPECT_FAILS(inlayExecutionGetOutputShape(graph.handle, 0, nullptr, nullptr),
                    INVALID_ARGUMENT, "'Add %s' needs");
       EXPECT_FAILS(graph.run(count), INVALID_ARGUMENT, "'Add %s' needs");
+      InlayGuardInfo failed = getFailedGuard(graph);
+      EXPECT_STREQ(failed.node, "Add %s");
+      EXPECT_EQ(std::tuple(failed.relation, failed.lhs, failed.rhs),
+                std::tuple(InlayRelation(given.relation), h, w));
     }
     auto [h, w] = given.broken.back();
     EXPECT_EQ(inlayGetLastError(), "'Add %s' needs " + given.need + " for x=" + std::to_string(h) +
@@ -61,6 +72,7 @@ TEST(Guards, OnInputsFailBeforeTheRun) {
     for (auto [rows, columns] : given.met) {
       EXPECT_OK(graph.setInput(1, {2, {rows, columns}}));
       EXPECT_OK(graph.run(count));
+      EXPECT_EQ(getFailedGuard(graph).node, nullptr);
     }
     EXPECT_EQ(runs, given.met.size());
   }

@@ -104,7 +104,7 @@ static std::optional<InputData> mapRaw(const TensorFile &file, ElementType type,
   close(descriptor);
   if (status != INLAY_SUCCESS)
     return std::nullopt;
-  return InputData{type, shape, std::nullopt, {memory, inlayMemoryFree}};
+  return InputData{type, shape, std::nullopt, OwnedMemory(memory)};
 }
 
 Shape Gatherer::getShape(size_t index) const {

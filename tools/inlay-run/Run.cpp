@@ -11,13 +11,6 @@ namespace inlay::tool {
 
 using Clock = std::chrono::steady_clock;
 
-template <typename Handle, typename Create, typename... Arguments>
-static Owned<Handle> create(InlayStatus (*release)(Handle), Create call, Arguments... arguments) {
-  Handle handle = nullptr;
-  check(call(arguments..., &handle));
-  return {handle, release};
-}
-
 static double getMsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
@@ -37,8 +30,8 @@ static void bindInputs(InlayExecution execution, const std::vector<InputData> &i
                                    input.tensor->getBytes().size()));
     else
       check(inlayExecutionSetInputFromMemory(
-          execution, i, type, &shape, input.memory.get(), 0,
-          query<InlayMemoryInfo>(inlayMemoryGetInfo, input.memory.get()).bytes));
+          execution, i, type, &shape, input.memory, 0,
+          query<InlayMemoryInfo>(inlayMemoryGetInfo, input.memory).bytes));
   }
 }
 
@@ -124,11 +117,11 @@ static StepTime describeStep(InlayGraph graph, const InlayProfileEvent &event) {
 
 static void measure(InlayGraph graph, InlayExecution execution, const GivenData &given,
                     uint64_t seed, bool byStep, Timings &timings) {
-  auto profile = create(inlayProfileFree, inlayProfileCreate, nullptr);
-  InlayExecuteOptions options = {sizeof(options), byStep ? profile.get() : nullptr, nullptr,
+  Profile profile;
+  InlayExecuteOptions options = {sizeof(options), byStep ? InlayProfile(profile) : nullptr, nullptr,
                                  nullptr};
   auto getEvent = [&](size_t i) {
-    return query<InlayProfileEvent>(inlayProfileGetEvent, profile.get(), i);
+    return query<InlayProfileEvent>(inlayProfileGetEvent, profile, i);
   };
   std::vector<double> wholeMs;
   std::vector<std::vector<double>> stepMs(
@@ -190,44 +183,39 @@ void run(const RunOptions &options) {
                                         options.verify ? uint64_t(INLAY_CONTEXT_VERIFY_ALL) : 0};
   Timings timings;
   Clock::time_point start = Clock::now();
-  auto context =
-      create(inlayContextFree, inlayContextCreateFromPath, options.binary.c_str(), &contextOptions);
+  Context context(options.binary, &contextOptions);
   InlayGraph graph = nullptr;
-  if (inlayContextFindGraph(context.get(), options.graph ? options.graph->c_str() : nullptr,
-                            &graph))
+  if (inlayContextFindGraph(context, options.graph ? options.graph->c_str() : nullptr, &graph))
     refuse(std::string(inlayGetLastError()) + " with --graph");
   if ((options.loadState || options.saveState) &&
       query<InlayGraphInfo>(inlayGraphGetInfo, graph).stateCount == 0)
     refuse("the graph has no state to load or save; compile the model with --state");
-  if (options.section) {
-    auto section = create(inlaySectionFree, inlaySectionOpenPath, context.get(),
-                          options.section->c_str(), nullptr);
-    check(inlayContextApplySection(context.get(), graph, section.get()));
-  }
+  if (options.section)
+    context.apply(Section(context, *options.section), graph);
   InlayExecutionOptions executionOptions = {sizeof(executionOptions), nullptr, options.seed};
-  auto execution = create(inlayExecutionFree, inlayExecutionCreate, graph, &executionOptions);
+  Execution execution(graph, &executionOptions);
   timings.loadMs = getMsSince(start);
 
   GivenData given = gatherInputs(graph, options);
-  startState(execution.get(), given);
-  bindInputs(execution.get(), given.inputs);
-  std::vector<OutputRoom> rooms = bindOutputs(graph, execution.get());
+  startState(execution, given);
+  bindInputs(execution, given.inputs);
+  std::vector<OutputRoom> rooms = bindOutputs(graph, execution);
   // Where runs are timed, this one is the warm-up.
-  check(inlayExecute(execution.get(), nullptr));
+  check(inlayExecute(execution, nullptr));
   if (options.repeat != 0 || options.profile || options.json) {
-    auto info = query<InlayContextInfo>(inlayContextGetInfo, context.get());
+    auto info = query<InlayContextInfo>(inlayContextGetInfo, context);
     timings.cpuLevel = info.cpuLevel;
     timings.threads = info.threadCount;
     timings.runs = std::max(options.repeat, 1U);
-    measure(graph, execution.get(), given, options.seed, options.profile, timings);
+    measure(graph, execution, given, options.seed, options.profile, timings);
   }
   if (options.profile)
     compareWithLimits(timings);
   if (options.trace)
     writeTrace(timings, *options.trace);
 
-  std::vector<Tensor> outputs = takeOutputs(execution.get(), std::move(rooms));
-  writeFiles(graph, execution.get(), outputs, options);
+  std::vector<Tensor> outputs = takeOutputs(execution, std::move(rooms));
+  writeFiles(graph, execution, outputs, options);
   for (size_t i = 0; !options.outputFolder && !options.json && i < outputs.size(); ++i)
     printSummary(query<InlayTensorInfo>(inlayGraphGetOutput, graph, i).name, outputs[i]);
   if (options.json)

@@ -3,7 +3,7 @@
 
 #include "Tool.h"
 #include "inlay/TensorIO/Tensor.h"
-#include "inlay/inlay.h"
+#include "inlay/inlay.hpp"
 
 #include <map>
 
@@ -13,15 +13,14 @@ using tensorio::countBytes;
 using tensorio::Tensor;
 using tensorio::toString;
 
-template <typename Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, InlayStatus (*)(Handle)>;
+using OwnedMemory = Owner<InlayMemory, inlayMemoryFree>;
 
 /// Its elements are in `tensor`, or else are all of `memory`.
 struct InputData {
   tensorio::ElementType type;
   tensorio::Shape shape;
   std::optional<Tensor> tensor = {};
-  Owned<InlayMemory> memory = {nullptr, inlayMemoryFree};
+  OwnedMemory memory = OwnedMemory();
 };
 
 struct GivenData {
@@ -83,29 +82,10 @@ void printTimingsAsJson(const Timings &timings);
 /// The steps at their median times, one after another, in the format of Chrome's trace viewer.
 void writeTrace(const Timings &timings, const std::string &path);
 
-inline void check(InlayStatus status) {
-  if (status != INLAY_SUCCESS)
-    refuse(inlayGetLastError());
-}
-
-/// Makes a call of the C API whose last argument is a struct for it to fill.
-template <typename Info, typename Call, typename... Arguments>
-Info query(Call call, Arguments... arguments) {
-  Info info = {};
-  info.size = sizeof(info);
-  check(call(arguments..., &info));
-  return info;
-}
-
 inline tensorio::Shape toVector(const InlayShape &shape) {
   return {shape.dims, shape.dims + shape.rank};
 }
 
-/// A rank that is too high is left for the runtime to refuse.
-inline InlayShape toApi(const tensorio::Shape &dims) {
-  InlayShape shape = {dims.size(), {}};
-  std::copy_n(dims.begin(), std::min<size_t>(shape.rank, INLAY_MAX_RANK), shape.dims);
-  return shape;
-}
+inline InlayShape toApi(const tensorio::Shape &dims) { return cxx::Shape(dims); }
 
 } // namespace inlay::tool

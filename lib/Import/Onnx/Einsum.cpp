@@ -117,7 +117,8 @@ LogicalResult importEinsum(Node &node) {
   std::string equation = node.getString("equation").str();
   std::erase(equation, ' ');
   auto [left, right] = StringRef(equation).split("->");
-  auto texts = llvm::to_vector(llvm::split(left, ','));
+  SmallVector<StringRef> texts;
+  left.split(texts, ',');
   constexpr size_t maxOperands = 16;
   if (texts.size() != node.inputs.size() || texts.size() > maxOperands)
     return node.refuse("'{0}' must have a term for each input, and at most {1}", equation,
