@@ -99,7 +99,6 @@ class Cache:
             with suppress(OSError):
                 if self._folder:
                     file = stack.enter_context(open(self._folder / f"{key}.lock", "wb"))
-                    # Closing would not release it if a child of a fork had the file open.
-                    stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                    # Unlike flock's, this lock does not pass to the child of a fork.
+                    fcntl.lockf(file, fcntl.LOCK_EX)
             yield

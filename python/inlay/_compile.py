@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import BinaryIO, Literal, TypeAlias
 
 from ._errors import Aborted, InvalidArgument, ModelError, encode, reporting_files
 
@@ -25,13 +25,13 @@ def find_compiler() -> Path:
     return path
 
 
-def _wait(child: subprocess.Popen[bytes], label: str | None) -> tuple[bytes, bytes]:
+def _wait(child: subprocess.Popen[bytes], label: str | None) -> None:
     """From its first second on, a terminal shows for how long the compiler has run."""
     start, is_shown = time.monotonic(), False
     try:
-        while True:
+        while child.returncode is None:
             try:
-                return child.communicate(timeout=1)
+                child.wait(timeout=1)
             except subprocess.TimeoutExpired:
                 if label and sys.stderr and sys.stderr.isatty():
                     is_shown = True
@@ -43,15 +43,24 @@ def _wait(child: subprocess.Popen[bytes], label: str | None) -> tuple[bytes, byt
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
+def _read_back(file: BinaryIO) -> str:
+    file.seek(0)
+    return file.read().decode(errors="backslashreplace")
+
+
 def run_compiler(flags: Sequence[str], models: Sequence[str], label: str | None) -> tuple[str, str]:
     """Returns what it has printed, to its output and as warnings."""
     command = [encode(part, "the argument") for part in [find_compiler(), *flags, "--", *models]]
-    pipe = subprocess.PIPE
+    # Neither the output nor the start goes through a pipe, which a fork by another thread would
+    # hold open. Without close_fds, Popen uses posix_spawn.
     with (
         reporting_files(),
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child,
+        open(os.memfd_create("out"), "w+b") as out,
+        open(os.memfd_create("err"), "w+b") as err,
     ):
-        output, errors = (text.decode(errors="backslashreplace") for text in _wait(child, label))
+        with subprocess.Popen(command, stdout=out, stderr=err, close_fds=False) as child:
+            _wait(child, label)
+        output, errors = _read_back(out), _read_back(err)
     message = errors.strip().removeprefix(_PREFIX + "error: ")
     if child.returncode < 0:
         raise Aborted(f"the compiler was ended by signal {-child.returncode}\n{message}".strip())

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 from Harness import oracle, tools
-from Harness.contrib import OPEN, SIZES, compare, emit, integers, ops, run_error, scales
+from Harness.contrib import (
+    OPEN,
+    SIZES,
+    byte_matrix,
+    compare,
+    emit,
+    integers,
+    ops,
+    run_error,
+    scales,
+)
 from Harness.session import Session
 from Harness.tensors import MODEL_TOLERANCE, difference
 
@@ -199,7 +209,7 @@ def test_quantized_attention(g, tmp_path, dtype):
     lengths = g.input("batch", dtype=np.int32, within=(1, 9))
     middle = 0 if dtype == np.int8 else 128
     for shape, past in [((), ""), ((72,), g.input(2, "batch", 3, 4, 8))]:
-        operands = [x, integers(g, dtype, 20, 72), g.weight(72), scales(g, around=0.01)]
+        operands = [x, byte_matrix(g, dtype, 20, 72), g.weight(72), scales(g, around=0.01)]
         operands += [scales(g, *shape, around=0.003), lengths, g.constant(120, np.uint8)]
         operands += [integers(g, dtype, *shape, within=(middle - 3, middle + 3)), past]
         emit(g, "QAttention", *operands, results=1 + bool(past), num_heads=3, unidirectional=1)

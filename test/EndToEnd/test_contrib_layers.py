@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from Harness.contrib import SIZES, compare, emit, integers, ops, run_error, scales
+from Harness.contrib import SIZES, byte_matrix, compare, emit, integers, ops, run_error, scales
 from Harness.graph import Graph
 
 
@@ -84,7 +84,7 @@ def test_products_of_bytes(g, tmp_path):
     x = g.input("batch", "seq", 33)
     quantized, scale, zero = g.ops("DynamicQuantizeLinear", 3, x)
     for dtype, shape, bias in [(np.int8, (), ""), (np.uint8, (18,), g.weight(18))]:
-        matrix, zeros = integers(g, dtype, 33, 18), integers(g, dtype, *shape)
+        matrix, zeros = byte_matrix(g, dtype, 33, 18), integers(g, dtype, *shape)
         steps = scales(g, *shape, around=0.002)
         emit(g, "DynamicQuantizeMatMul", x, matrix, steps, zeros, bias)
         emit(g, "MatMulIntegerToFloat", quantized, matrix, scale, steps, zero, zeros, bias)
@@ -95,7 +95,7 @@ def test_products_of_bytes(g, tmp_path):
 def test_quantized_lstm(g, tmp_path):
     x = g.input("seq", "batch", 10)
     for directions, each, dtype in [(1, (), np.uint8), (2, (24,), np.int8)]:
-        operands = [x, *(integers(g, dtype, directions, n, 24) for n in (10, 6))]
+        operands = [x, *(byte_matrix(g, dtype, directions, n, 24) for n in (10, 6))]
         operands += [g.weight(directions, 48), "", g.input(directions, "batch", 6), "", ""]
         for _ in range(2):
             zero = np.full((directions, *each), 0 if dtype == np.int8 else 125, dtype)

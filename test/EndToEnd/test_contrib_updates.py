@@ -189,7 +189,7 @@ def test_adapter_and_export_of_a_layer_of_bytes(tmp_path):
         g = Graph(seed)
         # Whole numbers over the range of a byte are quantized with no loss.
         x = g.given(np.arange(256, dtype=np.float32).reshape(8, WIDTH))
-        operands = contrib.integers(g, np.int8, WIDTH, 5), contrib.scales(g, 5, around=1e-4)
+        operands = contrib.byte_matrix(g, np.int8, WIDTH, 5), contrib.scales(g, 5, around=1e-4)
         y = contrib.op(g, "DynamicQuantizeMatMul", x, *operands, name="/fc/MatMul_quant")
         g.output(y if change is None else g.op("Add", y, g.op("MatMul", x, g.constant(change.T))))
         return Export(g.save(tmp_path / name), g.feeds())

@@ -126,12 +126,12 @@ def test_loops_that_end_with_a_condition(g, check):
 def test_a_loop_that_grows_needs_a_bound(g, tmp_path):
     body = g.body(lambda i, go: [go, i], *COUNTER)
     g.emit("Loop", g.input(dtype=np.int64), "", body=body, name="steps")
-    assert "bound it with --dim 'steps=0:MOST'" in refusal(g, tmp_path)
+    assert "bound it with --dim steps=0:MOST" in refusal(g, tmp_path)
     session = Session(compile_graph(g, tmp_path, "--dim=steps=0:5"))
     for count in (5, 0, 2, -1):
         assert session.run(count)[0].tolist() == list(range(count))
     for count in (6, 2**62):
-        with pytest.raises(CallError, match=r"'steps' \(Loop\).*outside its bounds, 0 to 5"):
+        with pytest.raises(CallError, match=r"'steps' needs .* of at most 5, and gets 6"):
             session.run(count)
 
 

@@ -168,8 +168,10 @@ def test_aspect_ratio(g, check):
     check(g, reference=oracle.evaluate_in_python)
 
 
-def test_an_axis_that_may_be_empty_is_refused(g, tmp_path):
+def test_an_empty_axis_fails_the_run(g, tmp_path):
     resize_to(g, g.input("n"), g.constant([4]))
     model = g.save(tmp_path / "model.onnx")
-    result = tools.call("compile", model, "--dim=n=0:9", "-o", tmp_path / "out", status=1)
-    assert "cannot resize axis 0 from n[0 to 9] to 4" in result.stderr
+    binary = tools.compile_model(model, tmp_path / "model.inlay", "--dim=n=0:9")
+    assert tools.run_with_flags(binary, "--random-inputs", "--dim=n=1")[0].shape == (4,)
+    result = tools.call("run", binary, "--random-inputs", "--dim=n=0", status=1)
+    assert "of at least 1, and gets 0" in result.stderr

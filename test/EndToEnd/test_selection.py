@@ -88,5 +88,5 @@ def test_top_k_of_too_few_fails(g, tmp_path):
     g.output(*g.ops("TopK", 2, g.input("n"), g.constant([3])))
     binary = compile_graph(g, tmp_path, "--dim=n=1:8")
     assert tools.run(binary, g.feeds({"n": 3}))[0].shape == (3,)
-    with pytest.raises(tools.ToolError, match="an index is out of range"):
+    with pytest.raises(tools.ToolError, match="needs an axis of at least 3, and gets 2"):
         tools.run(binary, g.feeds({"n": 2}))

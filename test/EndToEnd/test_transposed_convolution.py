@@ -1,8 +1,10 @@
 """Transposed convolution, whose outputs are computed phase by phase."""
 
+import json
+
 import pytest
 
-from Harness import sections, tools
+from Harness import tools
 
 
 def test_ranks_groups_and_padding(g, check, n):
@@ -41,4 +43,5 @@ def test_no_product_is_with_an_inserted_zero(g, tmp_path, size, stride, dilation
     binary = tools.compile_model(model, tmp_path / "model.inlay", "--no-winograd")
     needed = 2 * 32 * 32 * size * size * 100 * 100
     # A few places at the edges read padding.
-    assert needed <= sections.inspect(binary)["graphs"][0]["flops"] < 1.1 * needed
+    report = json.loads(tools.call("run", binary, "--random-inputs", "--profile", "--json").stdout)
+    assert needed <= sum(step["flops"] for step in report["steps"]) < 1.1 * needed

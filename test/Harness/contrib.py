@@ -33,6 +33,11 @@ def integers(g: Graph, dtype: Any, *shape: int, within: tuple[int, int] | None =
     return g.constant(g.random.integers(low, high, shape).astype(dtype))
 
 
+def byte_matrix(g: Graph, dtype: Any, *shape: int) -> str:
+    """Without VNNI, ONNX Runtime's own operators saturate on signed weights past 64."""
+    return integers(g, dtype, *shape, within=(-64, 64) if dtype == np.int8 else None)
+
+
 def scales(g: Graph, *shape: int, around: float = 0.02) -> str:
     return g.constant(g.random.uniform(around / 2, around * 2, shape))
 

@@ -24,7 +24,7 @@ def session():
 
 def test_compile_has_a_keyword_for_each_flag():
     text = tools.execute(Path(sys.executable).with_name("inlay-compile"), "--help").stdout
-    flags = set(re.findall(r"(?m)^ {1,10}(?:-\w, +)?--([\w-]+)", text)) - {"help", "version"}
+    flags = set(re.findall(r"(?m)^ {1,10}(?:-\w,)? *--([\w-]+)", text)) - {"help", "version"}
     renamed = {"dim": "dims", "shape": "shapes", "no-winograd": "winograd"}
     keywords = {renamed.get(flag, flag.replace("-", "_")) for flag in flags}
     assert keywords == set(inspect.signature(inlay.compile).parameters) - {"model"}

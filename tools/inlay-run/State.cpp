@@ -15,8 +15,8 @@ std::string getStateFile(const std::string &folder, std::string_view name) {
 void startState(InlayExecution execution, const GivenData &given) {
   check(inlayExecutionResetState(execution));
   for (const auto &[index, data] : given.states) {
-    auto mapped = data.tensor ? InlayMemoryInfo()
-                              : query<InlayMemoryInfo>(inlayMemoryGetInfo, data.memory.get());
+    auto mapped =
+        data.tensor ? InlayMemoryInfo() : query<InlayMemoryInfo>(inlayMemoryGetInfo, data.memory);
     support::Bytes bytes = data.tensor
                                ? data.tensor->getBytes()
                                : support::Bytes(static_cast<uint8_t *>(mapped.data), mapped.bytes);

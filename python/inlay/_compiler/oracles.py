@@ -96,6 +96,8 @@ class OnnxRuntime:
         options.intra_op_num_threads, options.log_severity_level = threads, 4
         if is_plain:
             options.graph_optimization_level = self._library.GraphOptimizationLevel.ORT_DISABLE_ALL
+            # Without VNNI, its products of bytes would saturate.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         with _blaming(self.name):
             session = self._library.InferenceSession(path, options, ["CPUExecutionProvider"])
 
