@@ -33,6 +33,9 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
     cost model finds it faster. It does not if a later op, such as a comparison or a division, would
     magnify its rounding.
 
+    With `activations=int16`, attention and the products with weights are scaled, where a cost model
+    finds that faster. The same later ops prevent it.
+
     ```mlir
     %y = inlay.matmul %x, %w
     // becomes
@@ -48,6 +51,9 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
                          clEnumValN(WeightStorage::F16, "f16", ""),
                          clEnumValN(WeightStorage::BF16, "bf16", ""),
                          clEnumValN(WeightStorage::Int8, "int8", ""))}]>,
+    Option<"activations", "activations", "Activations", "Activations::F32", "How floats enter products",
+      [{llvm::cl::values(clEnumValN(Activations::F32, "f32", "As they are"),
+                         clEnumValN(Activations::Int16, "int16", "Rounded, where that is faster"))}]>,
     Option<"winograd", "winograd", "bool", "true", "Whether convolutions may use Winograd's method">];
 }
 

@@ -66,22 +66,38 @@ def Inlay_EncodingAttr : AttrDef<Inlay_Dialect, "Encoding"> {
     | `f32` | `f32`, or `f16`, `bf16` or `i8`, which are widened in registers | 1; for `bf16` also 2 | f32 |
     | `i16` or `i9` | the same | 2; in a depthwise convolution 1 | i32 |
     | `u8` or `i8` | `i8` or `i7` | 4 | i32 |
+    | `i16`, with a `block` | `i16` | 2 | i32 within a block, and f32 over the blocks |
 
     Two formats are promises about a range. `i9` is a difference of two 8-bit integers, stored as
     i16, so Winograd's transforms of it fit i16 too. `i7` is an i8 in [-64, 64], so a sum of two of
     its products fits 16 bits.
+
+    With a `block`, the product is *scaled*: it stands for one of floats. Each operand is rounded in
+    blocks of that many values along K, and is stored as *words* of 32 bits. A block is its pairs of
+    integers and then its scale, an f32. See `inlay.round_rows` and `inlay.round_columns`.
   }];
   let parameters = (ins EnumParameter<Inlay_OperandFormat>:$lhs,
-                        EnumParameter<Inlay_OperandFormat>:$rhs, "int64_t":$group);
-  let assemblyFormat = "`<` $lhs `x` $rhs `group` $group `>`";
+                        EnumParameter<Inlay_OperandFormat>:$rhs, "int64_t":$group,
+                        DefaultValuedParameter<"int64_t", "0">:$block);
+  let builders = [AttrBuilder<(ins "OperandFormat":$lhs, "OperandFormat":$rhs, "int64_t":$group), [{
+    return $_get($_ctxt, lhs, rhs, group, 0);
+  }]>];
+  let assemblyFormat = "`<` $lhs `x` $rhs `group` $group (`block` $block^)? `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     static EncodingAttr getF32(MLIRContext *context);
     bool isInteger() const { return getLhs() != OperandFormat::F32; }
-    /// The element types in which the operands are stored, and that of the result.
+    static EncodingAttr getScaled(MLIRContext *context, int64_t block);
+    bool isScaled() const { return getBlock() != 0; }
+    /// The stored elements that one step takes from a row or a column.
+    int64_t getStoredGroup() const { return isScaled() ? 1 : getGroup(); }
+    /// The steps that so many values along K take. A scale counts as one.
+    int64_t countSteps(int64_t values) const;
+    /// The element types in which the operands are stored, that of the sums, and the result's.
     Type getLhsType() const;
     Type getRhsType() const;
     Type getAccumulatorType() const;
+    Type getResultType() const;
   }];
 }
 

@@ -2,7 +2,8 @@
 include "Inlay/Attributes.td"
 
 // A product with no encoding has one element type throughout. An integer encoding on operands that
-// are still dequantized says what -inlay-lower-quantization is to make of them.
+// are still dequantized says what -inlay-lower-quantization is to make of them. A scaled one on
+// floats says the same to -inlay-select-kernels.
 
 def Inlay_MatmulOp : Inlay_TensorOp<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
@@ -34,8 +35,7 @@ def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
   }];
 }
 
-def Inlay_AttentionOp : Inlay_TensorOp<"attention", [
-    SameOperandsAndResultElementType, AttrSizedOperandSegments]> {
+def Inlay_AttentionOp : Inlay_TensorOp<"attention", [AttrSizedOperandSegments]> {
   let summary = "softmax(scale * query . key + bias) . value";
   let description = [{
     `query` is [batch..., M, D], `key` is [batch..., S, D], `value` is [batch..., S, E] and `bias` is
@@ -43,18 +43,22 @@ def Inlay_AttentionOp : Inlay_TensorOp<"attention", [
     `bias`. With `nan_to_zero`, a probability that is NaN, as in a wholly masked row, counts as 0.
 
     The kernel also takes `panels`: the transposed key and the value, from `inlay.copy_to_panels`.
+    If it is `scaled`, many queries take both products in i16, and the panels hold words, with one
+    block along each K.
   }];
   let arguments = (ins Inlay_FloatTensor:$query, Inlay_FloatTensor:$key, Inlay_FloatTensor:$value,
-                       Optional<Inlay_FloatTensor>:$bias, Optional<Inlay_FloatTensor>:$key_panels,
-                       Optional<Inlay_FloatTensor>:$value_panels, F64Attr:$scale,
-                       UnitAttr:$nan_to_zero);
+                       Optional<Inlay_FloatTensor>:$bias, Optional<Inlay_NumberTensor>:$key_panels,
+                       Optional<Inlay_NumberTensor>:$value_panels, F64Attr:$scale,
+                       UnitAttr:$nan_to_zero, UnitAttr:$scaled);
   let builders = [OpBuilder<(ins "Type":$result, "Value":$query, "Value":$key, "Value":$value,
                                  "Value":$bias, "APFloat":$scale, "bool":$nanToZero), [{
-    build($_builder, $_state, result, query, key, value, bias, Value(), Value(), scale, nanToZero);
+    build($_builder, $_state, result, query, key, value, bias, Value(), Value(), scale, nanToZero,
+          /*scaled=*/false);
   }]>];
   let assemblyFormat = [{
     $query `,` $key `,` $value (`bias` $bias^)? (`panels` $key_panels^ `,` $value_panels)?
-    `scale` $scale (`nan_to_zero` $nan_to_zero^)? attr-dict `:` functional-type(operands, results)
+    `scale` $scale (`nan_to_zero` $nan_to_zero^)? (`scaled` $scaled^)? attr-dict
+    `:` functional-type(operands, results)
   }];
 }
 
@@ -75,9 +79,33 @@ def Inlay_CopyToPanelsOp : Inlay_TensorOp<"copy_to_panels", [SameOperandsAndResu
     [batch..., ceil(N / 16), K, 16], with no panels if `needed` is always 0. Unlike `inlay.pack`, it
     leaves the last panel's spare columns unwritten.
   }];
-  let arguments = (ins Inlay_FloatTensor:$input, Inlay_DimAttr:$needed, UnitAttr:$transposed);
+  let arguments = (ins Inlay_NumberTensor:$input, Inlay_DimAttr:$needed, UnitAttr:$transposed);
   let assemblyFormat = [{
     (`transposed` $transposed^)? $input `if` $needed attr-dict `:` type($input) `->` type($result)
+  }];
+}
+
+class Inlay_RoundOp<string mnemonic> : Inlay_TensorOp<mnemonic> {
+  let arguments = (ins Inlay_FloatTensor:$input, ConfinedAttr<I64Attr, [IntPositive]>:$blocks);
+  let assemblyFormat = "$input `blocks` $blocks attr-dict `:` type($input) `->` type($result)";
+}
+
+def Inlay_RoundRowsOp : Inlay_RoundOp<"round_rows"> {
+  let summary = "Rounds the left side of a scaled product, [..., K] of f32, to words";
+  let description = [{
+    The result is [..., K / 2 + blocks] of i32. Each block has an even size, and is scaled to a
+    Euclidean length of 32,000 before it is rounded to i16. The scale is at least 2^-126, and is NaN
+    for a block that holds a NaN or an infinity.
+  }];
+}
+
+def Inlay_RoundColumnsOp : Inlay_RoundOp<"round_columns"> {
+  let summary = "Rounds the right side of a scaled product, [batch..., K, N] of f32, to panels of words";
+  let description = [{
+    The result is [batch..., ceil(N / 16), ceil(K / 2) + blocks, 16] of i32. It is as
+    `inlay.round_rows`, but a block's length may be 64,000, as far as no entry passes 32,000. By Cauchy
+    and Schwarz, no sum of a row's block times a column's then passes 2^31. With one block, K may be
+    odd or vary.
   }];
 }
 
@@ -91,6 +119,9 @@ def Inlay_ContractOp : Inlay_TensorOp<"contract"> {
     With `winograd`, the window is [1, height, width], with no stride or dilation. In the
     place of its taps, the panels hold the filter's value at each point. If some sizes take the
     direct convolution, the taps come first, and then the points.
+
+    In a scaled product C counts words, and G is 1. With `winograd` the input is still f32, since the
+    kernel rounds it once it is transformed.
   }];
   let arguments = (ins Inlay_NumberTensor:$input, Inlay_Tensor:$panels, Inlay_WindowAttr:$window,
                        Inlay_EncodingAttr:$encoding, OptionalAttr<Inlay_WinogradAttr>:$winograd);

@@ -61,7 +61,8 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract",
     Source<"input">.format # Source<"panels">.format # Source<"low_rank_input">.optional #
         Source<"low_rank_panels">.optional,
     !con((ins Inlay_WindowAttr:$window, Inlay_EncodingAttr:$encoding, UnitAttr:$streams_weights,
-              OptionalAttr<TypeAttrOf<AnyTypeOf<[F32, F64]>>>:$total_of_parts), instruction), 1> {
+              OptionalAttr<TypeAttrOf<AnyTypeOf<[F32, F64]>>>:$total_of_parts,
+              OptionalAttr<StrAttr>:$low_rank_instruction), instruction), 1> {
   let summary = "`inlay.contract`, and perhaps an `inlay.low_rank` in the same accumulators";
   let description = [{
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.
@@ -100,7 +101,7 @@ def Kernel_AttentionOp : Kernel_ComputeOp<"attention",
          Kernel_View:$value_panels, Optional<Kernel_View>:$bias),
     Source<"query">.format # Source<"key">.format # Source<"value">.format #
         Source<"key_panels">.format # Source<"value_panels">.format # Source<"bias">.optional,
-    !con((ins F64Attr:$scale, UnitAttr:$nan_to_zero), instruction, registers)> {
+    !con((ins F64Attr:$scale, UnitAttr:$nan_to_zero, UnitAttr:$scaled), instruction, registers)> {
   let summary = "`inlay.attention`, a few rows of scores at a time";
   let description = [{
     All sources have the output's batch sizes. The panels are filled only for many queries; a tile of
@@ -118,3 +119,13 @@ class Kernel_RowOp<string mnemonic, dag attributes>
 def Kernel_SoftmaxOp : Kernel_RowOp<"softmax", (ins)>;
 def Kernel_NormOp : Kernel_RowOp<"norm", (ins F64Attr:$epsilon, UnitAttr:$centered)>;
 def Kernel_ReduceOp : Kernel_RowOp<"reduce", (ins Inlay_Combiner:$combiner)>;
+
+// They apply no epilogue, since a map can make nothing of their words.
+class Kernel_RoundOp<string mnemonic, string domain>
+    : Kernel_ComputeOp<mnemonic, (ins Kernel_View:$input), Source<"input">.format, (ins I64Attr:$blocks)> {
+  let summary = "`inlay." # mnemonic # "`";
+  let description = "The input has its columns next to each other. The domain is " # domain # ".";
+}
+
+def Kernel_RoundRowsOp : Kernel_RoundOp<"round_rows", "[rows], with all axes but the last flattened">;
+def Kernel_RoundColumnsOp : Kernel_RoundOp<"round_columns", "[batch, blocks, panels]">;

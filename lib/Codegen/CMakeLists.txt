@@ -26,6 +26,8 @@ inlay_add_compiler_library(InlayCodegen
   Kernels/Map/Axes.cpp
   Kernels/Map/Emit.cpp
   Kernels/Map/Map.cpp
+  Kernels/Round/Emit.cpp
+  Kernels/Round/Round.cpp
   Kernels/Rows/Emit.cpp
   Kernels/Rows/Rows.cpp
   Kernels/Winograd/Emit.cpp
@@ -44,6 +46,7 @@ inlay_add_compiler_library(InlayCodegen
   Select/NarrowWeights.cpp
   Select/PackAttention.cpp
   Select/Products.cpp
+  Select/ScaledProducts.cpp
   Select/SelectKernels.cpp
   Select/Sensitivity.cpp
   Select/Winograd.cpp
@@ -56,5 +59,6 @@ inlay_add_compiler_library(InlayCodegen
   Vector/Memory.cpp
   Vector/Product.cpp
   Vector/Region.cpp
+  Vector/Rounding.cpp
   Vector/Vectorize.cpp
   LINK InlayDialect InlayKernel InlayMath InlayTarget InlayTransforms)

@@ -37,8 +37,10 @@ struct SetTarget : impl::SetTargetBase<SetTarget> {
 
 void addOptimization(OpPassManager &passes, const CodegenOptions &options) {
   auto chooseEncodings = [&](Products products) {
+    bool isTuned = options.strategy == Strategy::Tuned;
     passes.addNestedPass<func::FuncOp>(createChooseEncodings(
-        {products, options.weights, options.winograd && options.strategy == Strategy::Tuned}));
+        {products, options.weights, isTuned ? options.activations : Activations::F32,
+         options.winograd && isTuned}));
   };
   addWeightSinking(passes);
   // Quantized products must be lowered before scales are folded, and the weights of float products

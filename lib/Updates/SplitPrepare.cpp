@@ -93,7 +93,7 @@ private:
         bytes += sourceBytes.at(operand.getDefiningOp());
       // Kernels need packed weights, so those are always worth storing, however much they are
       // padded.
-      sourceBytes[op] = isa<PackOp>(op) ? getBytes(op) : bytes;
+      sourceBytes[op] = isa<PackOp, RoundColumnsOp>(op) ? getBytes(op) : bytes;
     }
   }
 

@@ -52,7 +52,8 @@ class InferenceSession:
         """Takes ONNX Runtime's arguments, and two more.
 
         `graph` chooses among the graphs of a binary or the signatures of a TFLite model.
-        `compile_options` has any of `weights`, `winograd` and `strategy`, as `compile` takes them.
+        `compile_options` has any of `weights`, `activations`, `winograd` and `strategy`, as
+        `compile` takes them.
         """
         threads = read_options(sess_options)
         check_providers(providers)

@@ -20,7 +20,7 @@ from ._tensors import ELEMENT_TYPES, as_input
 from ._values import quote, refuse_names
 
 T = TypeVar("T")
-_OPTIONS = ("weights", "winograd", "strategy")
+_OPTIONS = ("weights", "activations", "winograd", "strategy")
 _KEPT_PROGRAMS = 8
 
 

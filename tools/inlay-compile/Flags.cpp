@@ -33,7 +33,8 @@ constexpr std::array<const char *, 4> storageNames = {"f32", "f16", "bf16", "int
 
 struct TextFlags : Flags {
   std::vector<std::string> dims, shapes, updatable, lora;
-  std::string target = "native", weights = "f32", strategy = "tuned", stopAfter;
+  std::string target = "native", weights = "f32", activations = "f32", strategy = "tuned",
+              stopAfter;
 };
 
 std::string listTargets() {
@@ -95,6 +96,9 @@ void declareFlags(CLI::App &app, TextFlags &flags) {
   app.add_option("--weights", flags.weights,
                  "How matmul and embedding weights are stored; f32 (default) rounds none")
       ->check(CLI::IsMember(std::vector<std::string>(storageNames.begin(), storageNames.end())));
+  app.add_option("--activations", flags.activations,
+                 "How floats enter products: f32 (default), or int16, which is faster and coarser")
+      ->check(CLI::IsMember({"f32", "int16"}));
   app.add_option("--target", flags.target, listTargets() + ". Of several, the runtime picks one")
       ->type_name("LEVEL[,LEVEL...]")
       ->take_last();
@@ -129,6 +133,8 @@ llvm::Error interpretFlags(TextFlags &flags) {
   CompileOptions &options = flags.compile;
   options.codegen.weights =
       static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
+  options.codegen.activations =
+      flags.activations == "int16" ? Activations::Int16 : Activations::F32;
   options.codegen.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
   if (!flags.stopAfter.empty())
     options.lastPhase =

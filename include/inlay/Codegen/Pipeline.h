@@ -22,12 +22,16 @@ enum class Strategy : uint8_t {
 /// The type that the weights of matrix products and embeddings are rounded to.
 enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
 
+/// The type in which floats enter products.
+enum class Activations : uint8_t { F32, Int16 };
+
 /// All that the user decides about generated code, but the target. Passes read that from the
 /// module: see `setTarget`.
 struct CodegenOptions {
   Strategy strategy = Strategy::Tuned;
   WeightStorage weights = WeightStorage::F32;
   bool winograd = true;
+  Activations activations = Activations::F32;
 };
 
 /// The graph passes, with the choice of each product's encoding among them.

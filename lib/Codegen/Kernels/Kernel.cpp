@@ -5,6 +5,7 @@
 #include "Contract/Contract.h"
 #include "Depthwise/Depthwise.h"
 #include "Map/Map.h"
+#include "Round/Round.h"
 #include "Rows/Rows.h"
 #include "Winograd/Winograd.h"
 
@@ -20,7 +21,7 @@ static ArrayRef<const Kernel *> list() {
 
 static ArrayRef<const Kernel *> getKernels() {
   return list<MapKernel, ContractKernel, WinogradKernel, DepthwiseKernel, AttentionKernel,
-              SoftmaxKernel, NormKernel, ReduceKernel>();
+              SoftmaxKernel, NormKernel, ReduceKernel, RoundRowsKernel, RoundColumnsKernel>();
 }
 
 const Kernel *findKernelFor(Operation *anchor) {
@@ -90,6 +91,8 @@ Dim countBytes(kernel::KernelOp op) {
 }
 
 std::string getSuffix(EncodingAttr encoding) {
+  if (encoding.isScaled())
+    return ".i16";
   return encoding.isInteger() ? ".i" + std::to_string(encoding.getLhsType().getIntOrFloatBitWidth())
                               : "";
 }

@@ -40,10 +40,11 @@ Value selectKernel(OpBuilder &builder, AttentionOp op) {
     return {};
   Location loc = op.getLoc();
   Value queries = buildReshape(builder, loc, op.getQuery(), *query);
-  Value grouped = AttentionOp::create(
+  auto grouped = AttentionOp::create(
       builder, loc, getTensorType(*result, op.getType().getElementType()), queries, key->first,
       value->first, op.getBias() ? buildReshape(builder, loc, op.getBias(), *bias) : Value(),
       op.getScale(), op.getNanToZero());
+  grouped.setScaled(op.getScaled());
   return buildReshape(builder, loc, grouped, getShape(op.getType()));
 }
 

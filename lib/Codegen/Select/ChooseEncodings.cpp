@@ -75,6 +75,9 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
   }
 
   void chooseForFloats(const Target &target) {
+    if (activations == Activations::Int16 && gainsFromScaling(target))
+      chooseScaledProducts(getOperation(), target, weights, winograd,
+                           findSensitiveProducts(getOperation()));
     narrowWeights(getOperation(), target, weights);
     DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation());
     getOperation().walk([&](ConvOp conv) {

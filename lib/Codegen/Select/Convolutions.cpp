@@ -119,7 +119,8 @@ Value selectKernel(OpBuilder &builder, ConvOp op) {
     Value transformed = buildWinogradFilter(builder, e.loc, weights, window, winograd.getPoints());
     weights = winograd.hasCrossover() ? buildConcat(builder, e.loc, {weights, transformed}, 0)
                                       : transformed;
-  } else if (!(isDense && regroupRows(e, input, weights, window, op.getEncoding()->getGroup())) &&
+  } else if (!(isDense &&
+               regroupRows(e, input, weights, window, op.getEncoding()->getStoredGroup())) &&
              window.isPadded() && channels.upperBound() < fewestChannelsForPaddingTests) {
     input = padInput(e, input, window);
   }

@@ -21,16 +21,6 @@ WeightOp findWeight(Value tensor) {
   return {};
 }
 
-/// A type of 16 bits that holds all of the tensor's values, or null.
-Type findExactType(Value tensor) {
-  WeightOp weight = findWeight(tensor);
-  if (!weight)
-    return {};
-  if (Type element = weight.getType().getElementType(); element.isF16() || element.isBF16())
-    return element;
-  return weight.getExactIn().value_or(Type());
-}
-
 /// Whether rounding to `type` keeps weights of these magnitudes. It would make large ones infinite
 /// or spread them over a whole row, and in f16 it would flush a matrix of tiny ones.
 bool canRound(Magnitudes weights, Type type) {
@@ -124,10 +114,9 @@ struct Narrowing {
   Type settleType(OpOperand &operand) const {
     Value weights = operand.get();
     Operation *user = operand.getOwner();
-    WeightOp source = findWeight(weights);
     if (!weightOnly.contains(weights) || weightOnly.contains(user->getResult(0)) ||
         !getElementTypeOrSelf(weights).isF32() || product(getShape(weights)) == 0 ||
-        (source && source.isSlot()))
+        isSlot(weights))
       return {};
     Type exact = findExactType(weights);
     bool rounds = asked && canRound(magnitudes.lookup(weights), asked);
@@ -148,6 +137,20 @@ struct Narrowing {
 };
 
 } // namespace
+
+Type findExactType(Value tensor) {
+  WeightOp weight = findWeight(tensor);
+  if (!weight)
+    return {};
+  if (Type element = weight.getType().getElementType(); element.isF16() || element.isBF16())
+    return element;
+  return weight.getExactIn().value_or(Type());
+}
+
+bool isSlot(Value tensor) {
+  WeightOp weight = findWeight(tensor);
+  return weight && weight.isSlot();
+}
 
 void narrowWeights(func::FuncOp graph, const Target &target, WeightStorage storage) {
   Narrowing narrowing = {graph, target, getAskedType(graph.getContext(), storage)};

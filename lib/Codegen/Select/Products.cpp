@@ -26,13 +26,21 @@ static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t 
 
 Value buildContract(OpBuilder &builder, Location loc, Type result, Value input, Value weights,
                     WindowAttr window, EncodingAttr encoding, WinogradAttr winograd) {
-  int64_t group = encoding.getGroup();
+  int64_t group = encoding.isScaled() ? encoding.getBlock() : encoding.getGroup();
   input = fillGroups(builder, loc, input, getRank(input) - 1, group);
   weights = fillGroups(builder, loc, weights, getRank(weights) - 2, group);
   Shape matrix = getShape(weights);
   matrix.rbegin()[2] *= matrix.rbegin()[1];
   matrix.erase(matrix.end() - 2);
-  Value panels = buildPack(builder, loc, buildReshape(builder, loc, weights, matrix), encoding);
+  weights = buildReshape(builder, loc, weights, matrix);
+  Value panels;
+  if (encoding.isScaled()) {
+    panels = buildRoundColumns(builder, loc, weights, matrix.rbegin()[1].upperBound() / group);
+    if (!winograd)
+      input = buildRoundRows(builder, loc, input, getShape(input).back().upperBound() / group);
+  } else {
+    panels = buildPack(builder, loc, weights, encoding);
+  }
   return ContractOp::create(builder, loc, result, input, panels, window, encoding, winograd);
 }
 

@@ -16,6 +16,9 @@ struct CostModel {
     constexpr double cyclesPerTransform = 3, efficiency = 0.85;
     double inputVectors = std::ceil(inputs / lanes), outputVectors = std::ceil(outputs / lanes);
     double cycles = inputs * outputVectors / 2;
+    // Scaled inputs are transformed as floats, and then rounded.
+    if (isScaled)
+      inputVectors *= 3;
     if (points != 0)
       cycles = cycles / efficiency + (inputVectors + outputVectors) * cyclesPerTransform;
     return countTaps(points) * cycles;
@@ -41,6 +44,7 @@ struct CostModel {
 
   WindowAttr window;
   double lanes, inputs, outputs;
+  bool isScaled;
 };
 
 /// A small gain is not worth larger weights and coarser rounding.
@@ -68,7 +72,7 @@ WinogradAttr chooseWinograd(const Target &target, ConvOp op, EncodingAttr encodi
   Shape result = getShape(op.getType());
   result.insert(result.begin() + 1, 4 - result.size(), 1);
   Dim channels = getShape(op.getInput()).back();
-  bool isFloat = !encoding.isInteger();
+  bool isFloat = !encoding.isInteger() || encoding.isScaled();
   if (!isFloat && channels.upperBound() * window.getTapCount() > deepestIntegerWinograd)
     return {};
   if (!fitsWinograd(window, 6) || !channels.isConstant() || !result.back().isConstant())
@@ -76,7 +80,7 @@ WinogradAttr chooseWinograd(const Target &target, ConvOp op, EncodingAttr encodi
   CostModel cost = {window, static_cast<double>(target.vectorBytes) / 4,
                     static_cast<double>(channels.upperBound()) /
                         static_cast<double>(encoding.getGroup()),
-                    static_cast<double>(result.back().upperBound())};
+                    static_cast<double>(result.back().upperBound()), encoding.isScaled()};
   int64_t best = 0;
   for (int64_t points : {4, 6})
     if (fitsWinograd(window, points) && (isFloat || points == 4) &&
@@ -84,7 +88,8 @@ WinogradAttr chooseWinograd(const Target &target, ConvOp op, EncodingAttr encodi
       best = points;
   if (best == 0)
     return {};
-  if (!losesWhenSmall(cost, best, result))
+  // A scaled direct convolution would need another input, which is rounded already.
+  if (encoding.isScaled() || !losesWhenSmall(cost, best, result))
     return WinogradAttr::get(op.getContext(), best, 0, 0);
   auto inPixels = [&](double cycles) {
     return static_cast<int64_t>(std::ceil(cycles / cost.computeTile(0)));

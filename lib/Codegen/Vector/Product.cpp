@@ -7,7 +7,7 @@ namespace inlay {
 
 Values Product::getZeros(TileEmitter &e) const {
   return Values(rows.size() * columns.size(),
-                e.constant(encoding.getAccumulatorType(), 0, e.floatLanes));
+                e.constant(encoding.getResultType(), 0, e.floatLanes));
 }
 
 /// Widens narrow weights in registers. `member` picks one of a pair of bf16.
@@ -58,7 +58,7 @@ bool Product::broadcastsLanes(const TileEmitter &e) const {
 Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count,
                          ValueRange accumulators) const {
   Type left = encoding.getLhsType();
-  int64_t group = encoding.getGroup();
+  int64_t group = encoding.getStoredGroup();
   Values next = accumulators, leftVectors;
   if (broadcastsLanes(e) && count * countMembers() == e.floatLanes)
     for (Value row : rows)
@@ -81,7 +81,7 @@ Values Product::addSteps(TileEmitter &e, const Index &first, int64_t count,
   return next;
 }
 
-Values Product::accumulate(TileEmitter &e, ValueRange accumulators) const {
+Values Product::addAllSteps(TileEmitter &e, ValueRange accumulators) const {
   // Enough multiply-adds in one round to hide the loop's own instructions.
   constexpr int64_t shortestLoop = 5;
   int64_t unroll = broadcastsLanes(e)                               ? e.floatLanes / countMembers()
@@ -103,6 +103,37 @@ Values Product::accumulate(TileEmitter &e, ValueRange accumulators) const {
   };
   Values result = addRounds(0, whole, unroll, accumulators, kernel::productLoopAttr);
   return divides ? result : addRounds(whole, steps, 1, result, kernel::remainderLoopAttr);
+}
+
+Values Product::accumulateBlock(TileEmitter &e, ValueRange accumulators) const {
+  Type f32 = e.getF32Type();
+  Values sums =
+      addAllSteps(e, Values(accumulators.size(), e.constant(e.getI32Type(), 0, e.floatLanes)));
+  for (auto [number, sum] : llvm::enumerate(sums)) {
+    size_t row = number / columns.size(), vector = number % columns.size();
+    Value left = e.load(e.advance(rows[row], f32, steps * rowStep), f32);
+    Value right = e.load(e.advance(columns[vector], f32, steps * columnStep), f32, lanes[vector]);
+    // The scale of the activations comes last, since only that may be near the ends of f32.
+    Value total = arith::MulFOp::create(e, arith::SIToFPOp::create(e, right.getType(), sum), right);
+    sum = e.multiplyAdd(total, e.splat(left, e.floatLanes), accumulators[number]);
+  }
+  return sums;
+}
+
+Values Product::accumulate(TileEmitter &e, ValueRange accumulators) const {
+  if (!encoding.isScaled())
+    return addAllSteps(e, accumulators);
+  int64_t words = encoding.countSteps(encoding.getBlock());
+  return e.loop(0, steps, words, accumulators, [&](const Index &first, ValueRange totals) {
+    Product block = *this;
+    block.steps = words - 1;
+    for (auto [addresses, step] :
+         {std::pair(&block.rows, rowStep), std::pair(&block.columns, columnStep),
+          std::pair(&block.prefetches, Dim(prefetchStep))})
+      for (Value &address : *addresses)
+        address = e.advance(address, getEntryType(), first * step);
+    return block.accumulateBlock(e, totals);
+  });
 }
 
 Value Product::locateColumn(TileEmitter &e, Value panels, const Dim &panelStride,

@@ -40,9 +40,9 @@ static LogicalResult verifyBatchedResult(Operation *op, int64_t batchRank, Array
   return verifyShape(op, "result", op->getResult(0), *shape);
 }
 
-static LogicalResult verifyEncoded(Operation *op, EncodingAttr encoding) {
-  std::array expected = {encoding.getLhsType(), encoding.getRhsType(),
-                         encoding.getAccumulatorType()};
+static LogicalResult verifyEncoded(Operation *op, EncodingAttr encoding, bool roundsInput = false) {
+  std::array expected = {roundsInput ? encoding.getResultType() : encoding.getLhsType(),
+                         encoding.getRhsType(), encoding.getResultType()};
   if (!llvm::all_of_zip(ValueRange{op->getOperand(0), op->getOperand(1), op->getResult(0)},
                         expected,
                         [](Value value, Type type) { return getElementTypeOrSelf(value) == type; }))
@@ -58,6 +58,9 @@ static LogicalResult verifyProductElements(Operation *op, EncodingAttr encoding)
   if (!encoding)
     return isUniform ? success()
                      : op->emitOpError() << "must have one element type, or else an encoding";
+  if (encoding.isScaled())
+    return isUniform && result.isF32() ? success()
+                                       : op->emitOpError() << "must be f32 to be scaled";
   bool awaitsLowering = encoding.isInteger() && llvm::all_of(op->getOperands(), [](Value operand) {
                           return operand.getDefiningOp<DequantizeOp>();
                         });
@@ -129,6 +132,11 @@ LogicalResult AttentionOp::verify() {
   size_t panelCount = getKeyPanels() ? 2 : 0;
   if (failed(verifyMatrices(*this, getQuery(), getOperands().drop_back(panelCount))))
     return failure();
+  if (!llvm::all_equal(
+          llvm::map_range(getOperands().drop_back(panelCount),
+                          [](Value operand) { return getElementTypeOrSelf(operand); })) ||
+      getElementTypeOrSelf(getQuery()) != getType().getElementType())
+    return emitOpError() << "must have one element type";
   for (Value panels : getOperands().take_back(panelCount))
     if (failed(verifyRank(*this, "panels", panels, getRank(getQuery()) + 1)))
       return failure();
@@ -190,26 +198,73 @@ Value buildCopyToPanels(OpBuilder &builder, Location loc, Value input, const Dim
                                 input, DimAttr::get(builder.getContext(), isNeeded), isTransposed);
 }
 
+static RankedTensorType getRoundedType(Value input, int64_t blocks, bool isRight) {
+  Shape shape = isRight ? getPackedShape(input, 1) : getShape(input);
+  Dim &depth = shape.rbegin()[isRight];
+  depth = depth.ceilDiv(2) + blocks;
+  return getTensorType(shape, IntegerType::get(input.getContext(), 32));
+}
+
+static LogicalResult verifyRounding(Operation *op, int64_t blocks, bool isRight) {
+  Value input = op->getOperand(0);
+  if (getRank(input) <= isRight || !getElementTypeOrSelf(input).isF32())
+    return op->emitOpError() << "input must be f32, of rank " << isRight + 1 << " or more";
+  Shape shape = getShape(input);
+  Dim depth = shape.rbegin()[isRight];
+  if (!shape.back().isConstant() ||
+      !((isRight && blocks == 1) || (depth.isConstant() && depth.exactDiv(2 * blocks))))
+    return op->emitOpError() << "needs a fixed last axis, and blocks of one even size along K";
+  Type expected = getRoundedType(input, blocks, isRight);
+  if (op->getResult(0).getType() != expected)
+    return op->emitOpError() << "result must be " << expected;
+  return success();
+}
+
+LogicalResult RoundRowsOp::verify() {
+  return verifyRounding(*this, getBlocksAttr().getInt(), false);
+}
+LogicalResult RoundColumnsOp::verify() {
+  return verifyRounding(*this, getBlocksAttr().getInt(), true);
+}
+
+Value buildRoundRows(OpBuilder &builder, Location loc, Value input, int64_t blocks) {
+  return RoundRowsOp::create(builder, loc, getRoundedType(input, blocks, false), input, blocks);
+}
+
+Value buildRoundColumns(OpBuilder &builder, Location loc, Value input, int64_t blocks) {
+  return RoundColumnsOp::create(builder, loc, getRoundedType(input, blocks, true), input, blocks);
+}
+
 LogicalResult ContractOp::verify() {
   WindowAttr window = getWindow();
   int64_t batchRank = getRank(getInput()) - static_cast<int64_t>(window.getRank()) - 1;
   if (batchRank < 0)
     return emitOpError() << "input must have the window's " << window.getRank()
                          << " axes and one more, but has rank " << getRank(getInput());
-  if (failed(verifyEncoded(*this, getEncoding())) ||
+  bool roundsInput = getWinograd() && getEncoding().isScaled();
+  if (failed(verifyEncoded(*this, getEncoding(), roundsInput)) ||
       failed(verifyRank(*this, "panels", getPanels(), batchRank + 3)) ||
       failed(verifyRank(*this, "result", getResult(), getRank(getInput()))))
     return failure();
-  int64_t taps = window.getTapCount(), group = getEncoding().getGroup();
+  int64_t taps = window.getTapCount(), group = getEncoding().getStoredGroup();
   if (WinogradAttr winograd = getWinogradAttr()) {
     int64_t points = winograd.getPoints();
     OperandFormat weights = getEncoding().getRhs();
     if (!fitsWinograd(window, points) ||
-        !(weights == OperandFormat::F32 || (weights == OperandFormat::I9 && points == 4)))
+        !(weights == OperandFormat::F32 || (roundsInput && !winograd.hasCrossover()) ||
+          (weights == OperandFormat::I9 && points == 4)))
       return emitOpError() << "cannot take " << points << " points for this encoding and window";
     taps = countDirectTaps(winograd, window) + countWinogradPoints(window, points);
   }
   Shape shape = slideWindow(getShape(getInput()), window, batchRank);
+  if (EncodingAttr encoding = getEncoding(); encoding.isScaled()) {
+    int64_t block = encoding.getBlock(), channels = shape.back().upperBound();
+    if (!shape.back().isConstant() ||
+        channels % (roundsInput ? block : encoding.countSteps(block)) != 0)
+      return emitOpError() << "whole blocks must fill the channels";
+    if (roundsInput)
+      shape.back() = encoding.countSteps(channels);
+  }
   if (!shape.back().exactDiv(group))
     return emitOpError() << "a group of " << group << " must divide the channels";
   Dim steps = shape.back().floorDiv(group) * taps;

@@ -24,7 +24,9 @@ static bool isValid(OperandFormat lhs, OperandFormat rhs, int64_t group) {
 }
 
 LogicalResult EncodingAttr::verify(function_ref<InFlightDiagnostic()> emitError, OperandFormat lhs,
-                                   OperandFormat rhs, int64_t group) {
+                                   OperandFormat rhs, int64_t group, int64_t block) {
+  if (block != 0 && (lhs != I16 || group != 2 || block < 0 || block % group != 0))
+    return emitError() << "only pairs of i16 have a block, which must be a positive count of them";
   if (!isValid(lhs, rhs, group))
     return emitError() << "no product multiplies " << stringifyOperandFormat(lhs) << " by "
                        << stringifyOperandFormat(rhs) << " in groups of " << group;
@@ -52,10 +54,25 @@ static Type getStorageType(MLIRContext *context, OperandFormat format) {
 }
 
 EncodingAttr EncodingAttr::getF32(MLIRContext *context) { return get(context, F32, F32, 1); }
-Type EncodingAttr::getLhsType() const { return getStorageType(getContext(), getLhs()); }
-Type EncodingAttr::getRhsType() const { return getStorageType(getContext(), getRhs()); }
+EncodingAttr EncodingAttr::getScaled(MLIRContext *context, int64_t block) {
+  return get(context, I16, I16, 2, block);
+}
+
+int64_t EncodingAttr::countSteps(int64_t values) const {
+  return values / getGroup() + (isScaled() ? values / getBlock() : 0);
+}
+
+Type EncodingAttr::getLhsType() const {
+  return isScaled() ? getAccumulatorType() : getStorageType(getContext(), getLhs());
+}
+Type EncodingAttr::getRhsType() const {
+  return isScaled() ? getAccumulatorType() : getStorageType(getContext(), getRhs());
+}
 Type EncodingAttr::getAccumulatorType() const {
   return isInteger() ? IntegerType::get(getContext(), 32) : getLhsType();
+}
+Type EncodingAttr::getResultType() const {
+  return isScaled() ? Float32Type::get(getContext()) : getAccumulatorType();
 }
 
 LogicalResult WinogradAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t points,

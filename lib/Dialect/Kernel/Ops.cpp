@@ -126,10 +126,12 @@ static LogicalResult verifyKernel(KernelOp op, ArrayRef<int64_t> sourceRanks, in
 
 /// The first two sources are the operands of the product.
 static LogicalResult verifyEncoding(KernelOp op, EncodingAttr encoding) {
-  if (getViewType(op.getSources()[0]).getElementType() != encoding.getLhsType() ||
+  // Winograd's kernel rounds its own input.
+  Type input = isa<WinogradOp>(*op) && encoding.isScaled() ? encoding.getResultType()
+                                                           : encoding.getLhsType();
+  if (getViewType(op.getSources()[0]).getElementType() != input ||
       getViewType(op.getSources()[1]).getElementType() != encoding.getRhsType())
-    return op.emitOpError() << "its encoding takes " << encoding.getLhsType() << " and "
-                            << encoding.getRhsType();
+    return op.emitOpError() << "its encoding takes " << input << " and " << encoding.getRhsType();
   return success();
 }
 
@@ -153,7 +155,7 @@ Shape ContractOp::getDomain() {
   int64_t batchRank = getBatchRank(*this);
   ViewType input = getViewType(getInput());
   return {product(sizes.take_front(batchRank)), product(sizes.drop_front(batchRank).drop_back()),
-          sizes.back(), input.getSizes().back().floorDiv(getEncoding().getGroup())};
+          sizes.back(), input.getSizes().back().floorDiv(getEncoding().getStoredGroup())};
 }
 
 LogicalResult ContractOp::verifyRegions() {
@@ -200,5 +202,14 @@ LogicalResult NormOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
 
 Shape ReduceOp::getDomain() { return getRows(*this); }
 LogicalResult ReduceOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
+
+Shape RoundRowsOp::getDomain() { return getRows(*this); }
+LogicalResult RoundRowsOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
+
+Shape RoundColumnsOp::getDomain() {
+  ArrayRef<Dim> sizes = getOutputSizes(*this);
+  return {product(sizes.drop_back(3)), getBlocksAttr().getInt(), sizes.rbegin()[2]};
+}
+LogicalResult RoundColumnsOp::verifyRegions() { return verifyKernel(*this, {-1}, 3); }
 
 } // namespace inlay::kernel

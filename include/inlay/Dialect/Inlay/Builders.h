@@ -55,6 +55,8 @@ Value buildMatmul(OpBuilder &builder, Location loc, Value lhs, Value rhs);
 Value buildConv(OpBuilder &builder, Location loc, Value input, Value filter, WindowAttr window,
                 int64_t groups);
 Value buildPack(OpBuilder &builder, Location loc, Value input, EncodingAttr encoding);
+Value buildRoundRows(OpBuilder &builder, Location loc, Value input, int64_t blocks);
+Value buildRoundColumns(OpBuilder &builder, Location loc, Value input, int64_t blocks);
 Value buildCopyToPanels(OpBuilder &builder, Location loc, Value input, const Dim &isNeeded,
                         bool isTransposed);
 

@@ -4,8 +4,15 @@
 #include "../../Tile/CostModel.h"
 #include "../../Tile/RegisterTile.h"
 #include "../../Tile/Tiling.h"
+#include "inlay/Target/DotInstructions.h"
 
 namespace inlay {
+
+EncodingAttr getEncoding(kernel::AttentionOp op) {
+  int64_t depth = op.getQuery().getType().getSizes().back().upperBound();
+  return op.getScaled() ? EncodingAttr::getScaled(op.getContext(), depth)
+                        : EncodingAttr::getF32(op.getContext());
+}
 
 bool AttentionKernel::computes(Operation *anchor) const {
   auto op = dyn_cast<AttentionOp>(anchor);
@@ -36,6 +43,7 @@ kernel::KernelOp AttentionKernel::form(Operation *anchor, OperandViews &views, C
       batchRank);
   op.setScaleAttr(attention.getScaleAttr());
   op.setNanToZero(attention.getNanToZero());
+  op.setScaled(attention.getScaled());
   return op;
 }
 
@@ -45,7 +53,8 @@ Cost AttentionKernel::getCost(kernel::KernelOp kernelOp) const {
       product(op.getQuery().getType().getSizes()) + product(op.getOutput().getType().getSizes());
   // It reads keys and values either as rows or as panels.
   return {elements * op.getKey().getType().getSizes().rbegin()[1] * 2,
-          countBytes(kernelOp) - countBytes(op.getKeyPanels()) - countBytes(op.getValuePanels())};
+          countBytes(kernelOp) - countBytes(op.getKeyPanels()) - countBytes(op.getValuePanels()),
+          op.getScaled() ? ".i16" : ""};
 }
 
 /// A tile of the domain is so many queries. Both of its products take `registers`.
@@ -55,7 +64,7 @@ static LogicalResult tileQueries(kernel::AttentionOp op, const Target &target, i
   double cycles = static_cast<double>(value.rbegin()[1]) * static_cast<double>(value.back() + 16) *
                   4 / static_cast<double>(target.vectorBytes);
   op.setRegisters(ArrayRef<int64_t>{registers.rows, registers.columns});
-  op.setInstructionAttr(nameInstruction(target, EncodingAttr::getF32(op.getContext())));
+  op.setInstructionAttr(nameInstruction(target, getEncoding(op)));
   return applySchedule(op, {growBlock(op.getDomain(), tile, cycles), tile, {}}, target);
 }
 
@@ -64,8 +73,10 @@ LogicalResult AttentionKernel::schedule(kernel::KernelOp kernelOp, const Target 
   auto op = cast<kernel::AttentionOp>(*kernelOp);
   constexpr int64_t vectors = 2, mostRows = 12, mostTiles = 4, vectorsOfOneQuery = 8;
   int64_t lanes = target.vectorBytes / 4;
+  int64_t spare = std::max<int64_t>(
+      op.getScaled() ? chooseDotInstruction(target, getEncoding(op)).spareRegisters : 0, 2);
   int64_t rows =
-      std::min({getTallestTile(target, vectors), mostRows, getExtents(op.getDomain())[1]});
+      std::min({getTallestTile(target, vectors, spare), mostRows, getExtents(op.getDomain())[1]});
   // Several register tiles of queries share each strip of keys, as far as their scores stay in L2.
   int64_t keys = getExtents(op.getValue().getType().getSizes()).rbegin()[1];
   int64_t tiles = std::clamp<int64_t>(target.l2Bytes / 3 / 4 / rows / keys, 1, mostTiles);
@@ -75,6 +86,7 @@ LogicalResult AttentionKernel::schedule(kernel::KernelOp kernelOp, const Target 
         return tileQueries(many, target, rows * tiles, {rows, vectors * lanes});
       },
       [&](kernel::AttentionOp few) {
+        few.setScaled(false);
         return tileQueries(few, target, 1, {1, vectorsOfOneQuery * lanes});
       });
 }

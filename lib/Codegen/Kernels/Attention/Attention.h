@@ -15,4 +15,7 @@ struct AttentionKernel : Kernel {
   LogicalResult emit(TileEmitter &e) const override;
 };
 
+/// That of the queries times the keys. The other product differs only in the size of its block.
+EncodingAttr getEncoding(kernel::AttentionOp op);
+
 } // namespace inlay

@@ -4,10 +4,12 @@
 #include "../../Tile/RegisterTile.h"
 #include "../../Vector/Product.h"
 #include "../../Vector/Region.h"
+#include "../../Vector/Rounding.h"
 #include "Attention.h"
 #include "inlay/Math/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace inlay {
 
@@ -16,16 +18,19 @@ namespace {
 class AttentionTile {
 public:
   AttentionTile(TileEmitter &e, kernel::AttentionOp op, const DotInstruction &instruction)
-      : e(e), op(op), blank(EncodingAttr::getF32(e.getContext()), instruction),
-        queries(op.getTile()[1]), registers{op.getRegistersAttr()[0], op.getRegistersAttr()[1]},
+      : e(e), op(op), blank(getEncoding(op), instruction), queries(op.getTile()[1]),
+        registers{op.getRegistersAttr()[0], op.getRegistersAttr()[1]},
         batchRank(op.getOutput().getType().getRank() - 2),
         keys(op.getValue().getType().getSizes()[batchRank]),
         paddedKeys(keys.ceilDiv(e.floatLanes) * e.floatLanes),
         // An odd number of cache lines keeps the rows in different cache sets.
         scoreStride((llvm::divideCeilSigned(keys.upperBound(), panelWidth) | 1) * panelWidth),
-        scores(e.getScratch(queries * (scoreStride + 1) * 4)) {}
+        queryWords(op.getScaled() ? blank.encoding.countSteps(blank.encoding.getBlock()) : 0),
+        scores(e.getScratch(queries * (scoreStride + 1 + queryWords) * 4)) {}
 
   void emit() {
+    if (op.getScaled())
+      forEachRows([&](const Index &first, int64_t rows) { roundQueries(first, rows); });
     if (queries == 1)
       e.forEachVector(keys, e.floatLanes, {},
                       [&](const Index &key, const Lanes &lanes, ValueRange) {
@@ -56,6 +61,28 @@ private:
     return e.advance(scores, f32, key + row * scoreStride);
   }
   Value locateReciprocal(const Index &row) { return locateScore(queries, row); }
+
+  /// Where the product with the keys reads a query.
+  Value locateQuery(const Index &row) {
+    return op.getScaled() ? locateScore(queries, row * queryWords + queries)
+                          : locate(op.getQuery(), e.getOffset(1) + row);
+  }
+
+  void roundQueries(const Index &firstRow, int64_t rows) {
+    Values sources, targets;
+    for (int64_t row = 0; row < rows; ++row) {
+      sources.push_back(locate(op.getQuery(), e.getOffset(1) + firstRow + row));
+      targets.push_back(locateQuery(firstRow + row));
+    }
+    roundRows(e, sources, targets, blank.encoding.getBlock(), blank.encoding.getBlock());
+  }
+
+  /// A product over so many values.
+  Values multiply(Product product, const Dim &depth) {
+    product.steps = depth.ceilDiv(product.encoding.getGroup());
+    return op.getScaled() ? product.accumulateBlock(e, product.getZeros(e))
+                          : product.accumulate(e, product.getZeros(e));
+  }
 
   void forEachRows(TileEmitter::Unrolled body) {
     if (queries == 1)
@@ -134,11 +161,11 @@ private:
                     ArrayRef<Lanes> lanes) {
     Product product = blank;
     for (int64_t row = 0; row < rows; ++row)
-      product.rows.push_back(locate(op.getQuery(), e.getOffset(1) + firstRow + row));
+      product.rows.push_back(locateQuery(firstRow + row));
     addPanels(product, op.getKeyPanels(), firstKey, lanes);
     product.lanes.assign(lanes);
-    product.steps = op.getQuery().getType().getSizes().back();
-    for (auto [number, sum] : llvm::enumerate(product.accumulate(e, product.getZeros(e)))) {
+    for (auto [number, sum] :
+         llvm::enumerate(multiply(product, op.getQuery().getType().getSizes().back()))) {
       auto vector = static_cast<int64_t>(number % lanes.size());
       storeScores(firstRow + static_cast<int64_t>(number / lanes.size()),
                   firstKey + vector * e.floatLanes, lanes[vector], sum);
@@ -167,20 +194,27 @@ private:
     Value largest = e.load(locateReciprocal(row), f32);
     auto add = [&](Value a, Value b) -> Value { return arith::AddFOp::create(e, a, b); };
     auto sumPowers = [&](const Dim &first, const Dim &end, int64_t width) {
-      Values accumulators = e.loop(
-          first, end, width, e.constant(f32, 0, width), [&](const Index &key, ValueRange in) {
-            Value address = locateScore(row, key), score = e.load(address, f32, {width, width});
-            Value shifted = arith::SubFOp::create(e, score, e.splat(largest, width));
-            Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
-            e.store(power, address, {width, width});
-            return Values{add(in[0], power)};
-          });
-      return e.reduceLanes(accumulators[0], add);
+      Values accumulators =
+          e.loop(first, end, width, Values(2, e.constant(f32, 0, width)),
+                 [&](const Index &key, ValueRange in) {
+                   Value address = locateScore(row, key),
+                         score = e.load(address, f32, {width, width});
+                   Value shifted = arith::SubFOp::create(e, score, e.splat(largest, width));
+                   Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
+                   e.store(power, address, {width, width});
+                   return Values{add(in[0], power),
+                                 op.getScaled() ? e.multiplyAdd(power, power, in[1]) : in[1]};
+                 });
+      return std::pair(e.reduceLanes(accumulators[0], add), e.reduceLanes(accumulators[1], add));
     };
     Dim pairs = paddedKeys.floorDiv(2 * e.floatLanes) * (2 * e.floatLanes);
-    Value total = sumPowers(0, pairs, 2 * e.floatLanes);
-    if (pairs != paddedKeys)
-      total = add(total, sumPowers(pairs, paddedKeys, e.floatLanes));
+    Value total, squares;
+    std::tie(total, squares) = sumPowers(0, pairs, 2 * e.floatLanes);
+    if (pairs != paddedKeys) {
+      auto [rest, restOfSquares] = sumPowers(pairs, paddedKeys, e.floatLanes);
+      total = add(total, rest);
+      squares = add(squares, restOfSquares);
+    }
 
     // A sum is at least 1, unless it is NaN or there are no keys.
     Value one = e.constant(f32, 1);
@@ -192,6 +226,26 @@ private:
       });
     total = op.getNanToZero() ? e.runningMax(total, one) : e.runningMax(one, total);
     e.store(arith::DivFOp::create(e, one, total), locateReciprocal(row));
+    if (op.getScaled())
+      roundPowers(row, e.runningMax(squares, one));
+  }
+
+  /// Replaces a row's powers by their words. The sum of their squares is at least 1.
+  void roundPowers(const Index &row, Value squares) {
+    Value scale = arith::MulFOp::create(e, math::SqrtOp::create(e, squares),
+                                        e.constant(f32, 1 / roundedRowLength));
+    Value factor = arith::DivFOp::create(e, e.constant(f32, 1), scale);
+    auto round = [&](const Dim &first, const Dim &end, int64_t width) {
+      e.loop(first, end, width, [&](const Index &key) {
+        Value powers = e.load(locateScore(row, key), f32, {width, width});
+        e.store(roundToI16(e, powers, e.splat(factor, width)),
+                e.advance(locateScore(row, 0), e.getI16Type(), key), {width, width});
+      });
+    };
+    Dim pairs = paddedKeys.floorDiv(2 * e.floatLanes) * (2 * e.floatLanes);
+    round(0, pairs, 2 * e.floatLanes);
+    round(pairs, paddedKeys, e.floatLanes);
+    e.store(scale, locateScore(row, keys.ceilDiv(2)));
   }
 
   /// Finishes a tile of the output, P.V: the unnormalized probabilities in scratch memory times the
@@ -209,8 +263,7 @@ private:
       addPanels(product, op.getValuePanels(), firstColumn, lanes);
     }
     product.lanes.assign(lanes);
-    product.steps = keys;
-    for (auto [number, sum] : llvm::enumerate(product.accumulate(e, product.getZeros(e)))) {
+    for (auto [number, sum] : llvm::enumerate(multiply(product, keys))) {
       Index row = firstRow + static_cast<int64_t>(number / lanes.size());
       auto vector = static_cast<int64_t>(number % lanes.size());
       Value reciprocal = e.splat(e.load(locateReciprocal(row), f32), e.floatLanes);
@@ -229,7 +282,7 @@ private:
   RegisterTile registers;
   size_t batchRank;
   Dim keys, paddedKeys;
-  int64_t scoreStride;
+  int64_t scoreStride, queryWords;
   Value scores;
 };
 
@@ -237,8 +290,7 @@ private:
 
 LogicalResult AttentionKernel::emit(TileEmitter &e) const {
   auto op = cast<kernel::AttentionOp>(*e.op);
-  const DotInstruction *instruction =
-      e.findInstruction(op.getInstructionAttr(), EncodingAttr::getF32(e.getContext()));
+  const DotInstruction *instruction = e.findInstruction(op.getInstructionAttr(), getEncoding(op));
   if (!instruction || failed(e.requireRecorded(op.getRegistersAttr(), "registers")))
     return failure();
   AttentionTile(e, op, *instruction).emit();

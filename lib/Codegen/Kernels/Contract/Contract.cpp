@@ -39,6 +39,8 @@ kernel::KernelOp ContractKernel::form(Operation *anchor, OperandViews &views, Ca
 Cost ContractKernel::getCost(kernel::KernelOp kernelOp) const {
   auto op = cast<kernel::ContractOp>(*kernelOp);
   Dim terms = op.getInput().getType().getSizes().back() * op.getWindow().getTapCount();
+  if (EncodingAttr encoding = op.getEncoding(); encoding.isScaled())
+    terms = terms.floorDiv(encoding.countSteps(encoding.getBlock())) * encoding.getBlock();
   if (op.getLowRankInput())
     terms += op.getLowRankInput().getType().getSizes().back();
   return {product(op.getOutput().getType().getSizes()) * terms * 2, countBytes(kernelOp),

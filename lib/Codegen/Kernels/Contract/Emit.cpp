@@ -161,7 +161,8 @@ private:
     if (!op.getLowRankInput())
       return accumulators;
     Value left = op.getLowRankInput(), start = locateBatch(left);
-    Product product(EncodingAttr::getF32(e.getContext()), *blank.instruction);
+    auto f32 = EncodingAttr::getF32(e.getContext());
+    Product product(f32, *e.findInstruction(op.getLowRankInstructionAttr(), f32));
     for (int64_t row = 0; row < rows; ++row)
       product.rows.push_back(e.advance(
           start, lane, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
@@ -249,8 +250,8 @@ private:
   WindowAttr window;
   Value input, panels;
   Product blank;
-  int64_t group = blank.encoding.getGroup();
-  Type element = blank.encoding.getLhsType(), lane = blank.encoding.getAccumulatorType(),
+  int64_t group = blank.encoding.getStoredGroup();
+  Type element = blank.encoding.getLhsType(), lane = blank.encoding.getResultType(),
        entry = blank.getEntryType();
   Shape domain;
   size_t batchRank;
@@ -264,7 +265,9 @@ private:
 LogicalResult ContractKernel::emit(TileEmitter &e) const {
   auto op = cast<kernel::ContractOp>(*e.op);
   const DotInstruction *instruction = e.findInstruction(op.getInstructionAttr(), op.getEncoding());
-  if (!instruction)
+  if (!instruction ||
+      (op.getLowRankInput() &&
+       !e.findInstruction(op.getLowRankInstructionAttr(), EncodingAttr::getF32(e.getContext()))))
     return failure();
   e.forEachUnrolled(Rows, [&](const Index &firstRow, int64_t rows) {
     e.forEachSize(Columns, [&](const Index &columns) {

@@ -59,8 +59,10 @@ static ContractSchedule scheduleManyRows(kernel::ContractOp op, const Target &ta
   // Otherwise a strip of weights meets a block of rows. The strip, the next one and the block's
   // input share L2, so a large K is taken in parts.
   int64_t partOfK = needsF64(op) ? termsInRun : getFloatsInL2(target, stripShare) / tile.columns;
+  EncodingAttr encoding = op.getEncoding();
+  int64_t unit = encoding.isScaled() ? encoding.countSteps(encoding.getBlock()) : 16;
   if (rows > tile.rows && domain[3].isConstant())
-    registers[3] = std::min(channels, divideEvenly(channels, 16, partOfK / taps));
+    registers[3] = std::min(channels, divideEvenly(channels, unit, partOfK / taps));
   int64_t blockRows = divideEvenly(
       rows, tile.rows, std::min(getFloatsInL2(target, inputShare) / registers[3], mostBlockRows));
   int64_t strips = llvm::divideCeilSigned(columns, tile.columns), stripsPerTask = 1;
@@ -91,8 +93,8 @@ static std::optional<ContractSchedule> scheduleMatrixVector(kernel::ContractOp o
   if (extents[2] < columns || (domain[1].isConstant() && domain[1] != 1))
     return std::nullopt;
   EncodingAttr encoding = op.getEncoding();
-  int64_t bytes =
-      getElementBytes(encoding.getRhsType()) * encoding.getGroup() * op.getWindow().getTapCount();
+  int64_t bytes = getElementBytes(encoding.getRhsType()) * encoding.getStoredGroup() *
+                  op.getWindow().getTapCount();
   SmallVector<int64_t> tile = {1, 1, columns, extents[3]};
   domain[1] = 1;
   SmallVector<int64_t> block = growBlock(domain, tile, static_cast<double>(bytes) / bytesPerCycle);
@@ -103,6 +105,8 @@ static std::optional<ContractSchedule> scheduleMatrixVector(kernel::ContractOp o
 static LogicalResult apply(kernel::ContractOp op, const ContractSchedule &schedule,
                            const Target &target) {
   op.setInstructionAttr(nameInstruction(target, op.getEncoding()));
+  if (op.getLowRankInput())
+    op.setLowRankInstructionAttr(nameInstruction(target, EncodingAttr::getF32(op.getContext())));
   op.setStreamsWeights(schedule.streamsWeights);
   int64_t channels = op.getDomain().back().upperBound();
   if (!op.getEncoding().isInteger() && schedule.tile.back() < channels &&

@@ -4,6 +4,7 @@
 #include "../../Tile/RegisterTile.h"
 #include "../../Vector/Product.h"
 #include "../../Vector/Region.h"
+#include "../../Vector/Rounding.h"
 #include "Winograd.h"
 #include "inlay/Dialect/Inlay/Winograd.h"
 
@@ -28,16 +29,22 @@ public:
     auto spread = [](int64_t floats) {
       return (llvm::divideCeilSigned(floats, panelWidth) | 1) * panelWidth;
     };
-    int64_t steps = channels / group;
     rowStride =
-        steps % 128 == 0 ? spread(steps) : static_cast<int64_t>(llvm::alignTo(steps, e.floatLanes));
+        steps % 128 == 0
+            ? spread(steps)
+            : static_cast<int64_t>(llvm::alignTo(steps, encoding.isScaled() ? 1 : e.floatLanes));
     inputStride = spread(op.getTile()[Tiles] * rowStride);
     sumStride = spread(op.getTile()[Tiles] * chunk);
-    scratch = e.getScratch(points * (inputStride + sumStride) * 4);
+    floatStride = encoding.isScaled() ? spread(channels) : 0;
+    scratch = e.getScratch(points * (inputStride + sumStride + floatStride) * 4);
   }
 
   void emit() {
-    e.loop(0, e.getSize(Tiles), 1, [&](const Index &tile) { transformInput(tile); });
+    e.loop(0, e.getSize(Tiles), 1, [&](const Index &tile) {
+      transformInput(tile);
+      if (encoding.isScaled())
+        roundInput(tile);
+    });
     e.loop(0, e.getSize(Columns), chunk, [&](const Index &offset) {
       Index column = e.getOffset(Columns) + offset,
             count = e.min(e.getSize(Columns) - offset, chunk);
@@ -53,6 +60,13 @@ public:
 private:
   Value locateInput(const Index &point, const Index &tile, const Index &channel) {
     return e.advance(scratch, element, (point * inputStride + tile * rowStride) * group + channel);
+  }
+  /// Where the transform works. Floats that will be rounded have room for one tile alone.
+  Value locateTransformed(const Index &point, const Index &tile, const Index &channel) {
+    if (!encoding.isScaled())
+      return locateInput(point, tile, channel);
+    return e.advance(scratch, element,
+                     point * floatStride + points * (inputStride + sumStride) + channel);
   }
   Value locateSum(const Index &point, const Index &tile, const Index &column) {
     return e.advance(scratch, lane,
@@ -144,7 +158,8 @@ private:
             });
             for (auto [column, value] : llvm::enumerate(evaluate(width, values)))
               e.store(value,
-                      locateInput(row * width.points + static_cast<int64_t>(column), tile, channel),
+                      locateTransformed(row * width.points + static_cast<int64_t>(column), tile,
+                                        channel),
                       whole);
             return Values();
           });
@@ -155,7 +170,7 @@ private:
       e.loop(0, channels, whole.width, [&](const Index &channel) {
         Values addresses, values;
         for (int64_t row = 0; row < height.points; ++row) {
-          addresses.push_back(locateInput(column + row * width.points, tile, channel));
+          addresses.push_back(locateTransformed(column + row * width.points, tile, channel));
           values.push_back(e.load(addresses.back(), element, whole));
         }
         for (auto [value, address] : llvm::zip_equal(evaluate(height, values), addresses))
@@ -164,9 +179,20 @@ private:
     });
   }
 
+  void roundInput(const Index &tile) {
+    int64_t together = std::max(height.points, width.points);
+    e.loop(0, points, together, [&](const Index &first) {
+      Values sources, targets;
+      for (int64_t point = 0; point < together; ++point) {
+        sources.push_back(locateTransformed(first + point, tile, 0));
+        targets.push_back(locateInput(first + point, tile, 0));
+      }
+      roundRows(e, sources, targets, channels, encoding.getBlock());
+    });
+  }
+
   void multiply(const Index &point, const Index &firstColumn, const Index &strip) {
-    Product weights(op.getEncoding(), instruction);
-    int64_t steps = channels / group;
+    Product weights(encoding, instruction);
     Value start = e.advance(e.getAddress(panels), lane,
                             (point + countDirectTaps(op.getWinograd(), op.getWindow())) *
                                 (steps * panelWidth));
@@ -254,17 +280,18 @@ private:
   kernel::WinogradOp op;
   const DotInstruction &instruction;
   Value input, panels;
-  /// Of the operands, and of an accumulator, which has the bits of `group` of them.
-  Type element = op.getEncoding().getLhsType(), lane = op.getEncoding().getAccumulatorType();
-  int64_t group = op.getEncoding().getGroup();
+  EncodingAttr encoding = op.getEncoding();
+  /// Of the input, and of a sum, which has the bits of `group` of its elements.
+  Type element = kernel::getViewType(input).getElementType(), lane = encoding.getResultType();
+  int64_t group = encoding.getStoredGroup();
   Shape inputSizes, outputSizes;
-  int64_t channels;
+  int64_t channels, steps = encoding.countSteps(channels);
   WinogradAxis height, width;
   int64_t points = height.points * width.points;
   RegisterTile registers;
   /// The output channels whose sums are in scratch memory at once.
   int64_t chunk = std::max<int64_t>(registers.columns, 2 * panelWidth);
-  int64_t rowStride, inputStride, sumStride;
+  int64_t rowStride, inputStride, sumStride, floatStride;
   Value scratch;
 };
 

@@ -10,7 +10,7 @@ namespace inlay {
 
 /// In groups of 32 bits.
 static int64_t getChannels(kernel::WinogradOp op) {
-  return op.getInput().getType().getSizes().back().upperBound() / op.getEncoding().getGroup();
+  return op.getEncoding().countSteps(op.getInput().getType().getSizes().back().upperBound());
 }
 
 static RegisterTile chooseRegisters(kernel::WinogradOp op, const Target &target) {
