@@ -22,7 +22,9 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
     scales have been folded into their weights.
 
     A quantized product takes 8 bits where the table of dot instructions has one that is exact for its
-    weights, and otherwise the differences from the zero points, as i16.
+    weights, and otherwise the differences from the zero points, as i16. Where other `levels` have
+    such an instruction and the target lacks it, the graph becomes an `inlay.if` on the level, with
+    encodings for each in its branch. A graph with state or sizes from data does not.
 
     Float weights that are known to be exact in 16 bits are stored so without being asked. Those that
     are rounded to i8 get a scale for each column of a product, or each row of an embedding. An
@@ -54,7 +56,8 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
     Option<"activations", "activations", "Activations", "Activations::F32", "How floats enter products",
       [{llvm::cl::values(clEnumValN(Activations::F32, "f32", "As they are"),
                          clEnumValN(Activations::Int16, "int16", "Rounded, where that is faster"))}]>,
-    Option<"winograd", "winograd", "bool", "true", "Whether convolutions may use Winograd's method">];
+    Option<"winograd", "winograd", "bool", "true", "Whether convolutions may use Winograd's method">,
+    ListOption<"levels", "levels", "std::string", "All levels that the binary has code for">];
 }
 
 def SelectKernels : Pass<"inlay-select-kernels", "mlir::func::FuncOp"> {

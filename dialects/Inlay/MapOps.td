@@ -51,6 +51,14 @@ def Inlay_IndexOp : Inlay_Op<"index", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Inlay_IsLevelOp : Inlay_Op<"is_level", [Pure]> {
+  let summary = "Whether the code is that of one of these CPU levels";
+  let description = [{ It becomes a constant when a level's kernels are vectorized. }];
+  let arguments = (ins StrArrayAttr:$levels);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$levels attr-dict";
+}
+
 def Inlay_DimOp : Inlay_Op<"dim", [Pure]> {
   let summary = "The value of a dimension in this execution";
   let arguments = (ins Inlay_DimAttr:$value);

@@ -2,7 +2,7 @@
 include "mlir/Pass/PassBase.td"
 
 def ExpandMath : Pass<"inlay-expand-math"> {
-  let summary = "Expands math functions into branch-free arithmetic";
+  let summary = "Expands math functions into inline arithmetic";
   let description = [{
     Replaces `inlay.gelu`, the ops of the math dialect, and the ops of `arith` and `vector` that
     LLVM would turn into library calls or slow sequences on the target. `docs/math.md` lists the
@@ -26,5 +26,5 @@ def ExpandMath : Pass<"inlay-expand-math"> {
     ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
-                           "::mlir::math::MathDialect"];
+                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }

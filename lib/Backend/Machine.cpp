@@ -24,6 +24,7 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Target &target) {
     InitializeAllTargets();
     InitializeAllTargetMCs();
     InitializeAllAsmPrinters();
+    LLVMInitializeX86AsmParser();
   });
   Triple triple(target.triple);
   std::string problem;

@@ -40,6 +40,7 @@ inlay_add_compiler_library(InlayCodegen
   Outline/OutlineKernels.cpp
   Outline/ShareKernels.cpp
   Select/Attention.cpp
+  Select/BranchOnLevel.cpp
   Select/ChooseEncodings.cpp
   Select/Convolutions.cpp
   Select/Formulas.cpp

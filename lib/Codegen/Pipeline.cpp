@@ -35,12 +35,14 @@ struct SetTarget : impl::SetTargetBase<SetTarget> {
 
 } // namespace
 
-void addOptimization(OpPassManager &passes, const CodegenOptions &options) {
+void addOptimization(OpPassManager &passes, const CodegenOptions &options,
+                     ArrayRef<const Target *> levels) {
+  auto names = llvm::map_to_vector(levels, [](const Target *level) { return level->name.str(); });
   auto chooseEncodings = [&](Products products) {
     bool isTuned = options.strategy == Strategy::Tuned;
     passes.addNestedPass<func::FuncOp>(createChooseEncodings(
         {products, options.weights, isTuned ? options.activations : Activations::F32,
-         options.winograd && isTuned}));
+         options.winograd && isTuned, names}));
   };
   addWeightSinking(passes);
   // Quantized products must be lowered before scales are folded, and the weights of float products

@@ -114,10 +114,13 @@ private:
     setTarget(*models.module, lead);
     if (failed(runPasses([&](OpPassManager &passes) {
           passes.addPass(createAddWeightFactsPass());
-          addOptimization(passes, options.codegen);
+          addOptimization(passes, options.codegen, options.levels);
         })))
       return failure();
-    if (options.codegen.weights == WeightStorage::F32)
+    if (std::string note = explainActivations(options.codegen, lead); !note.empty())
+      summary.warnings.push_back(note);
+    if (options.codegen.weights == WeightStorage::F32 &&
+        options.codegen.activations == Activations::F32)
       summary.wideMatrices = findWideMatrices(*models.module, updatePlan, lead.hasF16Conversion());
     return success();
   }

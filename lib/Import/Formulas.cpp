@@ -18,7 +18,8 @@ Scalar hardSwish(Scalar x) { return x * clampToUnit(x * (1.0 / 6) + 0.5); }
 
 Scalar tanhGelu(Scalar x) {
   Scalar inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
-  return (inner.apply<math::TanhOp>() + 1) * x * 0.5;
+  // This is (tanh(inner) + 1) / 2, at less cost.
+  return sigmoid(inner * 2) * x;
 }
 
 Scalar sign(Scalar x) {

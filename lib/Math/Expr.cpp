@@ -2,7 +2,9 @@
 #include "Expr.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
@@ -110,6 +112,28 @@ Expr operator!(Expr condition) { return binary<arith::XOrIOp>(condition, -1); }
 
 Expr select(Expr condition, Term a, Term b) {
   return binary<arith::SelectOp>(a, b, condition.value);
+}
+
+SmallVector<Expr> selectRarely(Expr isRare, function_ref<SmallVector<Expr>()> rare,
+                               ArrayRef<Expr> usual) {
+  const Site &site = *isRare.site;
+  Value any = isRare.value;
+  if (isa<VectorType>(any.getType()))
+    any = LLVM::vector_reduce_or::create(site.builder, site.loc, isRare.element(), any);
+  auto yield = [&](ArrayRef<Expr> values) {
+    scf::YieldOp::create(site.builder, site.loc,
+                         llvm::map_to_vector(values, [](Expr x) { return x.value; }));
+  };
+  auto mix = [&](OpBuilder &, Location) {
+    SmallVector<Expr> values = rare();
+    for (auto [value, other] : llvm::zip_equal(values, usual))
+      value = select(isRare, value, other);
+    yield(values);
+  };
+  auto branch = scf::IfOp::create(site.builder, site.loc, any, mix,
+                                  [&](OpBuilder &, Location) { yield(usual); });
+  return llvm::map_to_vector(branch.getResults(),
+                             [&](Value result) { return Expr{&site, result}; });
 }
 
 Expr isNaN(Expr x) { return binary<arith::CmpFOp>(x, x, OnFloats::UNO); }

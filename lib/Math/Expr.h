@@ -103,6 +103,11 @@ Expr operator!=(Term a, Term b);
 Expr operator!(Expr condition);
 
 Expr select(Expr condition, Term a, Term b);
+/// `select(isRare, rare(), usual)` for each of several values. It calls `rare` in a branch that
+/// runs only if some lane needs it.
+llvm::SmallVector<Expr> selectRarely(Expr isRare,
+                                     llvm::function_ref<llvm::SmallVector<Expr>()> rare,
+                                     llvm::ArrayRef<Expr> usual);
 Expr isNaN(Expr x);
 Expr isOdd(Expr integer);
 Expr abs(Expr x);

@@ -1,4 +1,4 @@
-// The math functions as branch-free formulas over f32 and f64. docs/math.md has their error bounds.
+// The math functions as inline formulas over f32 and f64. docs/math.md has their error bounds.
 #pragma once
 
 #include "Expr.h"

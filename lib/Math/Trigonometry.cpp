@@ -31,9 +31,11 @@ struct Angle {
   Expr quarters, rest;
 };
 
-/// In f64, where the product of an f32 and 29 bits is exact.
-Angle reduceF32(Expr x) {
-  constexpr int pieceBits = 29, neededBits = 128 + 56;
+/// The product of an f32 and so many bits is exact in f64.
+constexpr int bitsBesideF32 = 29;
+
+Angle reduceAnyF32(Expr x) {
+  constexpr int pieceBits = bitsBesideF32, neededBits = 128 + 56;
   Expr wide = x.toF64();
   Expr quarters = wide.constant(0), fraction = quarters;
   for (int first = 1; first < neededBits; first += pieceBits) {
@@ -48,6 +50,22 @@ Angle reduceF32(Expr x) {
     quarters = quarters + whole;
   }
   return {quarters.toF32(), (fraction * (pi / 2)).toF32()};
+}
+
+/// Two pieces serve all but huge arguments.
+Angle reduceF32(Expr x) {
+  constexpr double largest = 0x1p17;
+  Expr wide = x.toF64();
+  Expr high = wide * twoOverPiBits(1, bitsBesideF32);
+  Expr quarters = roundEven(high);
+  Expr fraction = (high - quarters) + wide * twoOverPiBits(1 + bitsBesideF32, 53);
+  auto reduceAny = [&] {
+    Angle angle = reduceAnyF32(x);
+    return llvm::SmallVector<Expr>{angle.quarters, angle.rest};
+  };
+  llvm::SmallVector<Expr> parts =
+      selectRarely(abs(x) > largest, reduceAny, {quarters.toF32(), (fraction * (pi / 2)).toF32()});
+  return {parts[0], parts[1]};
 }
 
 Angle reduceF64(Expr x) {

@@ -59,6 +59,18 @@ Value emitPmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
   return arith::AddIOp::create(b, accumulators, products);
 }
 
+/// As assembly, so that the pair takes one spare register. LLVM would regroup the adds of several
+/// steps, and keep their products meanwhile.
+Value emitVpmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
+  Type type = accumulators.getType();
+  auto pair = LLVM::InlineAsmOp::create(
+      b, LLVM::LLVMStructType::getLiteral(b.getContext(), {type, type}),
+      ValueRange{broadcast(b, lhs, accumulators), rhs, accumulators},
+      "vpmaddwd $3, $2, $1\nvpaddd $1, $0, $0", "=v,=&v,v,v,0", /*has_side_effects=*/false,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+  return LLVM::ExtractValueOp::create(b, pair.getRes(), ArrayRef<int64_t>{0});
+}
+
 /// Each i16 becomes the first of a pair whose second is zero.
 Value emitPmaddwdOfSingles(Builder &b, Value lhs, Value rhs, Value accumulators) {
   lhs = arith::ExtUIOp::create(b, accumulators.getType(), lhs);
@@ -157,6 +169,8 @@ constexpr auto table = std::to_array<DotInstruction>({
     {"mulps",     "sse2",       F32, F32, 1, 2, 1, emitMultiplyThenAdd},
     {"vpdpwssd",  "avx512vnni", I16, I16, 2, 4, 1, emitPmaddwd},
     {"vpdpwssd",  "avxvnni",    I16, I16, 2, 2, 1, emitPmaddwd},
+    {"vpmaddwd",  "avx512f",    I16, I16, 2, 4, 1, emitVpmaddwd},
+    {"vpmaddwd",  "avx2",       I16, I16, 2, 2, 1, emitVpmaddwd},
     {"pmaddwd",   "sse2",       I16, I16, 2, 5, 1, emitPmaddwd},
     {"pmaddwd",   "sse2",       I16, I16, 1, 5, 1, emitPmaddwdOfSingles},
     {"vpdpbusd",  "avx512vnni", U8,  I8,  4, 3, 1, emitVpdpbusd},

@@ -21,7 +21,7 @@ Value requireBelow(OpBuilder &builder, Location loc, Value tensor, double limit)
 
 static bool needsExecution(Operation *scalarOp) {
   auto check = dyn_cast<RequireOp>(scalarOp);
-  return check ? !check.getChecksSection() : isa<DimOp>(scalarOp);
+  return check ? !check.getChecksSection() : isa<DimOp, IsLevelOp>(scalarOp);
 }
 
 static bool areConstant(DimsAttr dims) {

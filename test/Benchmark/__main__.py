@@ -1,4 +1,4 @@
-"""Checks Inlay's answers, times it beside its peers, and prints a Markdown table."""
+"""Checks Inlay's answers, times it beside its peers, and prints Markdown tables."""
 
 import argparse
 import statistics
@@ -7,15 +7,14 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
 from Benchmark import chart, models, updates
-from Benchmark.engines import ENGINES, PEERS, Workload, engines_for, median_ms
+from Benchmark.engines import BY_DEFAULT, IN_F32, OURS, RACES, Result, Workload, measure, measure_error, reads
 from Harness import cpu, oracle, tflite, tools
-from Harness.tensors import MODEL_TOLERANCE, Array, differences
+from Harness.tensors import MODEL_TOLERANCE, differences
 
 # Engines round each quantized layer a step apart, which adds up over a network.
 QUANTIZED_TOLERANCE = 0.15
+INT16_TOLERANCE = 0.01
 
 
 class WrongAnswerError(Exception):
@@ -57,62 +56,65 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     return options, words[end + 1 :]
 
 
-def far_outputs(actual: list[Array], expected: list[Array]) -> list[str]:
-    """A message for each output whose distance is large beside the spread of its right values."""
-    messages = []
-    for index, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
-        distance = np.linalg.norm(got.astype(np.float64) - wanted)
-        if not distance <= QUANTIZED_TOLERANCE * np.linalg.norm(wanted - wanted.mean()):
-            messages.append(f"output {index} is at a distance of {distance:.3g}")
-    return messages
-
-
 def prepare(model: str, given_flags: list[str], thread_counts: list[int], folder: Path) -> Workload:
-    """Compiles a model, and checks its answer on each number of threads."""
+    """Compiles a model, and checks its answers on each number of threads."""
     path, flags = models.locate(model), models.compile_flags(model, given_flags)
-    binary = tools.compile_model(path, folder / "model.inlay", *flags)
     feeds, symbols = models.random_feeds(path, flags)
     expected = (tflite if path.suffix == ".tflite" else oracle).evaluate(path, feeds)
-    for threads in thread_counts:
-        actual = tools.run(binary, feeds, "--threads", threads)
-        if models.is_quantized(path):
-            wrong = far_outputs(actual, expected)
-        else:
-            wrong = differences(actual, expected, MODEL_TOLERANCE)
-        if wrong:
-            raise WrongAnswerError("; ".join(wrong))
-    return Workload(path, binary, feeds, symbols)
+    is_quantized, binaries = models.is_quantized(path), {}
+    for race in [BY_DEFAULT] if is_quantized else RACES:
+        engine = RACES[race][0]
+        binaries[engine] = folder / f"{len(binaries)}.inlay"
+        tools.compile_model(path, binaries[engine], *flags, *OURS[engine])
+        for threads in thread_counts:
+            actual = tools.run(binaries[engine], feeds, "--threads", threads)
+            error = measure_error(actual, expected)
+            if race == IN_F32 and (wrong := differences(actual, expected, MODEL_TOLERANCE)):
+                raise WrongAnswerError("; ".join(wrong))
+            if not error <= (QUANTIZED_TOLERANCE if is_quantized else INT16_TOLERANCE):
+                raise WrongAnswerError(f"{engine} has an error of {error:.2g}")
+    return Workload(path, binaries, feeds, symbols, expected)
 
 
-def race(work: Workload, threads: int, rounds: int) -> dict[str, float]:
-    """Each engine's median over the rounds, without the peers that cannot run the model."""
-    times: dict[str, list[float]] = {engine: [] for engine in engines_for(work.model)}
+def run_races(work: Workload, threads: int, rounds: int) -> dict[str, dict[str, Result]]:
+    """For each race, the engines' medians over the rounds, without peers that cannot run it."""
+    races = {race: engines for race, engines in RACES.items() if engines[0] in work.binaries}
+    turns: dict[str, list[Result]] = {
+        engine: [] for engines in races.values() for engine in engines if reads(engine, work.model)
+    }
     for index in range(rounds):
         # The first place rotates, so that a drift in the machine's speed favours no engine.
-        first = index % len(times)
-        for engine in [*times][first:] + [*times][:first]:
+        first = index % len(turns)
+        for engine in [*turns][first:] + [*turns][:first]:
             try:
-                times[engine].append(median_ms(engine, work, threads))
+                turns[engine].append(measure(engine, work, threads))
             except Exception as error:
-                if engine not in PEERS:
+                if engine in OURS:
                     raise
                 print(f"{engine} cannot run {work.model}: {error}", file=sys.stderr)
-                del times[engine]
-    return {engine: statistics.median(values) for engine, values in times.items()}
+                del turns[engine]
+    medians = {
+        engine: Result(statistics.median(r.ms for r in results), max(r.error for r in results))
+        for engine, results in turns.items()
+    }
+    return {race: {e: medians[e] for e in engines if e in medians} for race, engines in races.items()}
 
 
 def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def print_result(model: str, threads: int, times: dict[str, float]) -> None:
-    cells = [f"{times[engine]:.2f}" if engine in times else "" for engine in ENGINES]
-    print_row(
-        model,
-        threads,
-        *cells,
-        f"{chart.best_peer(times) / times['Inlay']:.2f}x" if len(times) > 1 else "",
-    )
+def print_race(race: str, by_threads: dict[int, dict[str, dict[str, Result]]]) -> None:
+    rows = [(model, threads, each) for threads, all in by_threads.items() for model, each in all.items()]
+    names = [model for model, _, _ in rows]
+    engines = [engine for engine in RACES[race] if any(engine in each for _, _, each in rows)]
+    print(f"\n{race}:\n")
+    print_row("Model", "Threads", *engines, "Ratio")
+    print_row("---", *["---:"] * (len(engines) + 2))
+    for model, threads, each in sorted(rows, key=lambda row: names.index(row[0])):
+        cells = [f"{each[e].ms:.2f} ({each[e].error:.0e})" if e in each else "" for e in engines]
+        ratio = chart.best_peer(each) / each[engines[0]].ms
+        print_row(model, threads, *cells, f"{ratio:.2f}x" if len(each) > 1 else "")
 
 
 def report_sections(rounds: int) -> int:
@@ -138,25 +140,25 @@ def main() -> int:
     print(
         f"{cpu.model_name()}; Inlay {inlay}, ONNX Runtime {version('onnxruntime')}, "
         f"OpenVINO {version('openvino')}, LiteRT {version('ai-edge-litert')}.\n"
-        f"Milliseconds, the median of {options.rounds} rounds. "
-        "The ratio is the fastest peer's time over Inlay's: above 1, Inlay is faster.\n"
+        f"Milliseconds, the median of {options.rounds} rounds, and in brackets the error. "
+        "The ratio is the fastest peer's time over Inlay's: above 1, Inlay is faster."
     )
-    columns = ["Threads", *ENGINES, "Ratio"]
-    print_row("Model", *columns)
-    print_row("---", *["---:"] * len(columns))
     status = 0
-    results: dict[int, dict[str, dict[str, float]]] = {}
+    results: chart.Results = {}
     for model in options.models:
         try:
             with tempfile.TemporaryDirectory() as folder:
                 work = prepare(model, flags, options.threads, Path(folder))
                 for threads in options.threads:
-                    times = race(work, threads, options.rounds)
-                    results.setdefault(threads, {})[Path(model).name] = times
-                    print_result(Path(model).name, threads, times)
+                    print(f"Timing {model} on {threads} threads", file=sys.stderr)
+                    for race, each in run_races(work, threads, options.rounds).items():
+                        by_model = results.setdefault(race, {}).setdefault(threads, {})
+                        by_model[Path(model).name] = each
         except (tools.ToolError, WrongAnswerError) as error:
             print(f"error: {model}: {error}", file=sys.stderr)
             status = 1
+    for race, by_threads in results.items():
+        print_race(race, by_threads)
     if options.chart and results:
         chart.draw(results, options.chart)
     return status

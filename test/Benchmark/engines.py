@@ -8,20 +8,40 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from Harness import tools
-from Harness.tensors import Feeds
+from Harness.tensors import Array, Feeds
 
-Execution = Callable[[], object]
+Execution = Callable[[], list[Array]]
 
 
 @dataclass(frozen=True)
 class Workload:
     model: Path
-    binary: Path
+    # For each of Inlay's engines.
+    binaries: dict[str, Path]
     feeds: Feeds
     symbols: dict[str, int]
+    expected: list[Array]
+
+
+class Result(NamedTuple):
+    ms: float
+    error: float
+
+
+def measure_error(actual: list[Array], expected: list[Array]) -> float:
+    """The worst output's distance from its right values, over their spread."""
+    errors = []
+    for got, wanted in zip(actual, expected, strict=True):
+        spread = np.linalg.norm(wanted - wanted.mean(dtype=np.float64)) or 1
+        errors.append(np.linalg.norm(got.astype(np.float64) - wanted) / spread)
+    return float(np.max(errors))
 
 
 def _repeats(trial_ms: float) -> int:
@@ -43,7 +63,7 @@ def _onnxruntime(work: Workload, threads: int) -> Execution:
     return lambda: session.run(None, work.feeds)
 
 
-def _openvino(work: Workload, threads: int) -> Execution:
+def _openvino(work: Workload, threads: int, **settings: str) -> Execution:
     import openvino
 
     core = openvino.Core()
@@ -52,15 +72,15 @@ def _openvino(work: Workload, threads: int) -> Execution:
     core.set_property(
         "CPU",
         {
-            # It would otherwise use bf16 where the CPU has it, and one thread for each real core.
-            "INFERENCE_PRECISION_HINT": "f32",
+            **settings,
+            # It would otherwise use one thread for each real core.
             "ENABLE_HYPER_THREADING": True,
             "INFERENCE_NUM_THREADS": threads,
             "PERFORMANCE_HINT": "LATENCY",
         },
     )
     request = core.compile_model(network, "CPU").create_infer_request()
-    return lambda: request.infer(work.feeds, share_inputs=True, share_outputs=True)
+    return lambda: list(request.infer(work.feeds, share_inputs=True, share_outputs=True).values())
 
 
 def _litert(work: Workload, threads: int) -> Execution:
@@ -75,32 +95,48 @@ def _litert(work: Workload, threads: int) -> Execution:
         interpreter.resize_tensor_input(index, array.shape)
     interpreter.allocate_tensors()
 
-    def execute() -> None:
+    outputs = [entry["index"] for entry in interpreter.get_output_details()]
+
+    def execute() -> list[Array]:
         for index, array in inputs.items():
             interpreter.set_tensor(index, array)
         interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in outputs]
 
     return execute
 
 
-PEERS = {"ONNX Runtime": _onnxruntime, "OpenVINO": _openvino, "LiteRT": _litert}
-ENGINES = ["Inlay", *PEERS]
+PEERS: dict[str, Callable[[Workload, int], Execution]] = {
+    "ONNX Runtime": _onnxruntime,
+    "OpenVINO f32": partial(_openvino, INFERENCE_PRECISION_HINT="f32"),
+    "OpenVINO": _openvino,
+    "LiteRT": _litert,
+}
+# The flags of Inlay's engines.
+OURS = {"Inlay f32": [], "Inlay int16": ["--activations=int16"]}
+# In each race, Inlay comes first.
+IN_F32, BY_DEFAULT = "All in f32", "Each at its fastest default"
+RACES = {
+    IN_F32: ["Inlay f32", "ONNX Runtime", "OpenVINO f32", "LiteRT"],
+    BY_DEFAULT: ["Inlay int16", "ONNX Runtime", "OpenVINO", "LiteRT"],
+}
 
 
-def engines_for(model: Path) -> list[str]:
-    """Those that read the model's format."""
-    return [e for e in ENGINES if e != ("ONNX Runtime" if model.suffix == ".tflite" else "LiteRT")]
+def reads(engine: str, model: Path) -> bool:
+    return engine != ("ONNX Runtime" if model.suffix == ".tflite" else "LiteRT")
 
 
-def _measure(engine: str, work: Workload, threads: int) -> float:
-    if engine == "Inlay":
-        flags = [*tools.save_inputs(work.feeds, work.binary.parent), "--threads", threads, "--json"]
+def _measure(engine: str, work: Workload, threads: int) -> Result:
+    if binary := work.binaries.get(engine):
+        outputs = tools.run(binary, work.feeds, "--threads", threads)
+        flags = [*tools.save_inputs(work.feeds, binary.parent), "--threads", threads, "--json"]
 
         def median(count: int) -> float:
-            report = tools.call("run", work.binary, *flags, "--repeat", count).stdout
+            report = tools.call("run", binary, *flags, "--repeat", count).stdout
             return float(json.loads(report)["median_ms"])
     else:
         execute = PEERS[engine](work, threads)
+        outputs = [np.array(output) for output in execute()]
 
         def median(count: int) -> float:
             times = []
@@ -110,10 +146,10 @@ def _measure(engine: str, work: Workload, threads: int) -> float:
                 times.append(1000 * (time.perf_counter() - start))
             return statistics.median(times)
 
-    return median(_repeats(median(3)))
+    return Result(median(_repeats(median(3))), measure_error(outputs, work.expected))
 
 
-def median_ms(engine: str, work: Workload, threads: int) -> float:
-    """The median time of an execution, after three that warm up."""
+def measure(engine: str, work: Workload, threads: int) -> Result:
+    """The median time of an execution, after a few that warm up."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measure, engine, work, threads).result()

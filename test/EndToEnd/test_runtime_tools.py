@@ -160,6 +160,7 @@ def test_trace_and_limits(perceptron, tmp_path):
     assert [event["name"] for event in events] == [step["nodes"][0] for step in steps]
     assert [event["dur"] for event in events] == [1000 * step["median_ms"] for step in steps]
     assert events[1]["ts"] == events[0]["dur"]
+    assert all(step["limit_ms"] <= step["median_ms"] for step in steps)
     assert all(step["limit_ms"] > 0 and step["bound_by"] in ("compute", "memory") for step in steps)
 
 

@@ -24,6 +24,10 @@ GROUP = 10
 UPDATABLE_EVERY = 6
 # One group in this many is compiled with --weights, and has only the layers that suit it.
 NARROW_EVERY = 11
+# One group in this many is compiled with --activations int16, and has layers that are wide enough.
+INT16_EVERY = 7
+# Its rounding is a few hundred times that of f32, which the values' estimates are of.
+INT16_TOLERANCE = 5e-3
 # One group in this many has graphs that only some inputs fit.
 TRIALS_EVERY = 5
 
@@ -33,6 +37,7 @@ class Settings:
     level: str
     is_updatable: bool
     weights: str
+    activations: str
 
     @staticmethod
     def of(seed: int) -> "Settings":
@@ -41,12 +46,14 @@ class Settings:
         level = levels[np.random.default_rng(group).integers(len(levels))]
         turn, place = divmod(group, NARROW_EVERY)
         weights = ("f16", "int8", "bf16")[turn % 3] if place == 8 else "f32"
-        return Settings(level, group % UPDATABLE_EVERY == 1, weights)
+        activations = "int16" if group % INT16_EVERY == 1 and weights == "f32" else "f32"
+        return Settings(level, group % UPDATABLE_EVERY == 1, weights, activations)
 
 
 def _compile(drafts: Sequence[Draft], folder: Path, settings: Settings) -> Path:
     folder.mkdir(parents=True)
     flags = [f"--target={settings.level}", f"--weights={settings.weights}", "--verify-each"]
+    flags.append(f"--activations={settings.activations}")
     for d in drafts:
         flags += [f"--dim={n}={least(d.bounded[n])}:{most(d.bounded[n])}" for n in d.symbols()]
     if any(d.has_updatable_weights() for d in drafts):
@@ -83,15 +90,17 @@ class _Compiled:
 
     def against_oracle(self, feeds: Feeds, actual: list[Array]) -> Iterator[str]:
         d, expected = self.draft, oracle.evaluate(self.model, feeds)
+        is_rounded = Settings.of(d.seed).activations == "int16"
+        tolerance = INT16_TOLERANCE if is_rounded else MODEL_TOLERANCE
         for value, label, got, wanted in zip(d.results, d.labels(), actual, expected, strict=True):
-            if message := difference(got, wanted, MODEL_TOLERANCE if value.error else 0):
+            if message := difference(got, wanted, tolerance if value.error else 0):
                 yield f"{value.name}: {message}\n    {label}"
 
 
 def _build(seeds: Sequence[int], folder: Path, tuning: int) -> list[_Compiled]:
     settings = Settings.of(seeds[0])
-    is_narrow = settings.weights != "f32"
-    drafts = [generate(seed, settings.is_updatable, tuning, is_narrow) for seed in seeds]
+    is_narrow, is_wide = settings.weights != "f32", settings.activations != "f32"
+    drafts = [generate(seed, settings.is_updatable, tuning, is_narrow, is_wide) for seed in seeds]
     binary = _compile(drafts, folder, settings)
     graphs = sections.inspect(binary)["graphs"]
     return [_Compiled(d, binary, graph) for d, graph in zip(drafts, graphs, strict=True)]

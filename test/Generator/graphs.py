@@ -13,6 +13,7 @@ from Generator import (
     products,
     quantized,
     reductions,
+    wide,
     windows,
 )
 from Generator.dims import Dim, Shape, is_fixed, least, most
@@ -70,7 +71,7 @@ def _second_input(d: Draft) -> None:
 
 
 def generate(
-    seed: int, is_updatable: bool = False, tuning: int = 0, is_narrow: bool = False
+    seed: int, is_updatable: bool = False, tuning: int = 0, is_narrow: bool = False, is_wide: bool = False
 ) -> Draft:
     # Each graph favours some families, so that the rare ones meet themselves too.
     favours = np.random.default_rng([seed, 0]).choice([1, 1, 1, 5], len(FAMILIES))
@@ -79,6 +80,8 @@ def generate(
         layers |= {layer: odds * favour for layer, odds in family.items()}
     if is_narrow:
         layers = elementwise.LAYERS | extremes.NARROW_LAYERS
+    if is_wide:
+        layers = wide.LAYERS
     d = Draft(seed, layers, is_updatable, tuning)
     d.values.append(d.fed(_draw_shape(d)))
     nodes = d.size(4, 13)

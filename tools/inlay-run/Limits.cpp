@@ -1,6 +1,6 @@
 // Measures what this machine can compute and read, and how near each step comes to that.
+#include "IntegerLoops.h"
 #include "Run.h"
-#include "inlay/Format/Cpu.h"
 
 #include <algorithm>
 #include <bit>
@@ -12,10 +12,6 @@
 
 namespace inlay::tool {
 namespace {
-
-bool hasFeature(const format::CpuLevel &level, std::string_view feature) {
-  return std::ranges::find(level.features, feature) != level.features.end();
-}
 
 /// The loops below are inlined into one function for each size of register.
 template <typename Floats>
@@ -63,7 +59,6 @@ struct Loops {
 using Vector128 [[gnu::vector_size(16)]] = float;
 using Vector256 [[gnu::vector_size(32)]] = float;
 using Vector512 [[gnu::vector_size(64)]] = float;
-using Work = double (*)(std::span<float>, bool);
 
 double run128(std::span<float> data, bool reads) { return Loops<Vector128>::run(data, reads); }
 
@@ -88,11 +83,10 @@ const format::CpuLevel &getLevel(const Timings &timings) {
 }
 
 /// Operations or bytes in a millisecond, by all threads together, which share `bytes` of data.
-double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
+double measureRate(const Timings &timings, Work work, uint64_t bytes, bool reads) {
   using Clock = std::chrono::steady_clock;
   // A core takes some milliseconds to reach its full rate of multiplies.
   int trials = reads ? 3 : 40;
-  Work work = getWork(getLevel(timings));
   std::vector<double> rates(timings.threads);
   std::vector<std::vector<float>> buffers(
       rates.size(),
@@ -114,16 +108,10 @@ double measureRate(const Timings &timings, uint64_t bytes, bool reads) {
   return std::reduce(rates.begin(), rates.end());
 }
 
-/// How many integer operations take the time of one on floats.
-double getIntegerGain(const StepTime &step, const format::CpuLevel &level) {
-  bool hasI8Dot = hasFeature(level, "avxvnni") || hasFeature(level, "avx512vnni") ||
-                  hasFeature(level, "dotprod");
-  if (step.kernel.ends_with(".i8") && hasI8Dot)
-    return 4;
-  return step.kernel.find(".i") != std::string::npos && !step.kernel.starts_with("depthwise") &&
-                 std::string_view(level.architecture) == "x86-64"
-             ? 2
-             : 1;
+/// The loop of the instruction that the step's kernel multiplies with.
+Work getLoop(const StepTime &step, const format::CpuLevel &level) {
+  bool isOfI8 = step.kernel.ends_with(".i8");
+  return isOfI8 || step.kernel.ends_with(".i16") ? getIntegerLoop(level, isOfI8) : getWork(level);
 }
 
 } // namespace
@@ -138,7 +126,8 @@ void compareWithLimits(Timings &timings) {
   for (const StepTime &step : timings.steps)
     allWeights += readsWeights(step) ? step.bytes : 0;
 
-  double flopsPerMs = measureRate(timings, 0, false);
+  const format::CpuLevel &level = getLevel(timings);
+  std::map<Work, double> flopsPerMs;
   std::map<uint64_t, double> bytesPerMs;
   for (StepTime &step : timings.steps) {
     // Weights are read once in each execution, so they come from the cache level that holds all the
@@ -148,10 +137,17 @@ void compareWithLimits(Timings &timings) {
     bool isCold = readsWeights(step) && step.flops < mostFlopsPerWeightByte * step.bytes;
     uint64_t span = std::bit_ceil(std::min<uint64_t>(isCold ? allWeights : step.bytes, mostBytes));
     if (!bytesPerMs.contains(span))
-      bytesPerMs[span] = measureRate(timings, span, true);
-    double computeMs = double(step.flops) / flopsPerMs / getIntegerGain(step, getLevel(timings));
+      bytesPerMs[span] = measureRate(timings, getWork(level), span, true);
+    Work loop = getLoop(step, level);
+    if (!flopsPerMs.contains(loop))
+      flopsPerMs[loop] = measureRate(timings, loop, 0, false);
+    double computeMs = double(step.flops) / flopsPerMs[loop];
+    // On x86, a depthwise layer fills only one half of each pair.
+    if (step.kernel == "depthwise.i16" && std::string_view(level.architecture) == "x86-64")
+      computeMs *= 2;
     double memoryMs = double(step.bytes) / bytesPerMs[span];
-    step.limitMs = std::max(computeMs, memoryMs);
+    // A step that has been faster shows that the machine can be, as when its data lay in a cache.
+    step.limitMs = std::min(std::max(computeMs, memoryMs), step.medianMs);
     step.isBoundByMemory = memoryMs > computeMs;
   }
 }

@@ -34,8 +34,13 @@ struct CodegenOptions {
   Activations activations = Activations::F32;
 };
 
-/// The graph passes, with the choice of each product's encoding among them.
-void addOptimization(mlir::OpPassManager &passes, const CodegenOptions &options);
+/// Why products stay in f32 although the options ask for other activations; empty if they do not.
+std::string explainActivations(const CodegenOptions &options, const Target &lead);
+
+/// The graph passes, with the choice of each product's encoding among them. `levels` are all those
+/// of the binary, whose lead is the module's target.
+void addOptimization(mlir::OpPassManager &passes, const CodegenOptions &options,
+                     llvm::ArrayRef<const Target *> levels = {});
 /// Chooses kernels, and packs their weights. It runs before prepare functions are split off.
 void addKernelSelection(mlir::OpPassManager &passes, const CodegenOptions &options);
 

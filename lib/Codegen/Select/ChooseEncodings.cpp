@@ -42,14 +42,52 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
       return signalPassFailure();
     if (products == Products::Float)
       return chooseForFloats(**target);
+    auto all = Target::findAll(levels.empty() ? (*target)->name.str() : llvm::join(levels, ","));
+    if (!all) {
+      getOperation().emitError(llvm::toString(all.takeError()));
+      return signalPassFailure();
+    }
+    SmallVector<const Target *> faster = findFasterLevels(**target, *all);
+    auto found = findQuantizedProducts();
+    bool differs = !faster.empty() && llvm::any_of(found, [&](const auto &product) {
+      return !findI8Instruction(**target, product.second) &&
+             findI8Instruction(*faster.front(), product.second);
+    });
+    Region *branch = differs ? branchOnLevel(getOperation(), faster) : nullptr;
+    for (auto [op, range] : branch ? findQuantizedProducts() : found)
+      chooseForIntegers(
+          op, branch && branch->isAncestor(op->getParentRegion()) ? *faster.front() : **target,
+          range);
+  }
+
+  /// Each with the range of its weights.
+  SmallVector<std::pair<Operation *, std::pair<int64_t, int64_t>>> findQuantizedProducts() {
     SmallVector<Operation *> candidates;
     getOperation().walk([&](Operation *op) {
       if (isa<MatmulOp, ConvOp>(op))
         candidates.push_back(op);
     });
+    SmallVector<std::pair<Operation *, std::pair<int64_t, int64_t>>> found;
     for (Operation *op : candidates)
       if (auto range = matchQuantizedProduct(op))
-        chooseForIntegers(op, **target, *range);
+        found.emplace_back(op, *range);
+    return found;
+  }
+
+  /// The levels that multiply all of i8 in one way, if the lead cannot.
+  static SmallVector<const Target *> findFasterLevels(const Target &lead,
+                                                      ArrayRef<const Target *> all) {
+    constexpr std::pair<int64_t, int64_t> bytes = {-128, 127};
+    SmallVector<const Target *> faster;
+    if (findI8Instruction(lead, bytes))
+      return faster;
+    for (const Target *level : all) {
+      const DotInstruction *instruction = findI8Instruction(*level, bytes);
+      if (instruction &&
+          (faster.empty() || instruction->lhs == findI8Instruction(*faster.front(), bytes)->lhs))
+        faster.push_back(level);
+    }
+    return faster;
   }
 
   void chooseForIntegers(Operation *op, const Target &target, std::pair<int64_t, int64_t> range) {

@@ -12,6 +12,10 @@ namespace inlay {
 /// embeddings are stored by the same rules.
 void narrowWeights(func::FuncOp graph, const Target &target, WeightStorage storage);
 
+/// Repeats the graph in both branches of an `inlay.if`, and returns the one that these levels take.
+/// Null, with nothing changed, for a graph that cannot be a branch.
+Region *branchOnLevel(func::FuncOp graph, ArrayRef<const Target *> levels);
+
 /// Whether the target multiplies pairs of i16 faster than floats.
 bool gainsFromScaling(const Target &target);
 /// Gives a scaled encoding to each f32 product that is faster so, unless it is `sensitive`. With

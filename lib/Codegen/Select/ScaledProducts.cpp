@@ -120,6 +120,19 @@ bool gainsFromScaling(const Target &target) {
   });
 }
 
+std::string explainActivations(const CodegenOptions &options, const Target &lead) {
+  if (options.activations == Activations::F32)
+    return "";
+  if (options.strategy == Strategy::Loops)
+    return "--activations has no effect: --strategy loops is the reference, and stays in f32";
+  if (!gainsFromScaling(lead))
+    return "--activations has no effect: " + lead.name.str() +
+           " multiplies 16-bit integers no faster than f32";
+  if (options.weights == WeightStorage::Int8)
+    return "--activations int16 leaves matrix products in f32, to keep --weights int8";
+  return "";
+}
+
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
                           bool mayUseWinograd, const DenseSet<Operation *> &sensitive) {
   Chooser chooser(graph, target);

@@ -4,6 +4,8 @@
 #include "LongSums.h"
 #include "inlay/Codegen/Passes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 namespace inlay {
 
 #define GEN_PASS_DEF_VECTORIZE
@@ -26,6 +28,11 @@ struct Vectorize : impl::VectorizeBase<Vectorize> {
       return failure();
     if (op.getTile().empty() || op.getOffsets().empty() || !op.getVectorBytesAttr())
       return op.emitOpError() << "must be tiled before it is vectorized";
+    op.walk([&](IsLevelOp query) {
+      bool holds =
+          llvm::is_contained(query.getLevels().getAsValueRange<StringAttr>(), (*target)->name);
+      IRRewriter(query).replaceOpWithNewOp<arith::ConstantIntOp>(query, holds, 1);
+    });
     TileEmitter emitter(op, **target);
     if (emitter.vectorBytes < 16 || emitter.vectorBytes > (*target)->vectorBytes)
       return op.emitOpError() << "has vectors of " << emitter.vectorBytes << " bytes, which "

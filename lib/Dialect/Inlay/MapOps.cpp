@@ -9,9 +9,9 @@
 namespace inlay {
 
 static bool isScalarOp(Operation *op) {
-  bool known =
-      isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
-      isa<scf::ForOp, scf::YieldOp, YieldOp, IndexOp, DimOp, ExtractOp, RequireOp, GeluOp>(op);
+  bool known = isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+               isa<scf::ForOp, scf::YieldOp, YieldOp, IndexOp, DimOp, IsLevelOp, ExtractOp,
+                   RequireOp, GeluOp>(op);
   return known &&
          llvm::all_of(op->getResultTypes(), [](Type t) { return t.isIntOrIndexOrFloat(); });
 }
