@@ -59,16 +59,19 @@ Value emitPmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
   return arith::AddIOp::create(b, accumulators, products);
 }
 
-/// As assembly, so that the pair takes one spare register. LLVM would regroup the adds of several
-/// steps, and keep their products meanwhile.
-Value emitVpmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
-  Type type = accumulators.getType();
-  auto pair = LLVM::InlineAsmOp::create(
-      b, LLVM::LLVMStructType::getLiteral(b.getContext(), {type, type}),
-      ValueRange{broadcast(b, lhs, accumulators), rhs, accumulators},
-      "vpmaddwd $3, $2, $1\nvpaddd $1, $0, $0", "=v,=&v,v,v,0", /*has_side_effects=*/false,
-      /*is_align_stack=*/false, LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
-  return LLVM::ExtractValueOp::create(b, pair.getRes(), ArrayRef<int64_t>{0});
+/// As assembly, with both multiplies before both adds, which Zen 3 runs 6% faster than by turns.
+/// LLVM would also regroup the adds of several steps, and take registers for their products. The
+/// side effect keeps it from starting the next step's loads, for which there are no registers either.
+void emitTwoVpmaddwd(Builder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> accumulators) {
+  Type type = accumulators[0].getType();
+  auto results = LLVM::InlineAsmOp::create(
+      b, LLVM::LLVMStructType::getLiteral(b.getContext(), {type, type, type, type}),
+      ValueRange{broadcast(b, lhs, accumulators[0]), rhs[0], rhs[1], accumulators[0], accumulators[1]},
+      "vpmaddwd $5, $4, $2\nvpmaddwd $6, $4, $3\nvpaddd $2, $0, $0\nvpaddd $3, $1, $1",
+      "=&v,=&v,=&v,=v,v,v,v,0,1", /*has_side_effects=*/true, /*is_align_stack=*/false,
+      LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+  for (int64_t at : {0, 1})
+    accumulators[at] = LLVM::ExtractValueOp::create(b, results.getRes(), ArrayRef(at));
 }
 
 /// Each i16 becomes the first of a pair whose second is zero.
@@ -169,8 +172,8 @@ constexpr auto table = std::to_array<DotInstruction>({
     {"mulps",     "sse2",       F32, F32, 1, 2, 1, emitMultiplyThenAdd},
     {"vpdpwssd",  "avx512vnni", I16, I16, 2, 4, 1, emitPmaddwd},
     {"vpdpwssd",  "avxvnni",    I16, I16, 2, 2, 1, emitPmaddwd},
-    {"vpmaddwd",  "avx512f",    I16, I16, 2, 4, 1, emitVpmaddwd},
-    {"vpmaddwd",  "avx2",       I16, I16, 2, 2, 1, emitVpmaddwd},
+    {"vpmaddwd",  "avx512f",    I16, I16, 2, 4, 1, emitPmaddwd, false, emitTwoVpmaddwd},
+    {"vpmaddwd",  "avx2",       I16, I16, 2, 2, 1, emitPmaddwd, false, emitTwoVpmaddwd},
     {"pmaddwd",   "sse2",       I16, I16, 2, 5, 1, emitPmaddwd},
     {"pmaddwd",   "sse2",       I16, I16, 1, 5, 1, emitPmaddwdOfSingles},
     {"vpdpbusd",  "avx512vnni", U8,  I8,  4, 3, 1, emitVpdpbusd},

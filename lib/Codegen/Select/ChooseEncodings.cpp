@@ -114,10 +114,9 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
 
   void chooseForFloats(const Target &target) {
     if (activations == Activations::Int16 && gainsFromScaling(target))
-      chooseScaledProducts(getOperation(), target, weights, winograd,
-                           findSensitiveProducts(getOperation()));
+      chooseScaledProducts(getOperation(), target, weights, winograd);
     narrowWeights(getOperation(), target, weights);
-    DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation());
+    DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation(), Noise::OfNeighbours);
     getOperation().walk([&](ConvOp conv) {
       if (conv.getEncoding() || !conv.getType().getElementType().isF32())
         return;

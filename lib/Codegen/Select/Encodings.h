@@ -18,17 +18,19 @@ Region *branchOnLevel(func::FuncOp graph, ArrayRef<const Target *> levels);
 
 /// Whether the target multiplies pairs of i16 faster than floats.
 bool gainsFromScaling(const Target &target);
-/// Gives a scaled encoding to each f32 product that is faster so, unless it is `sensitive`. With
+/// Gives a scaled encoding to each f32 product that is faster so, unless its rounding would be magnified. With
 /// `--weights int8`, matrix products keep their narrower weights instead.
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          bool mayUseWinograd, const DenseSet<Operation *> &sensitive);
+                          bool mayUseWinograd);
 /// A type of 16 bits that holds all of the values of a weight, or of a view of one; or null.
 Type findExactType(Value tensor);
 /// Whether it is an adapter's slot, or a view of one.
 bool isSlot(Value tensor);
 
+/// What a result's rounding error follows in size. A norm magnifies only noise from elsewhere.
+enum class Noise : uint8_t { OfOwnTerms, OfNeighbours };
 /// The convolutions and matrix products whose rounding the rest of the graph may magnify.
-DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph);
+DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph, Noise noise);
 
 /// Null if a direct convolution in this encoding, which is f32, i9 or scaled, takes fewer cycles.
 WinogradAttr chooseWinograd(const Target &target, ConvOp op, EncodingAttr encoding);

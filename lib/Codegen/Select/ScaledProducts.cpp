@@ -134,7 +134,9 @@ std::string explainActivations(const CodegenOptions &options, const Target &lead
 }
 
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          bool mayUseWinograd, const DenseSet<Operation *> &sensitive) {
+                          bool mayUseWinograd) {
+  DenseSet<Operation *> sensitive = findSensitiveProducts(graph, Noise::OfOwnTerms);
+  DenseSet<Operation *> mustBeDirect = findSensitiveProducts(graph, Noise::OfNeighbours);
   Chooser chooser(graph, target);
   for (Operation &op : getGraphOps(graph)) {
     if (!isa<MatmulOp, ConvOp, AttentionOp>(op) || sensitive.contains(&op) ||
@@ -143,7 +145,7 @@ void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorag
     if (auto attention = dyn_cast<AttentionOp>(op))
       attention.setScaled(isWorthScaling(attention));
     else if (auto conv = dyn_cast<ConvOp>(op))
-      chooser.choose(conv, mayUseWinograd);
+      chooser.choose(conv, mayUseWinograd && !mustBeDirect.contains(conv));
     else if (storage != WeightStorage::Int8)
       chooser.choose(cast<MatmulOp>(op));
   }

@@ -1,5 +1,6 @@
-// Finds the convolutions whose rounding a graph magnifies. Winograd's method rounds each output to
-// the size of its neighbours, so a window of zeros gives noise, and one of ones no whole number.
+// Finds the products whose rounding a graph magnifies. Winograd's method rounds each output to the
+// size of its neighbours, so a window of zeros gives noise. By that method or in int16, a window of
+// ones gives no whole number.
 //
 // The search runs backward from each op that jumps or is steep, and carries the gain that noise
 // would meet on its way there.
@@ -136,7 +137,7 @@ bool isThreshold(arith::CmpFOp op) {
 
 class Search {
 public:
-  explicit Search(func::FuncOp graph) {
+  Search(func::FuncOp graph, Noise noise) : endsAtNorms(noise == Noise::OfOwnTerms) {
     graph.walk<WalkOrder::PreOrder>([&](Operation *op) {
       classify(op);
       start(op);
@@ -224,7 +225,7 @@ private:
     } else if (auto norm = dyn_cast<NormOp>(op)) {
       // The epsilon of a norm is there to hide rounding, unless it is too small for that.
       constexpr double leastEpsilon = 1e-7;
-      if (norm.getEpsilon().convertToDouble() < leastEpsilon)
+      if (!endsAtNorms && norm.getEpsilon().convertToDouble() < leastEpsilon)
         reach(norm.getInput(), {endlessGain});
     } else if (isa<arith::MinimumFOp, arith::MaximumFOp>(op)) {
       // A factor alone scales signal and noise alike. What saturates sets the size that matters.
@@ -273,7 +274,7 @@ private:
       path.stage = path.stage == Exact ? Exact : PastLayer;
     } else if (isa<arith::AddFOp>(op) && llvm::any_of(op->getOperands(), isBias)) {
       path.stage = std::max(path.stage, PastBias);
-    } else if (joinsPixels(op) || (path.stage == PastLayer && !isLinear(op))) {
+    } else if (joinsPixels(op) || (endsAtNorms && isa<NormOp>(op)) || (path.stage == PastLayer && !isLinear(op))) {
       return;
     } else {
       path.amplify(getConstantGain(op));
@@ -288,6 +289,7 @@ private:
     return isa<arith::AddFOp, arith::SubFOp, arith::NegFOp>(op) || movesElements(op);
   }
 
+  bool endsAtNorms;
   /// What may differ from pixel to pixel, as weights and an image's statistics do not.
   DenseSet<Value> local;
   /// Reciprocals of local values that may be near 0. They magnify what they multiply.
@@ -299,6 +301,6 @@ private:
 
 } // namespace
 
-DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph) { return Search(graph).sensitive; }
+DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph, Noise noise) { return Search(graph, noise).sensitive; }
 
 } // namespace inlay

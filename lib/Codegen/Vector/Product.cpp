@@ -37,14 +37,15 @@ void Product::addStep(TileEmitter &e, const Index &k, LoadLeft loadLeft,
     if (rows.size() > 1)
       for (auto [number, vector] : llvm::enumerate(vectors))
         vector = loadRight(e, number, k, member);
-    Value *accumulator = accumulators.begin();
+    auto getVector = [&](size_t number) { return vectors[number] ? vectors[number] : loadRight(e, number, k, member); };
     for (size_t row = 0; row < rows.size(); ++row) {
       Value broadcast = loadLeft(row, member);
-      for (auto [number, loaded] : llvm::enumerate(vectors)) {
-        Value vector = loaded ? loaded : loadRight(e, number, k, member);
-        *accumulator = instruction->emit(e, broadcast, vector, *accumulator);
-        ++accumulator;
-      }
+      MutableArrayRef<Value> sums = accumulators.slice(row * columns.size(), columns.size());
+      size_t number = 0;
+      for (; instruction->emitPair && number + 1 < sums.size(); number += 2)
+        instruction->emitPair(e, broadcast, {getVector(number), getVector(number + 1)}, sums.slice(number, 2));
+      for (; number < sums.size(); ++number)
+        sums[number] = instruction->emit(e, broadcast, getVector(number), sums[number]);
     }
   }
 }
