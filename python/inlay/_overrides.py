@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._options import PROVIDER, refuse_option
+from ._options import PROVIDER, SessionOptions, refuse_option
 
 
 def _varint(number: int) -> bytes:
@@ -45,7 +45,10 @@ def _make_probe(names: Sequence[bytes], source: bytes, result: bytes) -> bytes:
 def refuse_overrides(options: Any, initializers: Sequence[str]) -> None:
     library = sys.modules.get("onnxruntime")
     names = [name.encode(errors="surrogateescape") for name in initializers if name]
-    if library is None or not isinstance(options, library.SessionOptions) or not names:
+    # A program may have put this package in that library's place.
+    if library is None or isinstance(options, SessionOptions):
+        return
+    if not names or not isinstance(options, library.SessionOptions):
         return
     source = "x" * (max(map(len, names)) + 1)
     probe = _make_probe(names, source.encode(), source.encode() + b"y")

@@ -8,7 +8,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 from Benchmark import chart, models, updates
-from Benchmark.engines import BY_DEFAULT, IN_F32, OURS, RACES, Result, Workload, measure, measure_error, reads
+from Benchmark.engines import (
+    BY_DEFAULT,
+    IN_F32,
+    OURS,
+    RACES,
+    Result,
+    Workload,
+    measure,
+    measure_error,
+    reads,
+)
 from Harness import cpu, oracle, tflite, tools
 from Harness.tensors import MODEL_TOLERANCE, differences
 
@@ -61,7 +71,8 @@ def prepare(model: str, given_flags: list[str], thread_counts: list[int], folder
     path, flags = models.locate(model), models.compile_flags(model, given_flags)
     feeds, symbols = models.random_feeds(path, flags)
     expected = (tflite if path.suffix == ".tflite" else oracle).evaluate(path, feeds)
-    is_quantized, binaries = models.is_quantized(path), {}
+    is_quantized = models.is_quantized(path)
+    binaries: dict[str, Path] = {}
     for race in [BY_DEFAULT] if is_quantized else RACES:
         engine = RACES[race][0]
         binaries[engine] = folder / f"{len(binaries)}.inlay"
@@ -97,7 +108,9 @@ def run_races(work: Workload, threads: int, rounds: int) -> dict[str, dict[str, 
         engine: Result(statistics.median(r.ms for r in results), max(r.error for r in results))
         for engine, results in turns.items()
     }
-    return {race: {e: medians[e] for e in engines if e in medians} for race, engines in races.items()}
+    return {
+        race: {e: medians[e] for e in engines if e in medians} for race, engines in races.items()
+    }
 
 
 def print_row(*cells: object) -> None:
@@ -105,7 +118,9 @@ def print_row(*cells: object) -> None:
 
 
 def print_race(race: str, by_threads: dict[int, dict[str, dict[str, Result]]]) -> None:
-    rows = [(model, threads, each) for threads, all in by_threads.items() for model, each in all.items()]
+    rows = [
+        (model, threads, each) for threads, all in by_threads.items() for model, each in all.items()
+    ]
     names = [model for model, _, _ in rows]
     engines = [engine for engine in RACES[race] if any(engine in each for _, _, each in rows)]
     print(f"\n{race}:\n")

@@ -85,7 +85,7 @@ func.func private @low_rank(%input: !input, %panels: !panels, %low_rank_input: !
       window = #inlay.window<[1] strides [1] dilations [1] low [0] high [0]>,
       encoding = #inlay.encoding<f32 x f32 group 1>,
       tile = array<i64: 1, 6, 16, 64>, block = array<i64: 1, 6, 16, 64>, vector_bytes = 32,
-      instruction = "vfmadd"} {
+      low_rank_instruction = "vfmadd", instruction = "vfmadd"} {
   ^bb0(%a: f32):
     inlay.yield %a : f32
   }

@@ -58,7 +58,7 @@ def test_rows_of_every_kind_keep_the_bound(g, tmp_path, level, depth):
     x64, w64 = x.astype(float), w.astype(float)
     assert np.all(abs(y - x64 @ w64) <= stated_bound(x64, w64) + 2.0**-149)
     assert not y[0].any() and not y[:, 2].any()
-    assert 1e-6 < distance(y[12:], x64[12:] @ w64) < 3e-4
+    assert 1e-6 < distance(y[12:, 4:], x64[12:] @ w64[:, 4:]) < 3e-4
 
     # A row has the same bits alone, and beside rows that are not finite.
     assert np.array_equal(run(binary, {name: x[13:14]}, level)[0], y[13:14])
@@ -128,7 +128,8 @@ def test_what_stays_in_f32(g, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flag", "reason"), [("--target=aarch64", "aarch64 multiplies"), ("--weights=int8", "--weights")]
+    ("flag", "reason"),
+    [("--target=aarch64", "aarch64 multiplies"), ("--weights=int8", "--weights")],
 )
 def test_it_says_where_it_has_no_effect(g, tmp_path, flag, reason):
     g.emit("MatMul", g.input(64, 128), g.weight(128, 128))

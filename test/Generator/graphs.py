@@ -71,7 +71,11 @@ def _second_input(d: Draft) -> None:
 
 
 def generate(
-    seed: int, is_updatable: bool = False, tuning: int = 0, is_narrow: bool = False, is_wide: bool = False
+    seed: int,
+    is_updatable: bool = False,
+    tuning: int = 0,
+    is_narrow: bool = False,
+    is_wide: bool = False,
 ) -> Draft:
     # Each graph favours some families, so that the rare ones meet themselves too.
     favours = np.random.default_rng([seed, 0]).choice([1, 1, 1, 5], len(FAMILIES))

@@ -4,7 +4,7 @@
 // DEFINE: %{target} =
 // DEFINE: %{llc} =
 // DEFINE: %{check} = inlay-opt %s --inlay-set-target=level=%{target} --inlay-expand-math \
-// DEFINE:   | mlir-opt --convert-to-llvm | mlir-translate --mlir-to-llvmir \
+// DEFINE:   | mlir-opt --convert-scf-to-cf --convert-to-llvm | mlir-translate --mlir-to-llvmir \
 // DEFINE:   | opt -passes='instcombine<no-verify-fixpoint>' \
 // DEFINE:   | llc %{llc} -filetype=obj -o %t.o && llvm-nm %t.o | grep -v __truncsfbf2 \
 // DEFINE:   | FileCheck %s --implicit-check-not=' U '

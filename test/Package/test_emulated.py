@@ -24,8 +24,13 @@ def int8_model(path, seed):
 @pytest.mark.parametrize("make_model", [float_model, int8_model])
 @pytest.mark.parametrize(
     ("target", "choices"),
-    [(ARM, cpu.EMULATED), (X86, {"x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"})],
-    ids=["aarch64", "x86-64"],
+    [
+        (ARM, cpu.EMULATED),
+        (X86, {"x86-64-v2": "Nehalem", "x86-64-v3": "Haswell"}),
+        # Each of these has its own encodings of integers.
+        ("x86-64-v3,aarch64-dotprod", {"x86-64-v3": "Haswell", "aarch64-dotprod": "neoverse-n1"}),
+    ],
+    ids=["aarch64", "x86-64", "both"],
 )
 def test_one_binary_and_section_serve_every_level(tmp_path, make_model, target, choices):
     (base, feeds), (tuned, _) = (make_model(tmp_path / f"net{n}.onnx", n) for n in (0, 1))

@@ -204,6 +204,12 @@ def test_replaced_initializers_are_refused(module, method):
         inlay.InferenceSession(linear(), options)
 
 
+def test_the_package_under_the_other_name(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", inlay)
+    session = inlay.InferenceSession(linear(), inlay.SessionOptions())
+    assert_array_equal(session.run(None, {"x": X})[0], X @ W)
+
+
 def test_random_numbers_differ_unless_they_are_seeded():
     model = serialize("(float[n] x) => (float[n] y) { y = RandomUniformLike (x) }")
 
