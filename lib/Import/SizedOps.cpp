@@ -120,16 +120,31 @@ FailureOr<Value> padBy(DataOperands &data, Value input, ArrayRef<Dim> before, Ar
                        Value value, PadMode mode) {
   NodeBase &node = data.node;
   Shape low, padded;
-  for (auto [at, size, first, last] : llvm::enumerate(getShape(input), before, after)) {
+  for (auto [at, size, atStart, atEnd] : llvm::enumerate(getShape(input), before, after)) {
     auto axis = static_cast<int64_t>(at);
-    bool isKnown = !DataOperands::isFromData(first) && !DataOperands::isFromData(last);
-    if (isKnown && failed(node.checkSizes({first, last}, "pads", -maxSize)))
+    bool isKnown = !DataOperands::isFromData(atStart) && !DataOperands::isFromData(atEnd);
+    if (isKnown && failed(node.checkSizes({atStart, atEnd}, "pads", -maxSize)))
       return failure();
+    // A crop that passes the whole axis goes on into the constants at its other end.
+    auto getExcess = [&](const Dim &crop, const Dim &other) {
+      bool mayPass = mode == PadMode::Constant && crop.lowerBound() < 0 && other.upperBound() > 0;
+      return mayPass ? node.getFacts().max(0 - limitToSizes(crop) - size, 0) : Dim(0);
+    };
+    Dim shift = getExcess(atStart, atEnd) - getExcess(atEnd, atStart);
+    Dim first = shift == 0 ? atStart : limitToSizes(atStart) + shift,
+        last = shift == 0 ? atEnd : limitToSizes(atEnd) - shift;
     auto getCut = [&](const Dim &count) {
       return isKnown ? node.getFacts().max(count, 0) - count : Dim::max(0 - limitToSizes(count), 0);
     };
-    FailureOr<Dim> front = bindPadding(data, node.getFacts().max(first, 0)),
-                   back = bindPadding(data, node.getFacts().max(last, 0));
+    FailureOr<Dim> front = bindPadding(data, node.getFacts().max(atStart, 0)),
+                   back = bindPadding(data, node.getFacts().max(atEnd, 0));
+    auto shorten = [&](FailureOr<Dim> &added, const Dim &count) {
+      if (succeeded(added) && shift != 0)
+        added =
+            isKnown ? node.getFacts().max(count, 0) : data.bindWithin(Dim::max(count, 0), *added);
+    };
+    shorten(front, first);
+    shorten(back, last);
     FailureOr<Dim> cut = getCut(first), kept = size - *cut - getCut(last);
     if (failed(front) || failed(back))
       return failure();

@@ -103,6 +103,7 @@ def test_a_restored_bias_hides_no_magnifier(g, tmp_path):
         return g.op("Conv", x, g.weight(CHANNELS, CHANNELS, 3, 3), pads=[1] * 4)
 
     g.output(apply(g, plain(g.op("Relu", plain(draw_mask(g)))), ("Equal", 0)))
+    g.output(apply(g, plain(g.op("Relu", plain(draw_mask(g)))), ("Add", 1e-8), "Log"))
     g.output(plain(draw_mask(g)))
     assert count_kernels(g, tmp_path, "--updatable=*") == 1
 

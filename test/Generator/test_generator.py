@@ -21,6 +21,11 @@ def test_graphs(tmp_path, first):
         pytest.fail("\n".join(map(str, failures)), False)
 
 
+@pytest.mark.parametrize("seed", [1374, 2472, 3878, 3920, 4178, 4378])
+def test_sizes_that_only_guards_keep_positive_and_crops_past_an_axis(tmp_path, seed):
+    assert [str(failure) for failure in campaign.run(range(seed, seed + 1), tmp_path)] == []
+
+
 def test_a_seed_gives_one_graph(tmp_path):
     def content(seed):
         return graphs.generate(seed).save(tmp_path / "model.onnx").read_bytes()

@@ -31,15 +31,16 @@ struct Row {
 };
 
 #if defined(__x86_64__)
-#define PAIRS "vpmaddwd %2, %2, %1; vpaddd %1, %0, %0"
+// In the kernels' order, with two multiplies before their adds.
+#define PAIRS "vpmaddwd %2, %2, %1; vpmaddwd %2, %2, %1; vpaddd %1, %0, %0; vpaddd %1, %0, %0"
 #define BYTES "vpmaddubsw %2, %2, %1; vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
 DEFINE_LOOP(dpwssd512, "avx512vnni", 64, 2, "vpdpwssd %2, %2, %0")
 DEFINE_LOOP(dpbusd512, "avx512vnni", 64, 4, "vpdpbusd %2, %2, %0")
 DEFINE_LOOP(dpwssd256, "avxvnni", 32, 2, "%{vex%} vpdpwssd %2, %2, %0")
 DEFINE_LOOP(dpbusd256, "avxvnni", 32, 4, "%{vex%} vpdpbusd %2, %2, %0")
-DEFINE_LOOP(maddwd512, "avx512bw", 64, 2, PAIRS)
+DEFINE_LOOP(maddwd512, "avx512bw", 64, 4, PAIRS)
 DEFINE_LOOP(maddubsw512, "avx512bw", 64, 4, BYTES)
-DEFINE_LOOP(maddwd256, "avx2", 32, 2, PAIRS)
+DEFINE_LOOP(maddwd256, "avx2", 32, 4, PAIRS)
 DEFINE_LOOP(maddubsw256, "avx2", 32, 4, BYTES)
 DEFINE_LOOP(maddwd128, "sse2", 16, 2, "movdqa %2, %1; pmaddwd %2, %1; paddd %1, %0")
 DEFINE_LOOP(maddubsw128, "ssse3", 16, 4,

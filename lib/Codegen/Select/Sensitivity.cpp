@@ -108,13 +108,20 @@ bool isPerChannel(Value term) {
   return map && countAxes(map->getOperand(argument.getArgNumber())) == 1;
 }
 
+/// Whether it is made of weights of zeros and of single numbers, such as an epsilon.
+bool isUnlearned(Value value) {
+  Value source = getSource(value);
+  if (auto weight = source.getDefiningOp<WeightOp>())
+    return weight.getMagnitudesAttr() && weight.getMagnitudesAttr()[1] == 0;
+  Operation *op = source.getDefiningOp();
+  return getConstantFloat(value) ||
+         (isa_and_present<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
+          llvm::all_of(op->getOperands(), isUnlearned));
+}
+
 /// A weight of zeros is no bias, since it leaves exact values as they are. An updatable layer that
 /// had no bias gets such a weight.
-bool isBias(Value term) {
-  auto weight = getSource(term).getDefiningOp<WeightOp>();
-  auto range = weight ? weight.getMagnitudesAttr() : nullptr;
-  return isPerChannel(term) && (!range || range[1] != 0);
-}
+bool isBias(Value term) { return isPerChannel(term) && !isUnlearned(term); }
 
 /// Whether the op joins all pixels of an image, among which the noise is as small as any rounding.
 bool joinsPixels(Operation *op) {
@@ -274,7 +281,8 @@ private:
       path.stage = path.stage == Exact ? Exact : PastLayer;
     } else if (isa<arith::AddFOp>(op) && llvm::any_of(op->getOperands(), isBias)) {
       path.stage = std::max(path.stage, PastBias);
-    } else if (joinsPixels(op) || (endsAtNorms && isa<NormOp>(op)) || (path.stage == PastLayer && !isLinear(op))) {
+    } else if (joinsPixels(op) || (endsAtNorms && isa<NormOp>(op)) ||
+               (path.stage == PastLayer && !isLinear(op))) {
       return;
     } else {
       path.amplify(getConstantGain(op));
@@ -301,6 +309,8 @@ private:
 
 } // namespace
 
-DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph, Noise noise) { return Search(graph, noise).sensitive; }
+DenseSet<Operation *> findSensitiveProducts(func::FuncOp graph, Noise noise) {
+  return Search(graph, noise).sensitive;
+}
 
 } // namespace inlay

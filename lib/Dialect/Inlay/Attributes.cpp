@@ -135,6 +135,9 @@ bool WindowAttr::isPadded() const {
 
 Dim WindowAttr::getOutputSize(size_t axis, const Dim &size) const {
   Dim span = Dim(getSizes()[axis] - 1) * getDilations()[axis] + 1;
+  // Only a guard may show that a size is not negative, so one that stays keeps its spelling.
+  if (span == getLow()[axis] + getHigh()[axis] + 1 && getStrides()[axis] == 1)
+    return size;
   Dim room = size + getLow()[axis] + getHigh()[axis] - span;
   return Dim::max(room.floorDiv(getStrides()[axis]) + 1, 0);
 }
