@@ -113,6 +113,13 @@ def layer(g, x):
     return g.op("Conv", x, weights, g.weight(CHANNELS), pads=[1] * 4)
 
 
+def test_pooling_a_whole_sequence_hides_the_noise(g, tmp_path):
+    for axis in (2, 1):
+        x = g.op("Conv", g.input(1, 64, 200), g.weight(64, 64, 3), pads=[1, 1])
+        g.emit("Sqrt", g.op("ReduceMax", g.op("Relu", x), g.constant([axis], np.int64)))
+    assert count_kernels(g, tmp_path) == 1
+
+
 def test_ordinary_layers_keep_it(g, tmp_path):
     def features():
         return layer(g, g.input(*SHAPE))

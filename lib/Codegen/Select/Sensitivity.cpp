@@ -123,13 +123,29 @@ bool isUnlearned(Value value) {
 /// had no bias gets such a weight.
 bool isBias(Value term) { return isPerChannel(term) && !isUnlearned(term); }
 
-/// Whether the op joins all pixels of an image, among which the noise is as small as any rounding.
+/// Whether the first and the last axis are a convolution's batch and channels, behind maps and
+/// reshapes.
+bool endsInChannels(Value tensor, const Dim &batch) {
+  Operation *op = tensor.getDefiningOp();
+  while (isa_and_present<MapOp, ReshapeOp>(op) && op->getNumOperands() != 0 &&
+         getRank(op->getOperand(0)) != 0 &&
+         getShape(op->getOperand(0)).back() == getShape(tensor).back())
+    op = op->getOperand(0).getDefiningOp();
+  return isa_and_present<ConvOp>(op) && getShape(op->getResult(0)).front() == batch;
+}
+
+/// Whether the op joins all pixels of an image or a sequence, among which the noise is as small as
+/// any rounding.
 bool joinsPixels(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
-  return reduce && reduce.getCombiner() != Combiner::Min &&
-         reduce.getCombiner() != Combiner::Product && getRank(reduce.getInput()) == 4 &&
-         !reduce.getInput().getDefiningOp<TransposeOp>() &&
-         llvm::is_contained(reduce.getAxes(), 1) && llvm::is_contained(reduce.getAxes(), 2);
+  if (!reduce || reduce.getCombiner() == Combiner::Min ||
+      reduce.getCombiner() == Combiner::Product || !llvm::is_contained(reduce.getAxes(), 1))
+    return false;
+  Value input = reduce.getInput();
+  if (getRank(input) == 3)
+    return endsInChannels(input, getShape(input).front());
+  return getRank(input) == 4 && !input.getDefiningOp<TransposeOp>() &&
+         llvm::is_contained(reduce.getAxes(), 2);
 }
 
 bool isThreshold(arith::CmpFOp op) {
