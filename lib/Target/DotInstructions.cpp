@@ -61,12 +61,14 @@ Value emitPmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
 
 /// As assembly, with both multiplies before both adds, which Zen 3 runs 6% faster than by turns.
 /// LLVM would also regroup the adds of several steps, and take registers for their products. The
-/// side effect keeps it from starting the next step's loads, for which there are no registers either.
+/// side effect keeps it from starting the next step's loads, for which there are no registers
+/// either.
 void emitTwoVpmaddwd(Builder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> accumulators) {
   Type type = accumulators[0].getType();
   auto results = LLVM::InlineAsmOp::create(
       b, LLVM::LLVMStructType::getLiteral(b.getContext(), {type, type, type, type}),
-      ValueRange{broadcast(b, lhs, accumulators[0]), rhs[0], rhs[1], accumulators[0], accumulators[1]},
+      ValueRange{broadcast(b, lhs, accumulators[0]), rhs[0], rhs[1], accumulators[0],
+                 accumulators[1]},
       "vpmaddwd $5, $4, $2\nvpmaddwd $6, $4, $3\nvpaddd $2, $0, $0\nvpaddd $3, $1, $1",
       "=&v,=&v,=&v,=v,v,v,v,0,1", /*has_side_effects=*/true, /*is_align_stack=*/false,
       LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());

@@ -18,7 +18,8 @@ void bindFiles(nb::module_ &module);
 
 /// A name from a model, which need not be UTF-8.
 inline nb::object toName(std::string_view text) {
-  PyObject *name = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  PyObject *name =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape");
   if (!name)
     throw nb::python_error();
   return nb::steal(name);

@@ -117,7 +117,7 @@ nb::tuple describeTflite(const std::string &path) {
   nb::list graphs;
   for (const tflite::Signature &signature : file.getModel().signatures)
     graphs.append(describe(file.getModel(), signature));
-  if (graphs.size() == 0)
+  if (graphs.empty())
     graphs.append(describe(file.getModel(), tflite::Signature()));
   return nb::make_tuple(graphs, nb::tuple(), nb::list(), nb::list());
 }

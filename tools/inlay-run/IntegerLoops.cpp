@@ -14,6 +14,7 @@ namespace {
 
 // In `text`, %0 is an accumulator, %1 a spare register and %2 an operand. One round of it takes
 // `terms` products for each lane.
+// NOLINTBEGIN(bugprone-macro-parentheses): asm takes a bare string.
 #define DEFINE_LOOP(name, features, bytes, terms, text)                                            \
   [[gnu::target(features)]] double name(std::span<float>, bool) {                                  \
     constexpr int rounds = 200'000, chains = 12;                                                   \
@@ -24,6 +25,7 @@ namespace {
           text : "+" VECTOR(sum), "=&" VECTOR(spare) : VECTOR(operand));                           \
     return 2.0 * rounds * chains * (terms) * (bytes) / 4;                                          \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Row {
   std::string_view feature;

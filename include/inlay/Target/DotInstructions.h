@@ -26,7 +26,8 @@ struct DotInstruction {
   /// It serves weights that were packed for another level, and no encoding is chosen for it.
   bool isEmulation = false;
   /// If it is not null, it updates two vectors of one row faster than `emit` does each.
-  void (*emitPair)(ImplicitLocOpBuilder &builder, Value lhs, ValueRange rhs, MutableArrayRef<Value> accumulators) = nullptr;
+  void (*emitPair)(ImplicitLocOpBuilder &builder, Value lhs, ValueRange rhs,
+                   MutableArrayRef<Value> accumulators) = nullptr;
 
   /// An f32 instruction takes narrower weights too, once the kernel has widened them.
   bool accepts(EncodingAttr encoding) const;

@@ -18,7 +18,8 @@ Region *branchOnLevel(func::FuncOp graph, ArrayRef<const Target *> levels);
 
 /// Whether the target multiplies pairs of i16 faster than floats.
 bool gainsFromScaling(const Target &target);
-/// Gives a scaled encoding to each f32 product that is faster so, unless its rounding would be magnified. With
+/// Gives a scaled encoding to each f32 product that is faster so, unless its rounding would be
+/// magnified. With
 /// `--weights int8`, matrix products keep their narrower weights instead.
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
                           bool mayUseWinograd);

@@ -37,13 +37,16 @@ void Product::addStep(TileEmitter &e, const Index &k, LoadLeft loadLeft,
     if (rows.size() > 1)
       for (auto [number, vector] : llvm::enumerate(vectors))
         vector = loadRight(e, number, k, member);
-    auto getVector = [&](size_t number) { return vectors[number] ? vectors[number] : loadRight(e, number, k, member); };
+    auto getVector = [&](size_t number) {
+      return vectors[number] ? vectors[number] : loadRight(e, number, k, member);
+    };
     for (size_t row = 0; row < rows.size(); ++row) {
       Value broadcast = loadLeft(row, member);
       MutableArrayRef<Value> sums = accumulators.slice(row * columns.size(), columns.size());
       size_t number = 0;
       for (; instruction->emitPair && number + 1 < sums.size(); number += 2)
-        instruction->emitPair(e, broadcast, {getVector(number), getVector(number + 1)}, sums.slice(number, 2));
+        instruction->emitPair(e, broadcast, {getVector(number), getVector(number + 1)},
+                              sums.slice(number, 2));
       for (; number < sums.size(); ++number)
         sums[number] = instruction->emit(e, broadcast, getVector(number), sums[number]);
     }
@@ -128,7 +131,7 @@ Values Product::accumulate(TileEmitter &e, ValueRange accumulators) const {
   return e.loop(0, steps, words, accumulators, [&](const Index &first, ValueRange totals) {
     Product block = *this;
     block.steps = words - 1;
-    for (auto [addresses, step] :
+    for (const auto &[addresses, step] :
          {std::pair(&block.rows, rowStep), std::pair(&block.columns, columnStep),
           std::pair(&block.prefetches, Dim(prefetchStep))})
       for (Value &address : *addresses)
