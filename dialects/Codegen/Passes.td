@@ -38,6 +38,10 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
     With `activations=int16`, attention and the products with weights are scaled, where a cost model
     finds that faster. The same later ops prevent it.
 
+    A product with an `inlay.dequantize_blocks` is block-quantized. With `weights=int4` or
+    `activations=int8`, float matrices are equalized and rounded to such blocks first. Block-quantized
+    products with one left side are joined into one.
+
     ```mlir
     %y = inlay.matmul %x, %w
     // becomes
@@ -52,10 +56,12 @@ def ChooseEncodings : Pass<"inlay-choose-encodings", "mlir::func::FuncOp"> {
       [{llvm::cl::values(clEnumValN(WeightStorage::F32, "f32", "None"),
                          clEnumValN(WeightStorage::F16, "f16", ""),
                          clEnumValN(WeightStorage::BF16, "bf16", ""),
-                         clEnumValN(WeightStorage::Int8, "int8", ""))}]>,
-    Option<"activations", "activations", "Activations", "Activations::F32", "How floats enter products",
-      [{llvm::cl::values(clEnumValN(Activations::F32, "f32", "As they are"),
-                         clEnumValN(Activations::Int16, "int16", "Rounded, where that is faster"))}]>,
+                         clEnumValN(WeightStorage::Int8, "int8", ""),
+                         clEnumValN(WeightStorage::Int4, "int4", ""))}]>,
+    Option<"activations", "activations", "Activations", "Activations::AsModel", "How floats enter products",
+      [{llvm::cl::values(clEnumValN(Activations::F32, "f32", "As they are, whatever the model allows"),
+                         clEnumValN(Activations::Int16, "int16", "Rounded, where that is faster"),
+                         clEnumValN(Activations::Int8, "int8", "Rounded in blocks"))}]>,
     Option<"winograd", "winograd", "bool", "true", "Whether convolutions may use Winograd's method">,
     ListOption<"levels", "levels", "std::string", "All levels that the binary has code for">];
 }
@@ -65,7 +71,8 @@ def SelectKernels : Pass<"inlay-select-kernels", "mlir::func::FuncOp"> {
   let description = [{
     It runs before prepare functions are split off, so that weights are packed ahead of time.
     Depthwise convolutions stay, since they have a kernel of their own. Attention over repeated keys
-    and values takes them unrepeated.
+    and values takes them unrepeated, and reads a cache of f16 as it is. An embedding that is also a
+    product's matrix is read from that product's panels.
 
     ```mlir
     %y = inlay.matmul %x, %w encoding <f32 x f32 group 1>
@@ -91,17 +98,30 @@ def ExpandOps : Pass<"inlay-expand-ops", "mlir::func::FuncOp"> {
   let options = [strategyOption];
 }
 
-def PackAttention : Pass<"inlay-pack-attention", "mlir::func::FuncOp"> {
-  let summary = "Gives attention its keys and values as panels, for the executions with many queries";
+def SplitAttention : Pass<"inlay-split-attention", "mlir::func::FuncOp"> {
+  let summary = "Gives attention that may have few queries a step before it, which threads share by keys";
   let description = [{
-    It runs after maps are fused, so that the second use of the key and the value hinders no fusion.
+    It runs after maps are fused, so that the second use of each operand hinders no fusion.
 
     ```mlir
     %y = inlay.attention %q, %k, %v
     // becomes
-    %kp = inlay.copy_to_panels transposed %k if <1>
-    %vp = inlay.copy_to_panels %v if <1>
-    %y = inlay.attention %q, %k, %v panels %kp, %vp
+    %p = inlay.attention_parts %q, %k, %v
+    %y = inlay.attention %q, %k, %v parts %p
+    ```
+  }];
+}
+
+def FuseHalves : Pass<"inlay-fuse-halves", "mlir::func::FuncOp"> {
+  let summary = "Lets a map of the two halves of a block-quantized product be its epilogue";
+  let description = [{
+    It needs fused maps. A gated linear unit is such a map, once its two products are joined.
+
+    ```mlir
+    %y = inlay.map ((inlay.slice %p from <0, 0>), (inlay.slice %p from <0, 64>)) { ... }
+    // becomes
+    %gate, %up = inlay.halves %p
+    %y = inlay.map (%gate, %up) { ... }
     ```
   }];
 }

@@ -50,7 +50,8 @@ def Inlay_OperandFormat : I32EnumAttr<"OperandFormat", "the numbers in an operan
     I32EnumAttrCase<"F32", 0, "f32">, I32EnumAttrCase<"F16", 1, "f16">,
     I32EnumAttrCase<"BF16", 2, "bf16">, I32EnumAttrCase<"I16", 3, "i16">,
     I32EnumAttrCase<"I9", 4, "i9">, I32EnumAttrCase<"U8", 5, "u8">, I32EnumAttrCase<"I8", 6, "i8">,
-    I32EnumAttrCase<"I7", 7, "i7">]> {
+    I32EnumAttrCase<"I7", 7, "i7">, I32EnumAttrCase<"U6", 8, "u6">,
+    I32EnumAttrCase<"U4", 9, "u4">]> {
   let cppNamespace = "::inlay";
 }
 
@@ -67,14 +68,19 @@ def Inlay_EncodingAttr : AttrDef<Inlay_Dialect, "Encoding"> {
     | `i16` or `i9` | the same | 2; in a depthwise convolution 1 | i32 |
     | `u8` or `i8` | `i8` or `i7` | 4 | i32 |
     | `i16`, with a `block` | `i16` | 2 | i32 within a block, and f32 over the blocks |
+    | `i8` or `f32`, with a `block` | `u4`, `u6` or `u8` | 4 | f32 over the blocks |
 
     Two formats are promises about a range. `i9` is a difference of two 8-bit integers, stored as
     i16, so Winograd's transforms of it fit i16 too. `i7` is an i8 in [-64, 64], so a sum of two of
     its products fits 16 bits.
 
-    With a `block`, the product is *scaled*: it stands for one of floats. Each operand is rounded in
+    A product of `i16` with a `block` is *scaled*: it stands for one of floats. Each operand is rounded in
     blocks of that many values along K, and is stored as *words* of 32 bits. A block is its pairs of
     integers and then its scale, an f32. See `inlay.round_rows` and `inlay.round_columns`.
+
+    One with unsigned weights is *block-quantized*: they are the codes of an `inlay.dequantize_blocks`
+    with that `block`. The left side is f32, or is rounded by `inlay.quantize_rows`. The kernel takes K in
+    *chunks* of 32 values, or of 16 if the blocks are that short.
   }];
   let parameters = (ins EnumParameter<Inlay_OperandFormat>:$lhs,
                         EnumParameter<Inlay_OperandFormat>:$rhs, "int64_t":$group,
@@ -88,9 +94,20 @@ def Inlay_EncodingAttr : AttrDef<Inlay_Dialect, "Encoding"> {
     static EncodingAttr getF32(MLIRContext *context);
     bool isInteger() const { return getLhs() != OperandFormat::F32; }
     static EncodingAttr getScaled(MLIRContext *context, int64_t block);
-    bool isScaled() const { return getBlock() != 0; }
+    bool isScaled() const { return getBlock() != 0 && getLhs() == OperandFormat::I16; }
+    /// `bits` are those of the model's codes, which may be stored in more.
+    static EncodingAttr getBlockQuantized(MLIRContext *context, OperandFormat lhs, int64_t bits,
+                                          int64_t block);
+    bool isBlockQuantized() const { return getBlock() != 0 && !isScaled(); }
+    /// These describe a block-quantized product. The middle code stands for 0 if there are no offsets.
+    int64_t getCodeBits() const;
+    int64_t getMiddleCode() const { return int64_t{1} << (getCodeBits() - 1); }
+    int64_t getChunk() const { return std::min<int64_t>(getBlock(), 32); }
+    /// The words that a chunk takes in one column of codes, and in one row of `inlay.quantize_rows`.
+    int64_t countCodeWords() const { return getChunk() * getCodeBits() / 32; }
+    int64_t countRowWords() const { return getChunk() / 4 + 2; }
     /// The stored elements that one step takes from a row or a column.
-    int64_t getStoredGroup() const { return isScaled() ? 1 : getGroup(); }
+    int64_t getStoredGroup() const { return getBlock() != 0 ? 1 : getGroup(); }
     /// The steps that so many values along K take. A scale counts as one.
     int64_t countSteps(int64_t values) const;
     /// The element types in which the operands are stored, that of the sums, and the result's.

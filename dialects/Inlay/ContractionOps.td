@@ -2,8 +2,8 @@
 include "Inlay/Attributes.td"
 
 // A product with no encoding has one element type throughout. An integer encoding on operands that
-// are still dequantized says what -inlay-lower-quantization is to make of them. A scaled one on
-// floats says the same to -inlay-select-kernels.
+// are still dequantized says what -inlay-lower-quantization is to make of them. One with a block
+// on floats says the same to -inlay-select-kernels.
 
 def Inlay_MatmulOp : Inlay_TensorOp<"matmul"> {
   let summary = "[batch..., M, K] times [batch..., K, N]";
@@ -35,54 +35,62 @@ def Inlay_ConvOp : Inlay_TensorOp<"conv"> {
   }];
 }
 
+defvar attentionOperands = (ins
+  Inlay_FloatTensor:$query, Inlay_TensorOf<[F16, F32, F64], "a ranked tensor of floats">:$key,
+  Inlay_TensorOf<[F16, F32, F64], "a ranked tensor of floats">:$value, Optional<Inlay_FloatTensor>:$bias,
+  Optional<Inlay_TensorOf<[I32], "a ranked tensor of i32">>:$visible, F64Attr:$scale,
+  OptionalAttr<F32Attr>:$hidden);
+defvar attentionFormat = [{
+  $query `,` $key `,` $value (`bias` $bias^)? (`visible` $visible^)? (`hidden` $hidden^)? `scale` $scale
+}];
+
 def Inlay_AttentionOp : Inlay_TensorOp<"attention", [AttrSizedOperandSegments]> {
   let summary = "softmax(scale * query . key + bias) . value";
   let description = [{
     `query` is [batch..., M, D], `key` is [batch..., S, D], `value` is [batch..., S, E] and `bias` is
     [batch..., M, S]. All have one rank. A batch size of 1 is broadcast, and so is any size of 1 in
     `bias`. With `nan_to_zero`, a probability that is NaN, as in a wholly masked row, counts as 0.
+    Beside a query of f32, the key and the value may be f16.
 
-    The kernel also takes `panels`: the transposed key and the value, from `inlay.copy_to_panels`.
-    If it is `scaled`, many queries take both products in i16, and the panels hold words, with one
-    block along each K.
+    `visible` is [batch..., M, 2]: the first key that each query sees, and the one after its last. Both
+    lie in [0, S]. For the other keys the bias is `hidden`, or if that is absent, it is known to be
+    -10,000 or less. The kernel skips them, unless the query may see no key at all.
+
+    If it is `scaled`, many queries take both products in i16. Up to three queries are computed by an
+    `inlay.attention_parts`, and this op only joins those `parts`.
   }];
-  let arguments = (ins Inlay_FloatTensor:$query, Inlay_FloatTensor:$key, Inlay_FloatTensor:$value,
-                       Optional<Inlay_FloatTensor>:$bias, Optional<Inlay_NumberTensor>:$key_panels,
-                       Optional<Inlay_NumberTensor>:$value_panels, F64Attr:$scale,
-                       UnitAttr:$nan_to_zero, UnitAttr:$scaled);
+  let arguments = !con(attentionOperands, (ins Optional<Inlay_FloatTensor>:$parts,
+                                               UnitAttr:$nan_to_zero, UnitAttr:$scaled));
   let builders = [OpBuilder<(ins "Type":$result, "Value":$query, "Value":$key, "Value":$value,
                                  "Value":$bias, "APFloat":$scale, "bool":$nanToZero), [{
-    build($_builder, $_state, result, query, key, value, bias, Value(), Value(), scale, nanToZero,
-          /*scaled=*/false);
+    build($_builder, $_state, result, query, key, value, bias, Value(), scale, FloatAttr(), Value(),
+          nanToZero, /*scaled=*/false);
   }]>];
-  let assemblyFormat = [{
-    $query `,` $key `,` $value (`bias` $bias^)? (`panels` $key_panels^ `,` $value_panels)?
-    `scale` $scale (`nan_to_zero` $nan_to_zero^)? (`scaled` $scaled^)? attr-dict
+  let assemblyFormat = attentionFormat # [{
+    (`parts` $parts^)? (`nan_to_zero` $nan_to_zero^)? (`scaled` $scaled^)? attr-dict
     `:` functional-type(operands, results)
   }];
+}
+
+def Inlay_AttentionPartsOp : Inlay_TensorOp<"attention_parts", [AttrSizedOperandSegments]> {
+  let summary = "The attention of up to three queries to each run of 256 keys";
+  let description = [{
+    The result is [batch..., M, ceil(S / 256), E + 2], with 0 for M in an execution of more queries. A
+    part is the sum of the values times exp(score - largest), then that largest score, and then the sum of
+    those powers. Threads can share the parts of a single query.
+  }];
+  let arguments = attentionOperands;
+  let assemblyFormat = attentionFormat # "attr-dict `:` functional-type(operands, results)";
 }
 
 def Inlay_PackOp : Inlay_TensorOp<"pack", [SameOperandsAndResultElementType]> {
   let summary = "Cuts the right side of a product, [batch..., K, N], into panels of 16 columns";
   let description = [{
     The result is [batch..., ceil(N / 16), K / G, 16 * G], where G is the encoding's group, which
-    divides K. Zeros fill the last panel.
+    divides K; in an encoding with a block, the elements are words and G is 1. Zeros fill the last panel.
   }];
   let arguments = (ins Inlay_Tensor:$input, Inlay_EncodingAttr:$encoding);
   let assemblyFormat = "$input `encoding` $encoding attr-dict `:` type($input) `->` type($result)";
-}
-
-def Inlay_CopyToPanelsOp : Inlay_TensorOp<"copy_to_panels", [SameOperandsAndResultElementType]> {
-  let summary = "Packs activations while the graph runs, in the executions where `needed` is 1";
-  let description = [{
-    The input is [batch..., K, N], or [batch..., N, K] if `transposed`. The result is
-    [batch..., ceil(N / 16), K, 16], with no panels if `needed` is always 0. Unlike `inlay.pack`, it
-    leaves the last panel's spare columns unwritten.
-  }];
-  let arguments = (ins Inlay_NumberTensor:$input, Inlay_DimAttr:$needed, UnitAttr:$transposed);
-  let assemblyFormat = [{
-    (`transposed` $transposed^)? $input `if` $needed attr-dict `:` type($input) `->` type($result)
-  }];
 }
 
 class Inlay_RoundOp<string mnemonic> : Inlay_TensorOp<mnemonic> {
@@ -102,10 +110,9 @@ def Inlay_RoundRowsOp : Inlay_RoundOp<"round_rows"> {
 def Inlay_RoundColumnsOp : Inlay_RoundOp<"round_columns"> {
   let summary = "Rounds the right side of a scaled product, [batch..., K, N] of f32, to panels of words";
   let description = [{
-    The result is [batch..., ceil(N / 16), ceil(K / 2) + blocks, 16] of i32. It is as
+    The result is [batch..., ceil(N / 16), K / 2 + blocks, 16] of i32. It is as
     `inlay.round_rows`, but a block's length may be 64,000, as far as no entry passes 32,000. By Cauchy
-    and Schwarz, no sum of a row's block times a column's then passes 2^31. With one block, K may be
-    odd or vary.
+    and Schwarz, no sum of a row's block times a column's then passes 2^31.
   }];
 }
 

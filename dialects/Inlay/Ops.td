@@ -1,4 +1,5 @@
 // All ops of the inlay dialect.
+include "Inlay/BlockOps.td"
 include "Inlay/ContractionOps.td"
 include "Inlay/ControlOps.td"
 include "Inlay/DataOps.td"

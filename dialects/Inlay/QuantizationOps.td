@@ -7,11 +7,12 @@ def Inlay_DequantizeOp : Inlay_TensorOp<"dequantize", [AttrSizedOperandSegments]
   let summary = "(input - zero) * scale";
   let description = [{
     `scale` and `zero` have the input's rank, and broadcast to it. `zero` has the input's element
-    type, and is 0 if absent. The result is f32; with no scale it is the difference, as i32.
+    type, and is 0 if absent. The result is f32; with no scale it is the difference, as i32. With
+    `four_bits`, the integers and the zero point are known to fit 4 bits.
   }];
   let arguments = (ins Inlay_TensorOf<[I8, I16, I32], "a ranked tensor of i8, i16 or i32">:$input,
                        Optional<Inlay_TensorOf<[F32], "a ranked tensor of f32">>:$scale,
-                       Optional<Inlay_Tensor>:$zero, UnitAttr:$is_unsigned);
+                       Optional<Inlay_Tensor>:$zero, UnitAttr:$is_unsigned, UnitAttr:$four_bits);
   let assemblyFormat = [{
     (`unsigned` $is_unsigned^)? $input (`scale` $scale^)? (`zero` $zero^)? attr-dict
     `:` functional-type(operands, results)

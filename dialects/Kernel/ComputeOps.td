@@ -96,18 +96,41 @@ def Kernel_DepthwiseOp : Kernel_ComputeOp<"depthwise", (ins Kernel_View:$input, 
   }];
 }
 
-def Kernel_AttentionOp : Kernel_ComputeOp<"attention",
-    (ins Kernel_View:$query, Kernel_View:$key, Kernel_View:$value, Kernel_View:$key_panels,
-         Kernel_View:$value_panels, Optional<Kernel_View>:$bias),
-    Source<"query">.format # Source<"key">.format # Source<"value">.format #
-        Source<"key_panels">.format # Source<"value_panels">.format # Source<"bias">.optional,
-    !con((ins F64Attr:$scale, UnitAttr:$nan_to_zero, UnitAttr:$scaled), instruction, registers)> {
-  let summary = "`inlay.attention`, a few rows of scores at a time";
+def Kernel_BlockContractOp : Kernel_ComputeOp<"block_contract",
+    (ins Kernel_View:$input, Kernel_View:$codes, Kernel_View:$scales, Optional<Kernel_View>:$code_offsets),
+    Source<"input">.format # Source<"codes">.format # Source<"scales">.format # Source<"code_offsets">.optional,
+    !con((ins Inlay_EncodingAttr:$encoding, UnitAttr:$minimums, UnitAttr:$halves, UnitAttr:$expands),
+         instruction, registers)> {
+  let summary = "`inlay.block_contract`, and perhaps its `inlay.halves`";
   let description = [{
-    All sources have the output's batch sizes. The panels are filled only for many queries; a tile of
-    one query reads the key and the value themselves. The domain is [batch, queries], with all batch
-    axes flattened.
+    The domain is [rows, columns] of the output, with all row axes flattened. With `halves`, the region gets
+    two elements: that of the lower half, and that of the upper. Tiling sets `expands` where a tile has many
+    rows. It then unpacks its columns once, into scratch memory, and not in registers for each row.
   }];
+}
+
+defvar attentionSources = (ins Kernel_View:$query, Kernel_View:$key, Kernel_View:$value,
+                               Optional<Kernel_View>:$bias, Optional<Kernel_View>:$visible);
+defvar attentionSourceFormat = Source<"query">.format # Source<"key">.format # Source<"value">.format #
+                               Source<"bias">.optional # Source<"visible">.optional;
+defvar attentionAttributes = !con((ins F64Attr:$scale, OptionalAttr<F32Attr>:$hidden,
+                                       ConfinedAttr<I64Attr, [IntPositive]>:$heads), instruction, registers);
+
+def Kernel_AttentionOp : Kernel_ComputeOp<"attention",
+    !con(attentionSources, (ins Optional<Kernel_View>:$parts)), attentionSourceFormat # Source<"parts">.optional,
+    !con(attentionAttributes, (ins UnitAttr:$nan_to_zero, UnitAttr:$scaled, OptionalAttr<I64Attr>:$keys_in_block))> {
+  let summary = "`inlay.attention`, with a running softmax over blocks of keys";
+  let description = [{
+    All sources have the output's batch sizes. So many `heads`, which follow each other in the flattened
+    batch, share their keys and values. The domain is [batch / heads, M * heads], and its rows go through
+    the heads for each query. Tiling sets `keys_in_block`, but not for the few queries that have `parts`.
+  }];
+}
+
+def Kernel_AttentionPartsOp
+    : Kernel_ComputeOp<"attention_parts", attentionSources, attentionSourceFormat, attentionAttributes> {
+  let summary = "`inlay.attention_parts`";
+  let description = "`heads` is as in `kernel.attention`. The domain is [batch / heads, parts, M].";
 }
 
 // Its domain is [rows]: all axes but the last, flattened.
@@ -129,3 +152,9 @@ class Kernel_RoundOp<string mnemonic, string domain>
 
 def Kernel_RoundRowsOp : Kernel_RoundOp<"round_rows", "[rows], with all axes but the last flattened">;
 def Kernel_RoundColumnsOp : Kernel_RoundOp<"round_columns", "[batch, blocks, panels]">;
+
+def Kernel_QuantizeRowsOp : Kernel_ComputeOp<"quantize_rows", (ins Kernel_View:$input), Source<"input">.format,
+                                             (ins Inlay_EncodingAttr:$encoding)> {
+  let summary = "`inlay.quantize_rows`";
+  let description = "It is as `kernel.round_rows`.";
+}

@@ -83,6 +83,42 @@ def RaisePass : GraphPass<"inlay-raise"> {
                         "Say in a remark why a layer was not raised">];
 }
 
+def RaiseMasksPass : GraphPass<"inlay-raise-masks"> {
+  let summary = "Finds the range of keys that each query of an attention sees";
+  let description = [{
+    Expects raised attention, with maps not yet fused. A mask is a bias that selects between 0 and a
+    constant of -10,000 or less. Where its condition compares the key's position with numbers that are the
+    same for all keys, those comparisons become the `visible` range, and no tensor has the size of the scores.
+    Any other bias that heads share stays as it is, and the range is found from its values in each run.
+
+    ```mlir
+    %mask = select(%key <= %past + %query and %given[%key], 0, -inf)
+    %y = inlay.attention %q, %k, %v bias %mask
+    ```
+    becomes
+    ```mlir
+    %y = inlay.attention %q, %k, %v bias select(%given[%key], 0, -inf)
+             visible [0, %past + %query + 1] hidden -inf
+    ```
+  }];
+}
+
+def HoistRowsPass : GraphPass<"inlay-hoist-rows"> {
+  let summary = "Computes only the row of a tensor that its users take";
+  let description = [{
+    Expects raised layers. A slice of one position along one axis moves up through maps, views, norms, and
+    the rows of products and attention. It stops at a tensor that is also used whole.
+
+    ```mlir
+    %last = inlay.slice (inlay.matmul %x, %w) from <0, 127, 0>
+    ```
+    becomes
+    ```mlir
+    %last = inlay.matmul (inlay.slice %x from <0, 127, 0>), %w
+    ```
+  }];
+}
+
 def ChooseLayoutPass : GraphPass<"inlay-choose-layout"> {
   let summary = "Cancels transposes across the ops that work in any order of axes";
   let description = [{

@@ -19,6 +19,31 @@ def TieStatePass : UpdatePass<"inlay-tie-state"> {
                             "INPUT=OUTPUT, where each * of OUTPUT repeats that of INPUT">];
 }
 
+def NarrowCachePass : UpdatePass<"inlay-narrow-cache"> {
+  let summary = "Stores growing state of f32 as f16, for `--cache f16`";
+  let description = [{
+    The new part is rounded before it is joined on, and fails the execution if a finite value would become
+    infinite. Other users of the state get it widened.
+
+    ```mlir
+    %present = inlay.concat %past, %new
+    ```
+    becomes
+    ```mlir
+    %present = extf(inlay.concat %past, truncf(%new))
+    ```
+  }];
+}
+
+def TakeLastTokenPass : UpdatePass<"inlay-take-last-token"> {
+  let summary = "Cuts the outputs that `--last-token` names to the last position of their last axis but one";
+  let description = [{
+    `return %logits` becomes `return (inlay.slice %logits from <0, seq + -1, 0>)`, which
+    `-inlay-hoist-rows` then moves up the graph.
+  }];
+  let options = [ListOption<"outputs", "outputs", "std::string", "The names of the outputs">];
+}
+
 def PlanUpdatesPass : UpdatePass<"inlay-plan-updates"> {
   let summary = "Decides which weights a section may replace, and which layers get adapter slots";
   let description = [{

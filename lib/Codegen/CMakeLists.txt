@@ -16,6 +16,13 @@ inlay_add_compiler_library(InlayCodegen
   Group/GroupKernels.cpp
   Kernels/Attention/Attention.cpp
   Kernels/Attention/Emit.cpp
+  Kernels/Attention/Operands.cpp
+  Kernels/Attention/Parts.cpp
+  Kernels/Blocks/Blocks.cpp
+  Kernels/Blocks/Chunk.cpp
+  Kernels/Blocks/Columns.cpp
+  Kernels/Blocks/Emit.cpp
+  Kernels/Blocks/FuseHalves.cpp
   Kernels/Contract/Contract.cpp
   Kernels/Contract/Emit.cpp
   Kernels/Contract/FuseLowRank.cpp
@@ -40,16 +47,22 @@ inlay_add_compiler_library(InlayCodegen
   Outline/OutlineKernels.cpp
   Outline/ShareKernels.cpp
   Select/Attention.cpp
+  Select/BlockProducts.cpp
   Select/BranchOnLevel.cpp
   Select/ChooseEncodings.cpp
   Select/Convolutions.cpp
+  Select/Embeddings.cpp
   Select/Formulas.cpp
+  Select/JoinProducts.cpp
   Select/NarrowWeights.cpp
-  Select/PackAttention.cpp
+  Select/PackBlocks.cpp
   Select/Products.cpp
+  Select/RoundToBlocks.cpp
   Select/ScaledProducts.cpp
   Select/SelectKernels.cpp
   Select/Sensitivity.cpp
+  Select/SplitAttention.cpp
+  Select/Weights.cpp
   Select/Winograd.cpp
   Select/WinogradFilter.cpp
   Tile/CostModel.cpp

@@ -63,7 +63,8 @@ void addKernelFormation(OpPassManager &passes, const CodegenOptions &options) {
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createMergeEqualOpsPass());
   functions.addPass(createFuseMapsPass());
-  functions.addPass(createPackAttention());
+  functions.addPass(createSplitAttention());
+  functions.addPass(createFuseHalves());
   functions.addPass(createFuseLowRank());
   functions.addPass(createGroupKernels());
   functions.addPass(createAssignBuffers());

@@ -6,6 +6,7 @@
 #include "Models.h"
 #include "Outputs.h"
 #include "inlay/Compiler/Registration.h"
+#include "inlay/Dialect/Inlay/State.h"
 #include "inlay/Updates/BakedData.h"
 
 using namespace mlir;
@@ -87,12 +88,24 @@ private:
       return failure();
     models = std::move(*imported);
     summary.warnings = models.warnings;
+    bool narrowsCache = options.narrowsCache && lead.hasF16Conversion();
+    if (options.narrowsCache && !narrowsCache)
+      summary.warnings.push_back("--cache f16 has no effect: " + lead.name.str() +
+                                 " has no instruction that converts f16");
     if (failed(runPasses([&](OpPassManager &passes) {
           passes.addPass(createTieStatePass({llvm::to_vector(options.states)}));
+          if (narrowsCache)
+            passes.addPass(createNarrowCachePass());
+          passes.addPass(createTakeLastTokenPass({llvm::to_vector(options.lastTokens)}));
         })))
       return failure();
     for (func::FuncOp graph : models.module->getOps<func::FuncOp>())
       graphs.push_back(getSignature(graph, models.sources.at(graph.getName()).name));
+    auto hasCache = [](func::FuncOp graph) {
+      return llvm::any_of(getStateTies(graph), [](const StateTie &tie) { return tie.axis; });
+    };
+    if (narrowsCache && llvm::none_of(models.module->getOps<func::FuncOp>(), hasCache))
+      summary.warnings.emplace_back("--cache f16 has no effect: no --state names a tensor that grows");
     // Open the outputs as soon as all input files are known, so that a bad path fails early.
     return report(context, outputs.open(options.outputs, models.files));
   }
@@ -120,7 +133,7 @@ private:
     if (std::string note = explainActivations(options.codegen, lead); !note.empty())
       summary.warnings.push_back(note);
     if (options.codegen.weights == WeightStorage::F32 &&
-        options.codegen.activations == Activations::F32)
+        options.codegen.activations <= Activations::F32)
       summary.wideMatrices = findWideMatrices(*models.module, updatePlan, lead.hasF16Conversion());
     return success();
   }

@@ -89,12 +89,15 @@ Value emitVpdpbusd(Builder &b, Value lhs, Value rhs, Value accumulators) {
 }
 
 /// Its sums of two products saturate at 16 bits, which those of i7 weights never reach.
+Value emitPmaddubswAlone(Builder &b, Value lhs, Value rhs) {
+  return callX86(b, {"ssse3.pmadd.ub.sw.128", "avx2.pmadd.ub.sw", "avx512.pmaddubs.w.512"},
+                 VectorType::get(countBytes(rhs) / 2, b.getI16Type()),
+                 {asIntegers(b, lhs, 8), asIntegers(b, rhs, 8)});
+}
+
 Value emitPmaddubsw(Builder &b, Value lhs, Value rhs, Value accumulators) {
-  auto i16s = VectorType::get(countBytes(accumulators) / 2, b.getI16Type());
-  lhs = asIntegers(b, broadcast(b, lhs, accumulators), 8);
-  Value pairs = callX86(b, {"ssse3.pmadd.ub.sw.128", "avx2.pmadd.ub.sw", "avx512.pmaddubs.w.512"},
-                        i16s, {lhs, asIntegers(b, rhs, 8)});
-  return emitPmaddwd(b, pairs, getSplat(b, i16s, 1), accumulators);
+  Value pairs = emitPmaddubswAlone(b, broadcast(b, lhs, accumulators), rhs);
+  return emitPmaddwd(b, pairs, getSplat(b, pairs.getType(), 1), accumulators);
 }
 
 Value emitSdot(Builder &b, Value lhs, Value rhs, Value accumulators) {
@@ -107,6 +110,12 @@ Value emitUsdot(Builder &b, Value lhs, Value rhs, Value accumulators) {
   lhs = asIntegers(b, broadcast(b, lhs, accumulators), 8);
   return call(b, "aarch64.neon.usdot", accumulators.getType(),
               {accumulators, lhs, asIntegers(b, rhs, 8)});
+}
+
+/// Each operand is two rows of 8 bytes, and the accumulators are the 2 x 2 of their products.
+Value emitUsmmla(Builder &b, Value lhs, Value rhs, Value accumulators) {
+  return call(b, "aarch64.neon.usmmla", accumulators.getType(),
+              {accumulators, asIntegers(b, lhs, 8), asIntegers(b, rhs, 8)});
 }
 
 /// NEON widens, multiplies and adds in one instruction.
@@ -180,7 +189,7 @@ constexpr auto table = std::to_array<DotInstruction>({
     {"pmaddwd",   "sse2",       I16, I16, 1, 5, 1, emitPmaddwdOfSingles},
     {"vpdpbusd",  "avx512vnni", U8,  I8,  4, 3, 1, emitVpdpbusd},
     {"vpdpbusd",  "avxvnni",    U8,  I8,  4, 1, 1, emitVpdpbusd},
-    {"pmaddubsw", "ssse3",      U8,  I7,  4, 5, 2, emitPmaddubsw},
+    {"pmaddubsw", "ssse3",      U8,  I7,  4, 5, 2, emitPmaddubsw, false, nullptr, emitPmaddubswAlone},
     {"pmaddwd",   "sse2",       U8,  I8,  4, 5, 2, emitAsI16<emitPmaddwd, false>, true},
     {"pmaddwd",   "sse2",       I8,  I8,  4, 5, 2, emitAsI16<emitPmaddwd, true>, true},
 
@@ -189,6 +198,7 @@ constexpr auto table = std::to_array<DotInstruction>({
     {"smlal",     "neon",       I16, I16, 1, 8, 1, emitSmlal},
     {"usdot",     "i8mm",       U8,  I8,  4, 1, 1, emitUsdot},
     {"sdot",      "dotprod",    I8,  I8,  4, 1, 1, emitSdot},
+    {"usmmla",    "i8mm",       U8,  I8,  8, 1, 1, emitUsmmla},
     {"smlal",     "neon",       U8,  I8,  4, 8, 4, emitAsI16<emitSmlalOfPairs, false>, true},
     {"smlal",     "neon",       I8,  I8,  4, 8, 4, emitAsI16<emitSmlalOfPairs, true>, true},
 });
@@ -202,6 +212,8 @@ bool holds(OperandFormat wide, OperandFormat narrow) {
 } // namespace
 
 bool DotInstruction::accepts(EncodingAttr encoding) const {
+  if (encoding.isBlockQuantized() && encoding.isInteger())
+    return group >= 4;
   return holds(lhs, encoding.getLhs()) &&
          (lhs == F32 || (holds(rhs, encoding.getRhs()) && group == encoding.getGroup()));
 }

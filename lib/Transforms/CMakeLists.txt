@@ -2,8 +2,10 @@ inlay_add_compiler_library(InlayTransforms
   ChooseLayout.cpp
   FoldScales.cpp
   FuseMaps.cpp
+  HoistRows.cpp
   Magnitudes.cpp
   MapViews.cpp
+  MaskFormula.cpp
   Matching.cpp
   MergeEqualOps.cpp
   Pipelines.cpp
@@ -13,6 +15,7 @@ inlay_add_compiler_library(InlayTransforms
   RaiseAttention.cpp
   RaiseGelu.cpp
   RaiseLookup.cpp
+  RaiseMasks.cpp
   RaiseNorm.cpp
   RaiseRemarks.cpp
   RaiseRotary.cpp

@@ -48,7 +48,7 @@ bool isEpilogue(MapOp map) {
   return isElementwise(map) && llvm::any_of(map.getInputs(), [&](Value input) {
            Value source = findViewChain(input).source;
            return source && getShape(input) == getShape(map.getType()) &&
-                  isa_and_present<ContractOp, ConvOp, MatmulOp, AttentionOp, NormOp, SoftmaxOp,
+                  isa_and_present<BlockContractOp, ContractOp, ConvOp, MatmulOp, AttentionOp, NormOp, SoftmaxOp,
                                   ReduceOp>(source.getDefiningOp());
          });
 }

@@ -26,6 +26,10 @@ void addGraphOptimization(mlir::OpPassManager &passes, const FoldScalesPassOptio
   addCleanup(passes);
   passes.addPass(createRaisePass());
   addCleanup(passes);
+  passes.addPass(createRaiseMasksPass());
+  addCleanup(passes);
+  passes.addPass(createHoistRowsPass());
+  addCleanup(passes);
   passes.addPass(createChooseLayoutPass());
   addCleanup(passes);
   passes.addPass(createFoldScalesPass(folding));

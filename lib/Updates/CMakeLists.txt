@@ -3,6 +3,7 @@ inlay_add_compiler_library(InlayUpdates
   Bake.cpp
   BakePasses.cpp
   BranchedState.cpp
+  Decoders.cpp
   Globs.cpp
   Manifests.cpp
   Passes.cpp

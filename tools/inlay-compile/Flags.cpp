@@ -29,11 +29,11 @@ constexpr const char *examples = R"(Examples:
 The status is 0 for success, 1 for a refused model, and 2 for a wrong call.)";
 
 /// In the order of WeightStorage.
-constexpr std::array<const char *, 4> storageNames = {"f32", "f16", "bf16", "int8"};
+constexpr std::array<const char *, 5> storageNames = {"f32", "f16", "bf16", "int8", "int4"};
 
 struct TextFlags : Flags {
   std::vector<std::string> dims, shapes, updatable, lora;
-  std::string target = "native", weights = "f32", activations = "f32", strategy = "tuned",
+  std::string target = "native", weights = "f32", activations, cache = "f32", strategy = "tuned",
               stopAfter;
 };
 
@@ -97,8 +97,14 @@ void declareFlags(CLI::App &app, TextFlags &flags) {
                  "How matmul and embedding weights are stored; f32 (default) rounds none")
       ->check(CLI::IsMember(std::vector<std::string>(storageNames.begin(), storageNames.end())));
   app.add_option("--activations", flags.activations,
-                 "How floats enter products: f32 (default), or int16, which is faster and coarser")
-      ->check(CLI::IsMember({"f32", "int16"}));
+                 "How floats enter products: f32 (default), or the faster int16 and int8")
+      ->check(CLI::IsMember({"f32", "int16", "int8"}));
+  app.add_option("--cache", flags.cache, "How state that grows is stored: f32 (default) or f16")
+      ->check(CLI::IsMember({"f32", "f16"}));
+  app.add_option("--last-token", flags.compile.lastTokens,
+                 "Compute only the last position of this output: logits")
+      ->type_name("OUTPUT")
+      ->allow_extra_args(false);
   app.add_option("--target", flags.target, listTargets() + ". Of several, the runtime picks one")
       ->type_name("LEVEL[,LEVEL...]")
       ->take_last();
@@ -134,7 +140,11 @@ llvm::Error interpretFlags(TextFlags &flags) {
   options.codegen.weights =
       static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
   options.codegen.activations =
-      flags.activations == "int16" ? Activations::Int16 : Activations::F32;
+      flags.activations.empty()      ? Activations::AsModel
+      : flags.activations == "int16" ? Activations::Int16
+      : flags.activations == "int8"  ? Activations::Int8
+                                     : Activations::F32;
+  options.narrowsCache = flags.cache == "f16";
   options.codegen.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
   if (!flags.stopAfter.empty())
     options.lastPhase =

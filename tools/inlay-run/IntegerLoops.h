@@ -11,7 +11,7 @@ namespace inlay::tool {
 using Work = double (*)(std::span<float> data, bool reads);
 
 bool hasFeature(const format::CpuLevel &level, std::string_view feature);
-/// Computes with the level's fastest instruction for products of i8 or of i16.
-Work getIntegerLoop(const format::CpuLevel &level, bool isOfI8);
+/// Computes with the level's fastest instruction for products whose weights have 4, 8 or 16 bits.
+Work getIntegerLoop(const format::CpuLevel &level, int bits);
 
 } // namespace inlay::tool

@@ -110,8 +110,10 @@ double measureRate(const Timings &timings, Work work, uint64_t bytes, bool reads
 
 /// The loop of the instruction that the step's kernel multiplies with.
 Work getLoop(const StepTime &step, const format::CpuLevel &level) {
-  bool isOfI8 = step.kernel.ends_with(".i8");
-  return isOfI8 || step.kernel.ends_with(".i16") ? getIntegerLoop(level, isOfI8) : getWork(level);
+  for (int bits : {4, 8, 16})
+    if (step.kernel.ends_with(".i" + std::to_string(bits)))
+      return getIntegerLoop(level, bits);
+  return getWork(level);
 }
 
 } // namespace
@@ -120,7 +122,8 @@ void compareWithLimits(Timings &timings) {
   // More than any cache holds.
   constexpr uint64_t mostBytes = uint64_t(256) << 20;
   auto readsWeights = [](const StepTime &step) {
-    return step.kernel.starts_with("contract") || step.kernel.starts_with("winograd");
+    return step.kernel.starts_with("contract") || step.kernel.starts_with("winograd") ||
+           step.kernel.starts_with("block_contract") || step.kernel == "attention_parts";
   };
   uint64_t allWeights = 0;
   for (const StepTime &step : timings.steps)

@@ -20,10 +20,10 @@ enum class Strategy : uint8_t {
 };
 
 /// The type that the weights of matrix products and embeddings are rounded to.
-enum class WeightStorage : uint8_t { F32, F16, BF16, Int8 };
+enum class WeightStorage : uint8_t { F32, F16, BF16, Int8, Int4 };
 
-/// The type in which floats enter products.
-enum class Activations : uint8_t { F32, Int16 };
+/// The type in which floats enter products. Unasked it is f32, but i8 where the model allows that.
+enum class Activations : uint8_t { AsModel, F32, Int16, Int8 };
 
 /// All that the user decides about generated code, but the target. Passes read that from the
 /// module: see `setTarget`.
@@ -31,7 +31,7 @@ struct CodegenOptions {
   Strategy strategy = Strategy::Tuned;
   WeightStorage weights = WeightStorage::F32;
   bool winograd = true;
-  Activations activations = Activations::F32;
+  Activations activations = Activations::AsModel;
 };
 
 /// Why products stay in f32 although the options ask for other activations; empty if they do not.

@@ -52,6 +52,10 @@ struct CompileOptions {
   ImportOptions import;
   /// The values of the `--state` flags.
   std::vector<std::string> states;
+  /// Stores growing state as f16.
+  bool narrowsCache = false;
+  /// The outputs of which only the last position is wanted.
+  std::vector<std::string> lastTokens;
   PlanUpdatesPassOptions updates;
   /// From the lowest to the highest, as Target::findAll gives them.
   std::vector<const Target *> levels;

@@ -29,7 +29,14 @@ struct DotInstruction {
   void (*emitPair)(ImplicitLocOpBuilder &builder, Value lhs, ValueRange rhs,
                    MutableArrayRef<Value> accumulators) = nullptr;
 
-  /// An f32 instruction takes narrower weights too, once the kernel has widened them.
+  /// If it is not null, it gives the sums of two products as i16, which `emit` goes on to widen. With
+  /// small operands, several of those can be added first.
+  Value (*emitPairSums)(ImplicitLocOpBuilder &builder, Value lhs, Value rhs) = nullptr;
+
+  /// It multiplies two rows by two columns, with 8 values along K.
+  bool isOfMatrices() const { return group == 8; }
+  /// An f32 instruction takes narrower weights too, once the kernel has widened them. Any for bytes
+  /// takes the codes of a block-quantized product, as its unsigned operand if it has one.
   bool accepts(EncodingAttr encoding) const;
 };
 

@@ -112,8 +112,6 @@ private:
       views[seed] = buffers.declare(kernel::Space::Seed, seed, 0);
     } else if (auto map = dyn_cast<MapOp>(op)) {
       visitMap(map);
-    } else if (auto packing = dyn_cast<CopyToPanelsOp>(op)) {
-      copyToPanels(packing);
     } else {
       return op->emitOpError() << "has no kernel: it must be expanded, prepared or grouped first";
     }
@@ -244,7 +242,7 @@ private:
   }
 
   /// Nothing if no strides show the map's operands in the anchor's shape. Otherwise `region`
-  /// becomes the map's, as a kernel takes it: with the kernel's element first, and then the other
+  /// becomes the map's, as a kernel takes it: with the kernel's elements first, and then the other
   /// inputs.
   std::optional<Call> placeEpilogue(const Group &group, Region &region) {
     auto seenByAnchor = [&](std::optional<View> view) {
@@ -255,10 +253,12 @@ private:
     };
     MapOp map = group.epilogue;
     Operation *producer = group.views.empty() ? group.anchor : group.views.back();
-    unsigned own = producer->getResult(0).use_begin()->getOperandNumber();
+    auto own = llvm::map_to_vector(producer->getResults(), [](Value result) {
+      return result.use_begin()->getOperandNumber();
+    });
     Call call = {entry, FusedLoc::get(map.getContext(), {group.anchor->getLoc(), map.getLoc()})};
     for (auto [number, input] : llvm::enumerate(map.getInputs())) {
-      if (number == own)
+      if (llvm::is_contained(own, number))
         continue;
       std::optional<View> view = seenByAnchor(views[input].broadcast(getShape(map.getResult())));
       if (!view)
@@ -276,36 +276,12 @@ private:
 
     IRMapping mapping;
     map.getRegion().cloneInto(&region, mapping);
-    Value element = region.getArgument(own);
-    element.replaceAllUsesWith(region.insertArgument(0U, element.getType(), element.getLoc()));
-    region.eraseArgument(own + 1);
+    auto elements = llvm::map_to_vector(own, [&](unsigned at) { return region.getArgument(at); });
+    for (BlockArgument element : llvm::reverse(elements)) {
+      element.replaceAllUsesWith(region.insertArgument(0U, element.getType(), element.getLoc()));
+      region.eraseArgument(element.getArgNumber());
+    }
     return call;
-  }
-
-  /// One copy for the whole panels, and one for the columns that are left. In the executions that
-  /// need no panels, both are empty.
-  void copyToPanels(CopyToPanelsOp op) {
-    View from = views[op.getInput()], panels = buffers.allocate(op.getLoc(), op.getType());
-    size_t rank = from.sizes.size();
-    if (op.getTransposed()) {
-      Permutation order = getAllAxes(getRank(op.getInput()));
-      std::swap(order[rank - 2], order.back());
-      from = from.transposed(order);
-    }
-    Dim rows = from.sizes[rank - 2], columns = from.sizes.back(), stride = from.strides.back();
-    Dim whole = columns.floorDiv(panelWidth);
-    for (const auto &[first, count, width] : {std::tuple<Dim, Dim, Dim>{0, whole, panelWidth},
-                                              {whole, 1, columns - whole * panelWidth}}) {
-      View source = from, target = panels;
-      target.sizes[rank - 2] = count * op.getNeeded().getValue();
-      target.sizes.back() = width;
-      source.sizes = target.sizes;
-      source.strides.insert(source.strides.begin() + rank - 2, stride * panelWidth);
-      source.offset += first * stride * panelWidth;
-      target.offset += first * rows * panelWidth;
-      copy(op.getLoc(), source, target);
-    }
-    views[op] = panels;
   }
 
   const Groups &groups;

@@ -1,7 +1,8 @@
-// The definitions of matmul, convolution and attention.
+// The definitions of matmul, convolution and attention, and of a block-quantized matrix.
 #include "../Scalars.h"
 #include "Definition.h"
 #include "Expand.h"
+#include "inlay/Dialect/Inlay/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -21,7 +22,7 @@ static Value widen(IndexBuilder &b, Value operand, OperandFormat format, Type wi
 
 static Values addProduct(IndexBuilder &b, ValueRange sum, Value lhs, Value rhs,
                          EncodingAttr encoding) {
-  if (encoding) {
+  if (encoding && encoding.getBlock() == 0) {
     lhs = widen(b, lhs, encoding.getLhs(), sum[0].getType());
     rhs = widen(b, rhs, encoding.getRhs(), sum[0].getType());
   }
@@ -76,22 +77,53 @@ Value expand(OpBuilder &builder, ConvOp op) {
       });
 }
 
+Value expand(OpBuilder &builder, DequantizeBlocksOp op) {
+  Emitter e(builder, op.getLoc());
+  return e.map(getShape(op), op.getCodes(), llvm::to_vector(ValueRange(op.getOperands().drop_front())),
+               [&](const MapScope &x) {
+                 Type f32 = builder.getF32Type();
+                 Scalar block = x.index(0) / x.dim(op.getBlockAttr().getInt());
+                 auto read = [&](size_t table) { return convert(x.extract(table, {block, x.index(1)}), f32); };
+                 Scalar code = convert(x[0].withSign(true), f32), scale = read(1);
+                 Scalar offset = op.getOffsets() ? read(2) : code.constant(1 << (op.getBits() - 1));
+                 return op.getMinimums() ? code * scale + offset : (code - offset) * scale;
+               });
+}
+
+/// The bias, with the hidden keys' in it. It may be null.
+static Value getWholeBias(Emitter &e, AttentionOp op) {
+  if (!op.getHidden())
+    return op.getBias();
+  int64_t axis = getRank(op.getVisible()) - 1;
+  Value bias = op.getBias() ? op.getBias() : e.scalar(op.getType().getElementType(), 0);
+  Shape shape = getShape(op);
+  shape.back() = getShape(op.getKey())[axis - 1];
+  Value first = e.slice(op.getVisible(), axis, 0, 1), end = e.slice(op.getVisible(), axis, 1, 1);
+  return e.map(shape, {first, end, bias}, {}, [&](const MapScope &x) {
+    Scalar key = convert(x.index(axis), x[0].type()), hasBegun = key >= x[0];
+    Scalar isSeen = hasBegun & (key < x[1]);
+    return choose(isSeen, x[2], x[2].constant(op.getHiddenAttr().getValueAsDouble()));
+  });
+}
+
 Value expand(OpBuilder &builder, AttentionOp op) {
   Location loc = op.getLoc();
-  Value scores =
-      buildMatmul(builder, loc, op.getQuery(), buildMatrixTranspose(builder, loc, op.getKey()));
-  Value scale = buildSplat(builder, loc, op.getType().getElementType(), getRank(scores),
+  Emitter e(builder, loc);
+  Type element = op.getType().getElementType();
+  Value keys = buildMatrixTranspose(builder, loc, e.convert(op.getKey(), element));
+  Value scores = e.matmul(op.getQuery(), keys);
+  Value scale = buildSplat(builder, loc, element, getRank(scores),
                            op.getScale().convertToDouble());
   scores = buildMapOf<arith::MulFOp>(builder, loc, {scores, scale});
-  if (op.getBias())
-    scores = buildMapOf<arith::AddFOp>(builder, loc, {scores, op.getBias()});
+  if (Value bias = getWholeBias(e, op))
+    scores = e.add(scores, bias);
   Value weights = SoftmaxOp::create(builder, loc, scores.getType(), scores, getRank(scores) - 1);
   if (op.getNanToZero())
     weights = buildMap(builder, loc, weights, [](OpBuilder &b, Location l, ValueRange p) -> Value {
       Value isNan = arith::CmpFOp::create(b, l, arith::CmpFPredicate::UNO, p[0], p[0]);
       return arith::SelectOp::create(b, l, isNan, buildScalar(b, l, p[0].getType(), 0), p[0]);
     });
-  return buildMatmul(builder, loc, weights, op.getValue());
+  return e.matmul(weights, e.convert(op.getValue(), element));
 }
 
 } // namespace inlay

@@ -51,7 +51,7 @@ struct ExpandOps : impl::ExpandOpsBase<ExpandOps> {
     RewritePatternSet patterns(&getContext());
     patterns.add<Expand<PadOp>, Expand<GatherOp>, Expand<PackOp>, Expand<ReduceOp>, Expand<PoolOp>,
                  Expand<SoftmaxOp>, Expand<NormOp>, Expand<MatmulOp>, Expand<ConvOp>,
-                 Expand<AttentionOp>>(&getContext(), strategy);
+                 Expand<AttentionOp>, Expand<DequantizeBlocksOp>>(&getContext(), strategy);
     if (strategy == Strategy::Tuned)
       patterns.add(mergeTrailingAxes, /*benefit=*/2);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))

@@ -49,13 +49,12 @@ Value expand(OpBuilder &builder, GatherOp op) {
   llvm::copy(picked, aligned.begin() + axis);
   Value indices = buildReshape(builder, op.getLoc(), op.getIndices(), aligned);
   Dim size = getShape(op.getInput())[axis];
-  std::string message = "an index is out of range for an axis of size " + size.describe();
   return define(builder, op, indices, op.getInput(),
                 [&](IndexBuilder &b, Position position, ValueRange arguments) {
                   Index index =
                       b.wrap(arith::IndexCastOp::create(b, b.getIndexType(), arguments[0]));
                   index = b.select(b.less(index, 0), index + size, index);
-                  RequireOp::create(b, b.within(index, size), message);
+                  RequireOp::create(b, b.within(index, size), describeBadIndex(size));
                   auto *first = position.begin() + axis;
                   position.insert(position.erase(first, first + picked.size()), index);
                   Value zero = buildScalar(b, b.getLoc(), op.getType().getElementType(), 0);
@@ -69,7 +68,7 @@ Value expand(OpBuilder &builder, PackOp op) {
   Dim panels = shape.back().ceilDiv(panelWidth);
   high.back() = panels * panelWidth - shape.back();
   Value padded = buildZeroPad(builder, loc, op.getInput(), low, high);
-  int64_t group = op.getEncoding().getGroup();
+  int64_t group = op.getEncoding().getStoredGroup();
   shape.pop_back();
   shape.back() = shape.back().floorDiv(group);
   auto kAxis = static_cast<int64_t>(shape.size()) - 1;

@@ -21,7 +21,7 @@ static std::optional<Producer> findProducer(MapOp map, unsigned input) {
     views.push_back(op);
     op = op->getOperand(0).getDefiningOp();
   }
-  if (!op || !findKernelFor(op) || !op->hasOneUse())
+  if (!op || !findKernelFor(op) || !llvm::all_of(op->getResults(), std::mem_fn(&Value::hasOneUse)))
     return std::nullopt;
   std::ranges::reverse(views);
   return Producer{op, views, input};

@@ -2,6 +2,7 @@
 #include "Kernel.h"
 
 #include "Attention/Attention.h"
+#include "Blocks/Blocks.h"
 #include "Contract/Contract.h"
 #include "Depthwise/Depthwise.h"
 #include "Map/Map.h"
@@ -20,7 +21,7 @@ static ArrayRef<const Kernel *> list() {
 }
 
 static ArrayRef<const Kernel *> getKernels() {
-  return list<MapKernel, ContractKernel, WinogradKernel, DepthwiseKernel, AttentionKernel,
+  return list<MapKernel, ContractKernel, WinogradKernel, DepthwiseKernel, AttentionKernel, AttentionPartsKernel, BlockContractKernel, QuantizeRowsKernel,
               SoftmaxKernel, NormKernel, ReduceKernel, RoundRowsKernel, RoundColumnsKernel>();
 }
 
@@ -93,6 +94,8 @@ Dim countBytes(kernel::KernelOp op) {
 std::string getSuffix(EncodingAttr encoding) {
   if (encoding.isScaled())
     return ".i16";
+  if (encoding.isBlockQuantized() && encoding.isInteger())
+    return encoding.getCodeBits() == 4 ? ".i4" : ".i8";
   return encoding.isInteger() ? ".i" + std::to_string(encoding.getLhsType().getIntOrFloatBitWidth())
                               : "";
 }

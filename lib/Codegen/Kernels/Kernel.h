@@ -90,11 +90,15 @@ const Kernel &getKernel(kernel::KernelOp op);
 /// are such ops too.
 kernel::KernelOp formMap(Call &call, Region &region);
 
+/// Those of the op's first source.
+inline ArrayRef<Dim> getInputSizes(kernel::KernelOp op) {
+  return kernel::getViewType(op.getSources().front()).getSizes();
+}
 /// The bytes that a view covers. A broadcast axis reads the same ones again.
 Dim countBytes(Value view);
 /// Those of all the op's views but its tables.
 Dim countBytes(kernel::KernelOp op);
-/// ".i8" or ".i16" for an integer product.
+/// ".i8" or ".i16" for an integer product, and ".i4" for i8 times codes of 4 bits.
 std::string getSuffix(EncodingAttr encoding);
 
 } // namespace inlay

@@ -1,5 +1,6 @@
-// Grouped-query attention, with no repeated keys or values.
+// Lets attention read its keys and values as they are stored: unrepeated, and in f16.
 #include "Select.h"
+#include "Weights.h"
 #include "inlay/Dialect/Inlay/Rewriting.h"
 
 namespace inlay {
@@ -18,8 +19,27 @@ static std::optional<std::pair<Value, Shape>> findRepeatedHeads(Value repeated) 
   return std::pair(Value(broadcast.getInput()), Shape(ArrayRef(shape).drop_back(2)));
 }
 
+/// The same views of the f16 that `tensor` is widened from, or null.
+static Value findNarrow(OpBuilder &builder, Value tensor) {
+  Operation *view = tensor.getDefiningOp();
+  if (!isa_and_present<ReshapeOp, TransposeOp, SliceOp, BroadcastOp>(view)) {
+    Value source = skipWidening(tensor);
+    return getElementTypeOrSelf(source).isF16() ? source : Value();
+  }
+  Value inner = findNarrow(builder, view->getOperand(0));
+  if (!inner)
+    return {};
+  Operation *copy = builder.clone(*view);
+  copy->setOperand(0, inner);
+  copy->getResult(0).setType(getTensorType(getShape(tensor), builder.getF16Type()));
+  return copy->getResult(0);
+}
+
 /// Gives the query heads that share a key an axis of their own, along which it is broadcast.
 Value selectKernel(OpBuilder &builder, AttentionOp op) {
+  for (OpOperand *cache : {&op.getKeyMutable(), &op.getValueMutable()})
+    if (Value narrow = findNarrow(builder, cache->get()))
+      cache->set(narrow);
   auto key = findRepeatedHeads(op.getKey()), value = findRepeatedHeads(op.getValue());
   auto getBatch = [](Value matrices) {
     return Shape(ArrayRef<Dim>(getShape(matrices)).drop_back(2));
@@ -34,18 +54,18 @@ Value selectKernel(OpBuilder &builder, AttentionOp op) {
       llvm::append_range(*shape, ArrayRef<Dim>(getShape(tensor)).take_back(2));
     return shape;
   };
-  std::optional<Shape> query = regroup(op.getQuery()), result = regroup(op),
-                       bias = op.getBias() ? regroup(op.getBias()) : Shape();
-  if (!query || !result || !bias)
+  std::optional<Shape> result = regroup(op);
+  if (!result || !llvm::all_of(op.getOperands(), regroup))
     return {};
-  Location loc = op.getLoc();
-  Value queries = buildReshape(builder, loc, op.getQuery(), *query);
-  auto grouped = AttentionOp::create(
-      builder, loc, getTensorType(*result, op.getType().getElementType()), queries, key->first,
-      value->first, op.getBias() ? buildReshape(builder, loc, op.getBias(), *bias) : Value(),
-      op.getScale(), op.getNanToZero());
-  grouped.setScaled(op.getScaled());
-  return buildReshape(builder, loc, grouped, getShape(op.getType()));
+  SmallVector<Value> operands;
+  for (Value operand : op.getOperands())
+    operands.push_back(buildReshape(builder, op.getLoc(), operand, regroup(operand).value_or(Shape())));
+  operands[1] = key->first;
+  operands[2] = value->first;
+  Operation *grouped = builder.clone(*op);
+  grouped->setOperands(operands);
+  grouped->getResult(0).setType(getTensorType(*result, op.getType().getElementType()));
+  return buildReshape(builder, op.getLoc(), grouped->getResult(0), getShape(op.getType()));
 }
 
 } // namespace inlay

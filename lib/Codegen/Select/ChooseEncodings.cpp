@@ -58,6 +58,10 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
       chooseForIntegers(
           op, branch && branch->isAncestor(op->getParentRegion()) ? *faster.front() : **target,
           range);
+    getOperation().walk([](MatmulOp op) {
+      if (!op.getEncoding())
+        keepFourBits(op);
+    });
   }
 
   /// Each with the range of its weights.
@@ -113,8 +117,10 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
   }
 
   void chooseForFloats(const Target &target) {
-    if (activations == Activations::Int16 && gainsFromScaling(target))
-      chooseScaledProducts(getOperation(), target, weights, winograd);
+    chooseBlockProducts(getOperation(), target, weights, activations);
+    if ((activations == Activations::Int16 || activations == Activations::Int8) &&
+        gainsFromScaling(target))
+      chooseScaledProducts(getOperation(), target, weights, activations, winograd);
     narrowWeights(getOperation(), target, weights);
     DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation(), Noise::OfNeighbours);
     getOperation().walk([&](ConvOp conv) {

@@ -19,14 +19,19 @@ Region *branchOnLevel(func::FuncOp graph, ArrayRef<const Target *> levels);
 /// Whether the target multiplies pairs of i16 faster than floats.
 bool gainsFromScaling(const Target &target);
 /// Gives a scaled encoding to each f32 product that is faster so, unless its rounding would be
-/// magnified. With
-/// `--weights int8`, matrix products keep their narrower weights instead.
+/// magnified. Under int8 activations only attention is scaled, and matrix products keep weights that
+/// are to have 8 bits or fewer.
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          bool mayUseWinograd);
-/// A type of 16 bits that holds all of the values of a weight, or of a view of one; or null.
-Type findExactType(Value tensor);
-/// Whether it is an adapter's slot, or a view of one.
-bool isSlot(Value tensor);
+                          Activations activations, bool mayUseWinograd);
+
+/// Whether the target has an instruction for products of bytes.
+bool multipliesBytes(const Target &target);
+/// Turns a right side of 4 bits, with a scale for each column or one for all, into blocks.
+void keepFourBits(MatmulOp op);
+/// Gives the products with block-quantized matrices their encoding, and joins them. It first makes
+/// such matrices of the floats that are to be rounded.
+void chooseBlockProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
+                         Activations activations);
 
 /// What a result's rounding error follows in size. A norm magnifies only noise from elsewhere.
 enum class Noise : uint8_t { OfOwnTerms, OfNeighbours };

@@ -16,8 +16,7 @@ WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t count) {
                          extend(0, &WindowAttr::getLow), extend(0, &WindowAttr::getHigh));
 }
 
-/// Pads an axis with zeros until whole groups of a dot product fill it.
-static Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis,
+Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis,
                         int64_t group) {
   Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
   high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
@@ -45,6 +44,8 @@ Value buildContract(OpBuilder &builder, Location loc, Type result, Value input, 
 }
 
 Value selectKernel(OpBuilder &builder, MatmulOp op) {
+  if (op.getEncoding()->isBlockQuantized())
+    return selectBlockContract(builder, op);
   Shape shape = getShape(op.getRhs());
   // With one matrix on the right, all of the left's batch is rows.
   bool shared = product(ArrayRef(shape).drop_back(2)) == 1;

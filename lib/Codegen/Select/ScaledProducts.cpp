@@ -1,17 +1,15 @@
 // Decides which products of floats are computed in 16-bit integers.
 #include "Encodings.h"
+#include "Weights.h"
 #include "inlay/Dialect/Inlay/ControlFlow.h"
 #include "inlay/Dialect/Kernel/Ops.h"
 #include "inlay/Target/DotInstructions.h"
-#include "inlay/Transforms/Magnitudes.h"
 
 namespace inlay {
 namespace {
 
 /// A block's error grows with the root of its size, and each block costs a conversion of the sums.
 constexpr int64_t largestBlock = 512;
-/// A larger weight is likely a mask, beside which the others in its block would be lost.
-constexpr double largestWeight = 65504, sectionLimit = 65520;
 
 /// The largest even size that divides K; or if that is small, one for which K needs little padding.
 int64_t chooseBlock(int64_t depth) {
@@ -53,13 +51,12 @@ Dim countRows(Value tensor) { return product(ArrayRef<Dim>(getShape(tensor)).dro
 class Chooser {
 public:
   Chooser(func::FuncOp graph, const Target &target)
-      : target(target), weightOnly(findWeightOnlyValues(graph)),
-        magnitudes(findMagnitudes(graph, weightOnly)) {}
+      : target(target), weights(graph) {}
 
   void choose(MatmulOp op) {
     Dim rows = countRows(op);
     // A few rows wait for their weights, which would be no smaller.
-    if (op.getEncoding() || (kernel::hasManyRows(rows) == 0 && findExactType(op.getRhs())))
+    if (op.getEncoding() || (hasManyRows(rows) == 0 && findExactType(op.getRhs())))
       return;
     op.setEncodingAttr(settle(
         op, {rows, countRows(op.getLhs()), 1, getShape(op.getLhs()).back(), getShape(op).back()}));
@@ -83,32 +80,32 @@ public:
 private:
   /// Weights that a section could take out of range get a check.
   EncodingAttr settle(Operation *op, const ProductSizes &sizes) {
-    Value weights = op->getOperand(1);
-    if (!weightOnly.contains(weights) || weightOnly.contains(op->getResult(0)) || isSlot(weights) ||
-        !(magnitudes.lookup(weights).most <= largestWeight))
-      return {};
-    EncodingAttr encoding = chooseEncoding(op->getContext(), target, sizes);
-    if (OpBuilder builder(op); encoding && weightOnly.at(weights).parts != 0)
-      op->setOperand(1, requireBelow(builder, op->getLoc(), weights, sectionLimit));
+    OpOperand &operand = op->getOpOperand(1);
+    Type i16 = Builder(op).getI16Type();
+    EncodingAttr encoding =
+        weights.canRound(operand, i16) ? chooseEncoding(op->getContext(), target, sizes) : nullptr;
+    if (encoding)
+      weights.guard(operand, i16);
     return encoding;
   }
 
   const Target &target;
-  WeightOnlyValues weightOnly;
-  DenseMap<Value, Magnitudes> magnitudes;
+  RoundableWeights weights;
 };
 
 bool isWorthScaling(AttentionOp op) {
-  // Fewer do not repay the rounding. Past the most, rounding could lengthen a row until sums
-  // overflow.
-  constexpr int64_t fewestRows = 32, mostKeys = 65536;
+  // Fewer do not repay the rounding.
+  constexpr int64_t fewestRows = 32;
   Shape query = getShape(op.getQuery()), value = getShape(op.getValue());
   int64_t queries = query.rbegin()[1].upperBound(), keys = value.rbegin()[1].upperBound();
   return query.back().isConstant() && query.back().exactDiv(2) && value.back().isConstant() &&
          query.back().upperBound() <= largestBlock &&
          std::min({queries, keys, query.back().upperBound(), value.back().upperBound()}) >=
-             fewestRows &&
-         keys <= mostKeys;
+             fewestRows;
+}
+
+bool isNarrowerThanI16(WeightStorage storage) {
+  return storage == WeightStorage::Int8 || storage == WeightStorage::Int4;
 }
 
 } // namespace
@@ -121,20 +118,25 @@ bool gainsFromScaling(const Target &target) {
 }
 
 std::string explainActivations(const CodegenOptions &options, const Target &lead) {
-  if (options.activations == Activations::F32)
+  if (options.activations == Activations::AsModel || options.activations == Activations::F32)
     return "";
   if (options.strategy == Strategy::Loops)
     return "--activations has no effect: --strategy loops is the reference, and stays in f32";
+  if (options.activations == Activations::Int8)
+    return multipliesBytes(lead) ? ""
+                                 : "--activations int8 leaves matrix products in f32: " +
+                                       lead.name.str() + " has no instruction that multiplies bytes";
   if (!gainsFromScaling(lead))
     return "--activations has no effect: " + lead.name.str() +
            " multiplies 16-bit integers no faster than f32";
-  if (options.weights == WeightStorage::Int8)
-    return "--activations int16 leaves matrix products in f32, to keep --weights int8";
+  if (isNarrowerThanI16(options.weights))
+    return std::string("--activations int16 leaves matrix products in f32, to keep --weights ") +
+           (options.weights == WeightStorage::Int8 ? "int8" : "int4");
   return "";
 }
 
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          bool mayUseWinograd) {
+                          Activations activations, bool mayUseWinograd) {
   DenseSet<Operation *> sensitive = findSensitiveProducts(graph, Noise::OfOwnTerms);
   DenseSet<Operation *> mustBeDirect = findSensitiveProducts(graph, Noise::OfNeighbours);
   Chooser chooser(graph, target);
@@ -144,9 +146,11 @@ void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorag
       continue;
     if (auto attention = dyn_cast<AttentionOp>(op))
       attention.setScaled(isWorthScaling(attention));
+    else if (activations != Activations::Int16)
+      continue;
     else if (auto conv = dyn_cast<ConvOp>(op))
       chooser.choose(conv, mayUseWinograd && !mustBeDirect.contains(conv));
-    else if (storage != WeightStorage::Int8)
+    else if (!isNarrowerThanI16(storage))
       chooser.choose(cast<MatmulOp>(op));
   }
 }

@@ -68,9 +68,9 @@ void TileEmitter::forEachUnrolled(size_t axis, Unrolled body) {
 }
 
 Values
-TileEmitter::forEachVector(const Dim &length, int64_t width, ValueRange initial,
+TileEmitter::forEachVector(const Index &length, int64_t width, ValueRange initial,
                            function_ref<Values(const Index &, const Lanes &, ValueRange)> body) {
-  Dim whole = length.floorDiv(width) * width, rest = length - whole;
+  Index whole = length / width * width, rest = length - whole;
   Values carried = loop(0, whole, width, initial, [&](const Index &index, ValueRange values) {
     return body(index, {width, width}, values);
   });
@@ -118,7 +118,7 @@ Value TileEmitter::keepActive(Value value, const Lanes &lanes, Value other) {
 }
 
 Value TileEmitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combine) {
-  for (int64_t half = cast<VectorType>(vector.getType()).getNumElements() / 2; half > 0;
+  for (int64_t half = countLanes(vector) / 2; half > 0;
        half /= 2) {
     auto part = [&](int64_t first) {
       return vector::ShuffleOp::create(*this, vector, vector,
@@ -130,23 +130,50 @@ Value TileEmitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> c
   return vector::ExtractOp::create(*this, vector, 0);
 }
 
-void TileEmitter::transpose(MutableArrayRef<Value> vectors) {
-  // Each round exchanges one bit of the vector's number with the same bit of the lane's.
-  auto size = static_cast<int64_t>(vectors.size());
-  for (int64_t bit = 1; bit < size; bit *= 2) {
-    SmallVector<int64_t> low, high;
-    for (int64_t lane = 0; lane < size; ++lane) {
-      low.push_back(lane & bit ? size + lane - bit : lane);
-      high.push_back(low.back() + bit);
-    }
-    for (int64_t row = 0; row < size; ++row) {
-      if (row & bit)
-        continue;
-      Value first = vectors[row], second = vectors[row + bit];
-      vectors[row] = vector::ShuffleOp::create(*this, first, second, low);
-      vectors[row + bit] = vector::ShuffleOp::create(*this, first, second, high);
-    }
+/// Exchanges which of two vectors an element lies in with one bit of its lane's number.
+static std::pair<Value, Value> exchangeBit(TileEmitter &e, Value first, Value second, int64_t bit) {
+  int64_t size = countLanes(first);
+  SmallVector<int64_t> low, high;
+  for (int64_t lane = 0; lane < size; ++lane) {
+    low.push_back(lane & bit ? size + lane - bit : lane);
+    high.push_back(low.back() + bit);
   }
+  return {vector::ShuffleOp::create(e, first, second, low),
+          vector::ShuffleOp::create(e, first, second, high)};
+}
+
+void TileEmitter::transpose(MutableArrayRef<Value> vectors) {
+  for (int64_t bit = 1; bit < std::ssize(vectors); bit *= 2)
+    for (int64_t row = 0; row < std::ssize(vectors); ++row)
+      if (!(row & bit))
+        std::tie(vectors[row], vectors[row + bit]) =
+            exchangeBit(*this, vectors[row], vectors[row + bit], bit);
+}
+
+Value TileEmitter::joinSums(Value first, Value second, int64_t count) {
+  constexpr int64_t quad = 4;
+  if (count >= quad) {
+    auto [low, high] = exchangeBit(*this, first, second, count);
+    return arith::AddFOp::create(*this, low, high);
+  }
+  // Within 128 bits, one shuffle takes the even lanes of both, and one the odd.
+  SmallVector<int64_t> even, odd;
+  for (int64_t size = countLanes(first), lane = 0; lane < size; ++lane) {
+    even.push_back(lane / quad * quad + lane % 2 * 2 + (lane & 2 ? size : 0));
+    odd.push_back(even.back() + 1);
+  }
+  Value low = vector::ShuffleOp::create(*this, first, second, even);
+  return arith::AddFOp::create(*this, low, vector::ShuffleOp::create(*this, first, second, odd));
+}
+
+Value TileEmitter::sumEach(Values vectors) {
+  for (int64_t count = 1; count < countLanes(vectors.front()); count *= 2) {
+    Values joined;
+    for (size_t at = 0; at < vectors.size(); at += 2)
+      joined.push_back(joinSums(vectors[at], vectors[std::min(at + 1, vectors.size() - 1)], count));
+    vectors = joined;
+  }
+  return vectors.front();
 }
 
 Value TileEmitter::multiplyAdd(Value lhs, Value rhs, Value addend) {

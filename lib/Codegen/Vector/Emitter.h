@@ -15,6 +15,10 @@ struct Lanes {
   bool isFull() const { return count.getConstant() == width; }
 };
 
+inline int64_t countLanes(Value vector) {
+  return cast<VectorType>(vector.getType()).getNumElements();
+}
+
 /// The offset of a position along the leading axes of a view.
 Index getViewOffset(Value view, ArrayRef<Index> position);
 
@@ -49,7 +53,7 @@ public:
   /// Covers `count` positions, `most` at most, with pieces whose sizes are powers of two.
   void forEachPiece(const Index &first, const Index &count, int64_t most, Unrolled body);
   /// Calls `body` for whole vectors of `width` and then for the rest, carrying values through.
-  Values forEachVector(const Dim &length, int64_t width, ValueRange initial,
+  Values forEachVector(const Index &length, int64_t width, ValueRange initial,
                        function_ref<Values(const Index &, const Lanes &, ValueRange)> body);
   /// The registers that `count` floats take, of `most` at most.
   SmallVector<Lanes> splitIntoRegisters(const Index &count, int64_t most);
@@ -57,6 +61,8 @@ public:
   Value getAddress(Value view);
   /// The address of a position along the leading axes of a view.
   Value locate(Value view, ArrayRef<Index> position);
+  /// The address of position `flat`, in row-major order, of a view's first `rank` axes.
+  Value locateFlat(Value view, const Index &flat, size_t rank);
   Value getScratch(int64_t bytes);
   Value getZeros(int64_t bytes);
   Value advance(Value address, Type element, const Index &offset);
@@ -68,7 +74,9 @@ public:
   /// Reads the active lanes, `stride` elements apart, and gives 0 in the others. With a stride of 0
   /// the result is a scalar.
   Value load(Value address, Type element, const Lanes &lanes = {}, const Dim &stride = 1);
-  /// The same for an input of the op. One that is broadcast is not the memory of the output, so
+  /// The same for adjacent floats of any type, as f32.
+  Value loadAsFloats(Value address, Type element, const Lanes &lanes);
+  /// `load` for an input of the op. One that is broadcast is not the memory of the output, so
   /// its loads may be merged and moved across stores.
   Value loadInput(Value view, Value address, const Lanes &lanes);
   Value loadUnaligned(Value address, Type type);
@@ -90,6 +98,10 @@ public:
   Value reduceLanes(Value vector, function_ref<Value(Value, Value)> combine);
   /// Transposes a square of vectors, whose size is a power of two.
   void transpose(MutableArrayRef<Value> vectors);
+  /// Lane i of the result is the sum of the lanes of vector i.
+  Value sumEach(Values vectors);
+  /// One step of that. Each operand holds what is left of `count` vectors, and the result of both.
+  Value joinSums(Value first, Value second, int64_t count);
   Value multiplyAdd(Value lhs, Value rhs, Value addend);
   /// The larger value in each lane. It passes over a NaN in `next`, which is cheaper than keeping
   /// it.

@@ -47,6 +47,12 @@ Value TileEmitter::locate(Value view, ArrayRef<Index> position) {
   return advance(start, kernel::getViewType(view).getElementType(), getViewOffset(view, position));
 }
 
+Value TileEmitter::locateFlat(Value view, const Index &flat, size_t rank) {
+  Value start = getAddress(view);
+  return advance(start, kernel::getViewType(view).getElementType(),
+                 getFlatOffset(flat, view, 0, rank));
+}
+
 Value TileEmitter::getScratch(int64_t bytes) {
   return kernel::ScratchOp::create(*this, getType<LLVM::LLVMPointerType>(), bytes);
 }
@@ -87,7 +93,7 @@ bool TileEmitter::usesMasks(const Lanes &lanes) const {
 
 /// Drops lanes at the end, or adds zeros there.
 Value TileEmitter::resize(Value vector, int64_t width) {
-  int64_t have = cast<VectorType>(vector.getType()).getNumElements();
+  int64_t have = countLanes(vector);
   if (have == width)
     return vector;
   SmallVector<int64_t> lanes;
@@ -144,6 +150,13 @@ Value TileEmitter::load(Value address, Type element, const Lanes &lanes, const D
     vector = vector::InsertOp::create(
         *this, load(advance(address, element, stride * lane), element), vector, lane);
   return vector;
+}
+
+Value TileEmitter::loadAsFloats(Value address, Type element, const Lanes &lanes) {
+  Value loaded = load(address, element, lanes);
+  return element.isF32()
+             ? loaded
+             : arith::ExtFOp::create(*this, VectorType::get(lanes.width, getF32Type()), loaded);
 }
 
 Value TileEmitter::loadUnaligned(Value address, Type type) {

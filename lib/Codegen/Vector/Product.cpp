@@ -109,10 +109,14 @@ Values Product::addAllSteps(TileEmitter &e, ValueRange accumulators) const {
   return divides ? result : addRounds(whole, steps, 1, result, kernel::remainderLoopAttr);
 }
 
+Values Product::sumUnscaled(TileEmitter &e) const {
+  return addAllSteps(e, Values(rows.size() * columns.size(),
+                               e.constant(encoding.getAccumulatorType(), 0, e.floatLanes)));
+}
+
 Values Product::accumulateBlock(TileEmitter &e, ValueRange accumulators) const {
   Type f32 = e.getF32Type();
-  Values sums =
-      addAllSteps(e, Values(accumulators.size(), e.constant(e.getI32Type(), 0, e.floatLanes)));
+  Values sums = sumUnscaled(e);
   for (auto [number, sum] : llvm::enumerate(sums)) {
     size_t row = number / columns.size(), vector = number % columns.size();
     Value left = e.load(e.advance(rows[row], f32, steps * rowStep), f32);

@@ -39,9 +39,8 @@ struct Product {
   Values getZeros(TileEmitter &e) const;
   /// Adds the product to the accumulators.
   Values accumulate(TileEmitter &e, ValueRange accumulators) const;
-  /// The same for a scaled product of one block, whose size need not be known. Here `steps` does
-  /// not count the scales.
-  Values accumulateBlock(TileEmitter &e, ValueRange accumulators) const;
+  /// The product alone, in the accumulators' own type. No step may be a scale.
+  Values sumUnscaled(TileEmitter &e) const;
 
   /// The address of a column in the first row of packed panels, `panelStride` entries apart. It
   /// lies `column` after `first`, which is a multiple of `alignment`.
@@ -49,6 +48,8 @@ struct Product {
                      int64_t alignment, int64_t column) const;
 
 private:
+  /// For one block of a scaled product. Here `steps` does not count its scale.
+  Values accumulateBlock(TileEmitter &e, ValueRange accumulators) const;
   Values addAllSteps(TileEmitter &e, ValueRange accumulators) const;
   Value loadRight(TileEmitter &e, size_t vector, const Index &k, int64_t member) const;
   /// How often one step takes the instruction: twice for a pair of bf16.

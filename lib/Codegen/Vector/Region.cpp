@@ -200,14 +200,14 @@ Value emitRegion(TileEmitter &e, ValueRange arguments, ArrayRef<Index> position,
   return vectorizer.asVector(vectorizer.emit(e.op.getRegion().front(), arguments)[0]);
 }
 
-void emitEpilogue(TileEmitter &e, Value value, function_ref<Index(Value)> rowOffset,
+void emitEpilogue(TileEmitter &e, ArrayRef<Value> values, function_ref<Index(Value)> rowOffset,
                   const Index &column, const Lanes &lanes) {
   auto locate = [&](Value view) {
     kernel::ViewType type = kernel::getViewType(view);
     return e.advance(e.getAddress(view), type.getElementType(),
                      rowOffset(view) + column * type.getStrides().back());
   };
-  Values arguments = {value};
+  Values arguments(values);
   for (Value input : e.op.getInputs())
     arguments.push_back(e.loadInput(input, locate(input), lanes));
   Value output = e.op.getOutput(), result = emitRegion(e, arguments, {}, lanes);

@@ -13,8 +13,6 @@ constexpr double roundingShift = 0x1.8p23;
 /// The least normal f32: a smaller scale has no finite reciprocal.
 constexpr double leastScale = 0x1p-126;
 
-int64_t countLanes(Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); }
-
 Value like(TileEmitter &e, Value vector, double value) {
   return e.constant(getElementTypeOrSelf(vector), value, countLanes(vector));
 }
@@ -23,31 +21,26 @@ Value getBits(TileEmitter &e, Value floats) {
   return arith::BitcastOp::create(e, VectorType::get(countLanes(floats), e.getI32Type()), floats);
 }
 
-/// Lane i of the result is the sum of the lanes of vector i.
-Value sumEach(TileEmitter &e, Values vectors) {
-  int64_t width = countLanes(vectors.front());
-  for (int64_t bit = 1; bit < width; bit *= 2) {
-    SmallVector<int64_t> low, high;
-    for (int64_t lane = 0; lane < width; ++lane) {
-      low.push_back(lane & bit ? width + lane - bit : lane);
-      high.push_back(low.back() + bit);
-    }
-    Values joined;
-    for (size_t at = 0; at < vectors.size(); at += 2) {
-      Value first = vectors[at], second = vectors[std::min(at + 1, vectors.size() - 1)];
-      Value halves = vector::ShuffleOp::create(e, first, second, low);
-      joined.push_back(
-          arith::AddFOp::create(e, halves, vector::ShuffleOp::create(e, first, second, high)));
-    }
-    vectors = joined;
-  }
-  return vectors.front();
+/// The low bits of each result are those of the nearest integer to a float times its factor.
+Value roundInLowBits(TileEmitter &e, Value floats, Value factors) {
+  return getBits(e, e.multiplyAdd(floats, factors, like(e, floats, roundingShift)));
+}
+
+Value truncate(TileEmitter &e, Value integers, unsigned bits) {
+  return arith::TruncIOp::create(e, VectorType::get(countLanes(integers), e.getIntegerType(bits)),
+                                 integers);
+}
+
+/// Words of the low halves of two vectors of i32.
+Value pair(TileEmitter &e, Value first, Value second) {
+  Value high = arith::ShLIOp::create(e, second, like(e, second, 16));
+  return arith::OrIOp::create(e, high, arith::AndIOp::create(e, first, like(e, first, 0xffff)));
 }
 
 /// One block of as many rows as a vector has lanes, at most. Each row has a lane of the scales.
 struct RowBlocks {
   Value read(size_t row, const Index &at, const Lanes &lanes) const {
-    return e.load(e.advance(sources[row], f32, at), f32, lanes);
+    return e.loadAsFloats(e.advance(sources[row], element, at), element, lanes);
   }
 
   Values spread(Value vector, int64_t width) const {
@@ -60,7 +53,7 @@ struct RowBlocks {
   Value sumSquares(Value factors) const {
     Values each = factors ? spread(factors, e.floatLanes) : Values();
     Values zeros(sources.size(), e.constant(f32, 0, e.floatLanes));
-    return sumEach(e, e.forEachVector(length, e.floatLanes, zeros,
+    return e.sumEach(e.forEachVector(length, e.floatLanes, zeros,
                                       [&](const Index &at, const Lanes &lanes, ValueRange sums) {
                                         Values next;
                                         for (auto [row, sum] : llvm::enumerate(sums)) {
@@ -107,7 +100,7 @@ struct RowBlocks {
     e.forEachVector(length, width, {}, [&](const Index &at, const Lanes &lanes, ValueRange) {
       for (auto [row, target] : llvm::enumerate(targets)) {
         Value pairs = vector::BitCastOp::create(e, VectorType::get(e.floatLanes, e.getI32Type()),
-                                                roundToI16(e, read(row, at, lanes), factors[row]));
+                                                truncate(e, roundInLowBits(e, read(row, at, lanes), factors[row]), 16));
         e.store(pairs, e.advance(target, e.getI16Type(), at), {e.floatLanes, lanes.count / 2});
       }
       return Values();
@@ -118,40 +111,40 @@ struct RowBlocks {
 
   TileEmitter &e;
   Values sources, targets;
+  Type element;
   int64_t length;
   Type f32 = e.getF32Type();
 };
 
 } // namespace
 
-Value roundToI16(TileEmitter &e, Value floats, Value factor) {
-  Value shifted = e.multiplyAdd(floats, factor, like(e, floats, roundingShift));
-  return arith::TruncIOp::create(e, VectorType::get(countLanes(floats), e.getI16Type()),
-                                 getBits(e, shifted));
+Value roundToPairs(TileEmitter &e, Value first, Value second, Value factors) {
+  Value low = roundInLowBits(e, first, factors);
+  return pair(e, low, roundInLowBits(e, second, factors));
 }
 
-void roundRows(TileEmitter &e, ArrayRef<Value> sources, ArrayRef<Value> targets, int64_t length,
+void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets, int64_t length,
                int64_t block) {
   e.loop(0, length / block, 1, [&](const Index &number) {
     for (int64_t first = 0; first < std::ssize(sources); first += e.floatLanes) {
-      auto locate = [&](ArrayRef<Value> rows, int64_t step) {
+      auto locate = [&](ArrayRef<Value> rows, Type type, int64_t step) {
         return llvm::map_to_vector(rows.drop_front(first).take_front(e.floatLanes), [&](Value row) {
-          return e.advance(row, e.getF32Type(), number * step);
+          return e.advance(row, type, number * step);
         });
       };
-      RowBlocks{e, locate(sources, block), locate(targets, block / 2 + 1), block}.round();
+      RowBlocks{e, locate(sources, element, block), locate(targets, e.getI32Type(), block / 2 + 1), element, block}.round();
     }
   });
 }
 
-void roundColumns(TileEmitter &e, const StridedRows &source, const StridedRows &target,
-                  const Dim &rows, const Lanes &columns) {
-  Type f32 = e.getF32Type(), i32 = e.getI32Type();
+void roundColumns(TileEmitter &e, const StridedRows &source, Type element, const StridedRows &target,
+                  const Index &rows, const Lanes &columns) {
+  Type f32 = e.getF32Type();
   int64_t width = columns.width;
   auto constant = [&](double value) { return e.constant(f32, value, width); };
   auto multiply = [&](Value a, Value b) -> Value { return arith::MulFOp::create(e, a, b); };
   auto read = [&](const Index &row) {
-    return e.load(e.advance(source.address, f32, row * source.stride), f32, columns);
+    return e.loadAsFloats(e.advance(source.address, element, row * source.stride), element, columns);
   };
   auto write = [&](const Index &row, Value words) {
     e.store(words, e.advance(target.address, f32, row * target.stride), {width, width});
@@ -176,16 +169,40 @@ void roundColumns(TileEmitter &e, const StridedRows &source, const StridedRows &
     return getBits(e,
                    arith::AddFOp::create(e, multiply(read(row), factor), constant(roundingShift)));
   };
-  auto roundLow = [&](const Index &row) -> Value {
-    return arith::AndIOp::create(e, round(row), e.constant(i32, 0xffff, width));
-  };
-  Dim pairs = rows.floorDiv(2);
-  e.loop(0, pairs, 1, [&](const Index &pair) {
-    Value high = arith::ShLIOp::create(e, round(pair * 2 + 1), e.constant(i32, 16, width));
-    write(pair, arith::OrIOp::create(e, high, roundLow(pair * 2)));
+  Index pairs = rows / 2;
+  e.loop(0, pairs, 1, [&](const Index &number) {
+    Value low = round(number * 2);
+    write(number, pair(e, low, round(number * 2 + 1)));
   });
-  e.when(e.less(pairs * 2, rows), [&] { write(pairs, roundLow(pairs * 2)); });
-  write(rows.ceilDiv(2), scale);
+  e.when(e.less(pairs * 2, rows), [&] {
+    Value low = round(pairs * 2);
+    write(pairs, pair(e, low, like(e, low, 0)));
+  });
+  write((rows + 1) / 2, scale);
+}
+
+void quantizeChunk(TileEmitter &e, Value source, Value target, EncodingAttr encoding) {
+  Type f32 = e.getF32Type(), i32 = e.getI32Type();
+  int64_t size = encoding.getChunk();
+  Value floats = e.load(source, f32, {size, size}), bits = getBits(e, floats);
+  // Without its sign, a float's bits grow with its magnitude, and those of NaN are the greatest.
+  Value largest = e.reduceLanes(arith::AndIOp::create(e, bits, like(e, bits, INT32_MAX)),
+                                [&](Value a, Value b) { return arith::MaxSIOp::create(e, a, b); });
+  Value scale = arith::MulFOp::create(e, arith::BitcastOp::create(e, f32, largest),
+                                      e.constant(f32, 1.0 / 127));
+  scale = e.runningMax(e.constant(f32, leastScale), scale);
+  Value factor = arith::DivFOp::create(e, e.constant(f32, 1), scale);
+  Value rounded = roundInLowBits(e, floats, e.splat(factor, size));
+  e.store(truncate(e, rounded, 8), target, {size, size});
+  // An infinite scale becomes NaN, since the integers do not tell the result's sign.
+  e.store(arith::AddFOp::create(e, scale, arith::SubFOp::create(e, scale, scale)),
+          e.advance(target, f32, size / 4));
+  // What the shift has left in the high bits is the same in each lane.
+  Value sum = e.reduceLanes(rounded, [&](Value a, Value b) { return arith::AddIOp::create(e, a, b); });
+  auto shifts = static_cast<int32_t>(size * std::bit_cast<uint32_t>(static_cast<float>(roundingShift)));
+  sum = arith::SubIOp::create(e, sum, e.constant(i32, shifts));
+  e.store(arith::MulIOp::create(e, sum, e.constant(i32, static_cast<double>(-encoding.getMiddleCode()))),
+          e.advance(target, i32, size / 4 + 1));
 }
 
 } // namespace inlay

@@ -1,4 +1,4 @@
-// Rounds floats to the words of a scaled product: pairs of i16, and a scale after each block.
+// Rounds floats to the words of a product: integers, and a scale after each block of them.
 #pragma once
 
 #include "Emitter.h"
@@ -9,12 +9,13 @@ namespace inlay {
 /// 2^31, with room for what rounding adds.
 constexpr double roundedRowLength = 32000, roundedColumnLength = 64000;
 
-/// Multiplies floats by `factor`, and rounds them to i16, to which the results must fit.
-Value roundToI16(TileEmitter &e, Value floats, Value factor);
+/// Multiplies two vectors of floats by `factors`, and rounds each lane of both to a pair of i16,
+/// which the results must fit.
+Value roundToPairs(TileEmitter &e, Value first, Value second, Value factors);
 
 /// `inlay.round_rows` of some rows of `length` floats, given by their addresses. A row's words do
 /// not depend on the other rows.
-void roundRows(TileEmitter &e, ArrayRef<Value> sources, ArrayRef<Value> targets, int64_t length,
+void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets, int64_t length,
                int64_t block);
 
 struct StridedRows {
@@ -22,8 +23,11 @@ struct StridedRows {
   Dim stride;
 };
 
-/// `inlay.round_columns` of one block. Every level gives the same bits.
-void roundColumns(TileEmitter &e, const StridedRows &source, const StridedRows &target,
-                  const Dim &rows, const Lanes &columns);
+/// `inlay.round_columns` of one block, whose size may be odd. Every level gives the same bits.
+void roundColumns(TileEmitter &e, const StridedRows &source, Type element, const StridedRows &target,
+                  const Index &rows, const Lanes &columns);
+
+/// `inlay.quantize_rows` of one chunk.
+void quantizeChunk(TileEmitter &e, Value source, Value target, EncodingAttr encoding);
 
 } // namespace inlay

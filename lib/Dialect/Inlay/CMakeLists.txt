@@ -1,5 +1,6 @@
 inlay_add_compiler_library(InlayDialect
   Attributes.cpp
+  BlockOps.cpp
   Builders.cpp
   CanonicalizeMap.cpp
   CanonicalizeMovement.cpp

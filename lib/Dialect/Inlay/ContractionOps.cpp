@@ -58,7 +58,7 @@ static LogicalResult verifyProductElements(Operation *op, EncodingAttr encoding)
   if (!encoding)
     return isUniform ? success()
                      : op->emitOpError() << "must have one element type, or else an encoding";
-  if (encoding.isScaled())
+  if (encoding.getBlock() != 0)
     return isUniform && result.isF32() ? success()
                                        : op->emitOpError() << "must be f32 to be scaled";
   bool awaitsLowering = encoding.isInteger() && llvm::all_of(op->getOperands(), [](Value operand) {
@@ -126,29 +126,64 @@ Value buildConv(OpBuilder &builder, Location loc, Value input, Value filter, Win
                         WinogradAttr());
 }
 
+/// The rules that attention and its parts share. `operands` are those that have the query's rank.
+template <typename Op>
+static LogicalResult verifyAttention(Op op, ValueRange operands) {
+  if (failed(verifyMatrices(op, op.getQuery(), operands)))
+    return failure();
+  Type element = op.getType().getElementType();
+  auto isStoredAs = [&](Value cache) {
+    return getElementTypeOrSelf(cache) == element ||
+           (element.isF32() && getElementTypeOrSelf(cache).isF16());
+  };
+  if (getElementTypeOrSelf(op.getQuery()) != element || !isStoredAs(op.getKey()) ||
+      !isStoredAs(op.getValue()) || (op.getBias() && getElementTypeOrSelf(op.getBias()) != element))
+    return op.emitOpError() << "must have one element type";
+  auto getMatrix = [](Value tensor) { return Shape(ArrayRef<Dim>(getShape(tensor)).take_back(2)); };
+  Shape query = getMatrix(op.getQuery()), value = getMatrix(op.getValue());
+  if (op.getHidden() && !op.getVisible())
+    return op.emitOpError() << "can hide keys only beside a visible range";
+  if (!getBatch(operands, getRank(op.getQuery()) - 2))
+    return op.emitOpError() << "batch sizes must be equal or 1";
+  return failure(
+      failed(verifyTail(op, "key", op.getKey(), {value[0], query[1]})) ||
+      (op.getVisible() && failed(verifyTail(op, "visible", op.getVisible(), {query[0], 2}))) ||
+      (op.getBias() &&
+       failed(verifyBroadcast(op, "bias", getMatrix(op.getBias()), {query[0], value[0]}))));
+}
+
+template <typename Op>
+static Shape getPartsShape(Op op, ValueRange operands) {
+  int64_t batchRank = getRank(op.getQuery()) - 2;
+  Dim queries = getShape(op.getQuery())[batchRank];
+  Shape shape = getBatch(operands, batchRank).value_or(Shape()), value = getShape(op.getValue());
+  shape.append({Dim::min(queries, mostFewRows) * (1 - hasManyRows(queries)),
+                value[batchRank].ceilDiv(keysInPart), value.back() + 2});
+  return shape;
+}
+
 LogicalResult AttentionOp::verify() {
-  if (!getKeyPanels() != !getValuePanels())
-    return emitOpError() << "must have panels for both the key and the value, or for neither";
-  size_t panelCount = getKeyPanels() ? 2 : 0;
-  if (failed(verifyMatrices(*this, getQuery(), getOperands().drop_back(panelCount))))
+  ValueRange operands = getOperands().drop_back(getParts() ? 1 : 0);
+  if (failed(verifyAttention(*this, operands)) ||
+      (getParts() &&
+       failed(verifyShape(*this, "parts", getParts(), getPartsShape(*this, operands)))))
     return failure();
-  if (!llvm::all_equal(
-          llvm::map_range(getOperands().drop_back(panelCount),
-                          [](Value operand) { return getElementTypeOrSelf(operand); })) ||
-      getElementTypeOrSelf(getQuery()) != getType().getElementType())
-    return emitOpError() << "must have one element type";
-  for (Value panels : getOperands().take_back(panelCount))
-    if (failed(verifyRank(*this, "panels", panels, getRank(getQuery()) + 1)))
-      return failure();
   int64_t batchRank = getRank(getQuery()) - 2;
-  Shape query = getShape(getQuery()), value = getShape(getValue());
-  if (failed(verifyTail(*this, "key", getKey(), {value[batchRank], query.back()})))
-    return failure();
-  if (getBias() &&
-      failed(verifyBroadcast(*this, "bias", ArrayRef<Dim>(getShape(getBias())).take_back(2),
-                             {query[batchRank], value[batchRank]})))
-    return failure();
-  return verifyBatchedResult(*this, batchRank, {query[batchRank], value.back()});
+  return verifyBatchedResult(*this, batchRank,
+                             {getShape(getQuery())[batchRank], getShape(getValue()).back()});
+}
+
+LogicalResult AttentionPartsOp::verify() {
+  return failure(
+      failed(verifyAttention(*this, getOperands())) ||
+      failed(verifyShape(*this, "result", getResult(), getPartsShape(*this, getOperands()))));
+}
+
+Value buildAttentionParts(OpBuilder &builder, AttentionOp op) {
+  Type type = getTensorType(getPartsShape(op, op.getOperands()), op.getType().getElementType());
+  return AttentionPartsOp::create(builder, op.getLoc(), type, op.getQuery(), op.getKey(),
+                                  op.getValue(), op.getBias(), op.getVisible(), op.getScaleAttr(),
+                                  op.getHiddenAttr());
 }
 
 static Shape getPackedShape(Value input, int64_t group) {
@@ -163,45 +198,22 @@ LogicalResult PackOp::verify() {
     return failure();
   if (getType().getElementType() != getEncoding().getRhsType())
     return emitOpError() << "its encoding takes " << getEncoding().getRhsType();
-  int64_t group = getEncoding().getGroup();
+  int64_t group = getEncoding().getStoredGroup();
   if (!getShape(getInput()).rbegin()[1].exactDiv(group))
     return emitOpError() << "a group of " << group << " must divide K";
   return verifyShape(*this, "result", getResult(), getPackedShape(getInput(), group));
 }
 
 Value buildPack(OpBuilder &builder, Location loc, Value input, EncodingAttr encoding) {
-  Shape shape = getPackedShape(input, encoding.getGroup());
+  Shape shape = getPackedShape(input, encoding.getStoredGroup());
   return PackOp::create(builder, loc, getTensorType(shape, getElementTypeOrSelf(input)), input,
                         encoding);
-}
-
-static Shape getCopiedShape(Value input, const Dim &isNeeded, bool isTransposed) {
-  Shape shape = getShape(input);
-  Dim columns = shape.pop_back_val(), rows = shape.pop_back_val();
-  if (isTransposed)
-    std::swap(rows, columns);
-  shape.append({isNeeded == 0 ? 0 : columns.ceilDiv(panelWidth), rows, panelWidth});
-  return shape;
-}
-
-LogicalResult CopyToPanelsOp::verify() {
-  if (failed(verifyMatrices(*this, getInput(), {})))
-    return failure();
-  return verifyShape(*this, "result", getResult(),
-                     getCopiedShape(getInput(), getNeeded().getValue(), getTransposed()));
-}
-
-Value buildCopyToPanels(OpBuilder &builder, Location loc, Value input, const Dim &isNeeded,
-                        bool isTransposed) {
-  Shape shape = getCopiedShape(input, isNeeded, isTransposed);
-  return CopyToPanelsOp::create(builder, loc, getTensorType(shape, getElementTypeOrSelf(input)),
-                                input, DimAttr::get(builder.getContext(), isNeeded), isTransposed);
 }
 
 static RankedTensorType getRoundedType(Value input, int64_t blocks, bool isRight) {
   Shape shape = isRight ? getPackedShape(input, 1) : getShape(input);
   Dim &depth = shape.rbegin()[isRight];
-  depth = depth.ceilDiv(2) + blocks;
+  depth = depth.floorDiv(2) + blocks;
   return getTensorType(shape, IntegerType::get(input.getContext(), 32));
 }
 
@@ -211,8 +223,7 @@ static LogicalResult verifyRounding(Operation *op, int64_t blocks, bool isRight)
     return op->emitOpError() << "input must be f32, of rank " << isRight + 1 << " or more";
   Shape shape = getShape(input);
   Dim depth = shape.rbegin()[isRight];
-  if (!shape.back().isConstant() ||
-      !((isRight && blocks == 1) || (depth.isConstant() && depth.exactDiv(2 * blocks))))
+  if (!shape.back().isConstant() || !depth.isConstant() || !depth.exactDiv(2 * blocks))
     return op->emitOpError() << "needs a fixed last axis, and blocks of one even size along K";
   Type expected = getRoundedType(input, blocks, isRight);
   if (op->getResult(0).getType() != expected)

@@ -18,6 +18,8 @@ static bool isValid(OperandFormat lhs, OperandFormat rhs, int64_t group) {
   case F16:
   case BF16:
   case I7:
+  case U6:
+  case U4:
     break;
   }
   return false;
@@ -25,6 +27,11 @@ static bool isValid(OperandFormat lhs, OperandFormat rhs, int64_t group) {
 
 LogicalResult EncodingAttr::verify(function_ref<InFlightDiagnostic()> emitError, OperandFormat lhs,
                                    OperandFormat rhs, int64_t group, int64_t block) {
+  if (llvm::is_contained({U4, U6, U8}, rhs))
+    return (lhs == F32 || lhs == I8) && group == 4 && fitsChunks(block)
+               ? success()
+               : emitError() << "unsigned weights take f32 or i8 on the left, a group of 4, and a "
+                                "block of 16 or a multiple of 32";
   if (block != 0 && (lhs != I16 || group != 2 || block < 0 || block % group != 0))
     return emitError() << "only pairs of i16 have a block, which must be a positive count of them";
   if (!isValid(lhs, rhs, group))
@@ -48,6 +55,8 @@ static Type getStorageType(MLIRContext *context, OperandFormat format) {
   case U8:
   case I8:
   case I7:
+  case U6:
+  case U4:
     break;
   }
   return builder.getI8Type();
@@ -58,21 +67,29 @@ EncodingAttr EncodingAttr::getScaled(MLIRContext *context, int64_t block) {
   return get(context, I16, I16, 2, block);
 }
 
+EncodingAttr EncodingAttr::getBlockQuantized(MLIRContext *context, OperandFormat lhs, int64_t bits,
+                                             int64_t block) {
+  return get(context, lhs, bits <= 4 ? U4 : bits <= 6 ? U6 : U8, 4, block);
+}
+
+int64_t EncodingAttr::getCodeBits() const { return getRhs() == U4 ? 4 : getRhs() == U6 ? 6 : 8; }
+
 int64_t EncodingAttr::countSteps(int64_t values) const {
   return values / getGroup() + (isScaled() ? values / getBlock() : 0);
 }
 
 Type EncodingAttr::getLhsType() const {
-  return isScaled() ? getAccumulatorType() : getStorageType(getContext(), getLhs());
+  return getBlock() != 0 ? getAccumulatorType() : getStorageType(getContext(), getLhs());
 }
 Type EncodingAttr::getRhsType() const {
-  return isScaled() ? getAccumulatorType() : getStorageType(getContext(), getRhs());
+  return getBlock() != 0 ? IntegerType::get(getContext(), 32)
+                         : getStorageType(getContext(), getRhs());
 }
 Type EncodingAttr::getAccumulatorType() const {
-  return isInteger() ? IntegerType::get(getContext(), 32) : getLhsType();
+  return isInteger() ? IntegerType::get(getContext(), 32) : getStorageType(getContext(), F32);
 }
 Type EncodingAttr::getResultType() const {
-  return isScaled() ? Float32Type::get(getContext()) : getAccumulatorType();
+  return getBlock() != 0 ? Float32Type::get(getContext()) : getAccumulatorType();
 }
 
 LogicalResult WinogradAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t points,

@@ -92,8 +92,10 @@ LogicalResult GroupOp::verifyRegions() {
 
 static ArrayRef<Dim> getOutputSizes(KernelOp op) { return getViewType(op.getOutput()).getSizes(); }
 
-/// `sourceRanks` is how much each source's rank exceeds the output's.
-static LogicalResult verifyKernel(KernelOp op, ArrayRef<int64_t> sourceRanks, int64_t leastRank) {
+/// `sourceRanks` is how much each source's rank exceeds the output's. `elements` is how many of
+/// its own the kernel gives its region.
+static LogicalResult verifyKernel(KernelOp op, ArrayRef<int64_t> sourceRanks, int64_t leastRank,
+                                  size_t elements = 1) {
   ViewType output = getViewType(op.getOutput());
   if (output.getRank() < leastRank)
     return op.emitOpError() << "output must have rank " << leastRank << " or more, but has "
@@ -115,7 +117,7 @@ static LogicalResult verifyKernel(KernelOp op, ArrayRef<int64_t> sourceRanks, in
     if (count != 0 && count != rank)
       return op.emitOpError() << "offsets, sizes, block and tile must have the domain's rank, "
                               << rank << ", but one has " << count;
-  size_t arguments = op.getInputs().size() + op.getTables().size() + !sourceRanks.empty();
+  size_t arguments = op.getInputs().size() + op.getTables().size() + elements;
   Block &body = op.getRegion().front();
   if (body.getNumArguments() != arguments || !isa<YieldOp>(body.back()) ||
       body.back().getOperand(0).getType() != output.getElementType())
@@ -136,7 +138,7 @@ static LogicalResult verifyEncoding(KernelOp op, EncodingAttr encoding) {
 }
 
 Shape MapOp::getDomain() { return Shape(getOutputSizes(*this)); }
-LogicalResult MapOp::verifyRegions() { return verifyKernel(*this, {}, 2); }
+LogicalResult MapOp::verifyRegions() { return verifyKernel(*this, {}, 2, 0); }
 
 int64_t getBatchRank(ContractOp op) {
   return op.getOutput().getType().getRank() - static_cast<int64_t>(op.getWindow().getRank()) - 1;
@@ -182,14 +184,42 @@ LogicalResult DepthwiseOp::verifyRegions() {
   return failed(verifyKernel(*this, {0, 0}, 4)) ? failure() : verifyEncoding(*this, getEncoding());
 }
 
-Shape AttentionOp::getDomain() {
-  ArrayRef<Dim> sizes = getOutputSizes(*this).drop_back();
+Shape BlockContractOp::getDomain() {
+  ArrayRef<Dim> sizes = getOutputSizes(*this);
   return {product(sizes.drop_back()), sizes.back()};
 }
 
+LogicalResult BlockContractOp::verifyRegions() {
+  int64_t panels = 3 - getOutput().getType().getRank();
+  const std::array<int64_t, 4> ranks = {0, panels, panels, panels};
+  if (!getEncoding().isBlockQuantized())
+    return emitOpError() << "needs a block-quantized encoding";
+  return failure(failed(verifyKernel(*this, ArrayRef(ranks).drop_back(getCodeOffsets() ? 0 : 1), 2,
+                                     getHalves() ? 2 : 1)) ||
+                 failed(verifyEncoding(*this, getEncoding())));
+}
+
+Shape AttentionOp::getDomain() {
+  ArrayRef<Dim> sizes = getOutputSizes(*this).drop_back();
+  int64_t heads = getHeadsAttr().getInt();
+  return {product(sizes.drop_back()).floorDiv(heads), sizes.back() * heads};
+}
+
 LogicalResult AttentionOp::verifyRegions() {
-  const std::array<int64_t, 6> ranks = {0, 0, 0, 1, 1, 0};
-  return verifyKernel(*this, ArrayRef(ranks).drop_back(getBias() ? 0 : 1), 2);
+  SmallVector<int64_t> ranks(cast<KernelOp>(**this).getSources().size(), 0);
+  ranks.back() = getParts() ? 1 : 0;
+  return verifyKernel(*this, ranks, 2);
+}
+
+Shape AttentionPartsOp::getDomain() {
+  ArrayRef<Dim> sizes = getOutputSizes(*this);
+  return {product(sizes.drop_back(3)).floorDiv(getHeadsAttr().getInt()), sizes.rbegin()[1],
+          sizes.rbegin()[2]};
+}
+
+LogicalResult AttentionPartsOp::verifyRegions() {
+  return verifyKernel(*this, SmallVector<int64_t>(cast<KernelOp>(**this).getSources().size(), -1),
+                      3);
 }
 
 static Shape getRows(KernelOp op) { return {product(getOutputSizes(op).drop_back())}; }
@@ -205,6 +235,9 @@ LogicalResult ReduceOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
 
 Shape RoundRowsOp::getDomain() { return getRows(*this); }
 LogicalResult RoundRowsOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
+
+Shape QuantizeRowsOp::getDomain() { return getRows(*this); }
+LogicalResult QuantizeRowsOp::verifyRegions() { return verifyKernel(*this, {0}, 1); }
 
 Shape RoundColumnsOp::getDomain() {
   ArrayRef<Dim> sizes = getOutputSizes(*this);

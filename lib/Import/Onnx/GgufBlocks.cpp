@@ -69,16 +69,13 @@ Scalar fiveBits(const PackedBlock &b, int offset) {
   return b.field(offset + 4, 4, 16) + b.field(offset, 1, 1) * 16;
 }
 
-/// Q4_K and Q5_K: each 32 elements have a scale and a minimum of six bits.
-Scalar withSixBitScales(const PackedBlock &b, Scalar code) {
+/// Q4_K and Q5_K: each 32 elements have a scale, which is number 0, and a negated minimum, both of six
+/// bits times a factor.
+Scalar getSixBitFactor(const PackedBlock &b, int which) {
   Scalar group = b.at / 32, place = lowBits(group, 2);
-  auto getFactor = [&](int which) {
-    Scalar first = b.byte(place + (4 + 4 * which));
-    Scalar later =
-        lowBits(shiftRight(b.byte(place + 12), 4 * which), 4) + shiftRight(first, 6) * 16;
-    return b.half(2 * which) * real(choose(group < 4, lowBits(first, 6), later));
-  };
-  return getFactor(0) * real(code) - getFactor(1);
+  Scalar first = b.byte(place + (4 + 4 * which));
+  Scalar later = lowBits(shiftRight(b.byte(place + 12), 4 * which), 4) + shiftRight(first, 6) * 16;
+  return b.half(2 * which) * real(choose(group < 4, lowBits(first, 6), later));
 }
 
 Scalar decodeQ2K(const PackedBlock &b) {
@@ -90,11 +87,6 @@ Scalar decodeQ2K(const PackedBlock &b) {
 Scalar decodeQ3K(const PackedBlock &b) {
   Scalar group = b.at / 16, scale = b.field(96, 4, 8, group) + b.field(104, 2, 4, group) * 16;
   return b.half(108) * real(scale - 32) * real(b.field(32, 2, 32) + b.field(0, 1, 32) * 4 - 4);
-}
-
-Scalar decodeQ6K(const PackedBlock &b) {
-  Scalar code = b.field(0, 4, 64) + b.field(128, 2, 32) * 16;
-  return b.half(208) * real(b.signedByte(b.at / 16 + 192)) * real(code - 32);
 }
 
 Scalar decodeQ8K(const PackedBlock &b) {
@@ -133,26 +125,39 @@ Scalar decodeNvfp4(const PackedBlock &b) {
   return choose(equal(code, 127), scale.constant(0), scale) * doubledFp4(b.field(4, 4, 8));
 }
 
+using B = const PackedBlock &;
+using Formula = Scalar (*)(B);
+
 struct Format {
   StringRef name;
   int64_t elements, bytes;
-  Scalar (*decode)(const PackedBlock &);
+  /// An element; or with `bits`, its unsigned code, as `inlay.dequantize_blocks` takes it.
+  Formula decode;
+  int64_t bits = 0;
+  /// These are the same for a run of elements. The minimum may be null.
+  Formula scale = nullptr, minimum = nullptr;
+  int64_t run = 32;
 };
 
-using B = const PackedBlock &;
+Scalar firstHalf(B b) { return b.half(0); }
+Scalar secondHalf(B b) { return b.half(2); }
+Scalar sixBitScale(B b) { return getSixBitFactor(b, 0); }
+Scalar sixBitMinimum(B b) { return -getSixBitFactor(b, 1); }
+
 constexpr auto formats = std::to_array<Format>({
-    {"gguf:q4_0", 32, 18, [](B b) { return b.half(0) * real(b.field(2, 4, 16) - 8); }},
-    {"gguf:q4_1", 32, 20, [](B b) { return b.half(0) * real(b.field(4, 4, 16)) + b.half(2); }},
-    {"gguf:q5_0", 32, 22, [](B b) { return b.half(0) * real(fiveBits(b, 2) - 16); }},
-    {"gguf:q5_1", 32, 24, [](B b) { return b.half(0) * real(fiveBits(b, 4)) + b.half(2); }},
-    {"gguf:q8_0", 32, 34, [](B b) { return b.half(0) * real(b.signedByte(b.at + 2)); }},
-    {"gguf:q8_1", 32, 36, [](B b) { return b.half(0) * real(b.signedByte(b.at + 4)); }},
+    {"gguf:q4_0", 32, 18, [](B b) { return b.field(2, 4, 16); }, 4, firstHalf},
+    {"gguf:q4_1", 32, 20, [](B b) { return b.field(4, 4, 16); }, 4, firstHalf, secondHalf},
+    {"gguf:q5_0", 32, 22, [](B b) { return fiveBits(b, 2); }, 5, firstHalf},
+    {"gguf:q5_1", 32, 24, [](B b) { return fiveBits(b, 4); }, 5, firstHalf, secondHalf},
+    {"gguf:q8_0", 32, 34, [](B b) { return b.signedByte(b.at + 2) + 128; }, 8, firstHalf},
+    {"gguf:q8_1", 32, 36, [](B b) { return b.signedByte(b.at + 4) + 128; }, 8, firstHalf},
     {"gguf:q2_k", 256, 84, decodeQ2K},
     {"gguf:q3_k", 256, 110, decodeQ3K},
-    {"gguf:q4_k", 256, 144, [](B b) { return withSixBitScales(b, b.field(16, 4, 32)); }},
-    {"gguf:q5_k", 256, 176,
-     [](B b) { return withSixBitScales(b, b.field(48, 4, 32) + b.field(16, 1, 32) * 16); }},
-    {"gguf:q6_k", 256, 210, decodeQ6K},
+    {"gguf:q4_k", 256, 144, [](B b) { return b.field(16, 4, 32); }, 4, sixBitScale, sixBitMinimum},
+    {"gguf:q5_k", 256, 176, [](B b) { return b.field(48, 4, 32) + b.field(16, 1, 32) * 16; }, 5,
+     sixBitScale, sixBitMinimum},
+    {"gguf:q6_k", 256, 210, [](B b) { return b.field(0, 4, 64) + b.field(128, 2, 32) * 16; }, 6,
+     [](B b) { return b.half(208) * real(b.signedByte(b.at / 16 + 192)); }, nullptr, 16},
     {"gguf:q8_k", 256, 292, decodeQ8K},
     {"gguf:iq4_nl", 32, 18, [](B b) { return b.half(0) * nonLinear(b.field(2, 4, 16)); }},
     {"gguf:iq4_xs", 256, 136, decodeIq4Xs},
@@ -163,6 +168,43 @@ constexpr auto formats = std::to_array<Format>({
     {"gguf:q1_0", 128, 18, [](B b) { return b.half(0) * real(b.field(2, 1, 1) * 2 - 1); }},
     {"gguf:q2_0", 64, 18, [](B b) { return b.half(0) * real(b.field(2, 2, 1) - 1); }},
 });
+
+Scalar decodeElement(const Format &format, B b) {
+  Scalar decoded = format.decode(b);
+  if (format.bits == 0)
+    return decoded;
+  Scalar scale = format.scale(b);
+  if (!format.minimum)
+    return scale * real(decoded - (1 << (format.bits - 1)));
+  Scalar scaled = scale * real(decoded);
+  return scaled + format.minimum(b);
+}
+
+/// A formula at every `step`th position of each block.
+Value evaluate(Node &node, const Format &format, Value blocks, int64_t step, Type element,
+               function_ref<Scalar(B)> formula) {
+  return node.map({getShape(blocks)[0], format.elements / step}, {}, blocks, [&](const MapScope &x) {
+    Scalar at = convert(x.index(1), node.builder.getI32Type()) * static_cast<double>(step);
+    return convert(formula({x, at}), element);
+  });
+}
+
+/// A matrix that stays in its codes, or null.
+Value keepBlocks(Node &node, const Format &format, Value blocks, const Shape &shape) {
+  if (format.bits == 0)
+    return {};
+  auto build = [&](Formula formula, int64_t step, Type element) {
+    return node.reshape(evaluate(node, format, blocks, step, element, formula),
+                        {shape[0], shape[1].floorDiv(step)});
+  };
+  Type parameter = format.scale == firstHalf ? node.builder.getF16Type() : Type(node.builder.getF32Type());
+  QuantizedBlocks kept = {build(format.decode, 1, node.builder.getI8Type()),
+                          build(format.scale, format.run, parameter),
+                          format.minimum ? build(format.minimum, format.run, parameter) : Value(),
+                          format.bits, format.run, 1};
+  kept.hasMinimums = format.minimum != nullptr;
+  return buildDequantizeBlocks(node, kept);
+}
 
 LogicalResult importDequantizePacked(Node &node) {
   if (failed(node.requireAttribute("format")) || failed(node.requireAttribute("shape")))
@@ -190,10 +232,10 @@ LogicalResult importDequantizePacked(Node &node) {
     return failure();
 
   Value blocks = node.reshape(node.quantizedWeight(0), {count, format->bytes});
-  Value values = node.map({count, format->elements}, {}, blocks, [&](const MapScope &x) {
-    Scalar value = format->decode({x, convert(x.index(1), node.builder.getI32Type())});
-    return convert(value, getComputedType(node.builder.getContext(), type));
-  });
+  Type element = getComputedType(node.builder.getContext(), type);
+  Value values = element.isF32() && shape.size() == 2 ? keepBlocks(node, *format, blocks, shape) : Value();
+  if (!values)
+    values = evaluate(node, *format, blocks, 1, element, [&](B b) { return decodeElement(*format, b); });
   return node.yield(node.reshape(values, shape), type);
 }
 

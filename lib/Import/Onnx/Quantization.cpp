@@ -60,6 +60,25 @@ static bool isNarrow(DataType type) {
                             type);
 }
 
+/// A matrix in blocks, whose parameters have been checked. Null for any other tensor.
+static Value keepBlocks(Node &node, DataType type, Value integers, const Quantization &how) {
+  if (how.block == 0 || !how.axis || !node.has(how.scale) || getRank(integers) != 2 ||
+      product(node[how.scale].shape()) == 1 ||
+      (node.has(how.zero) && node[how.zero].shape() != node[how.scale].shape()))
+    return {};
+  QuantizedBlocks blocks = {integers, node.convert(node.quantizedWeight(how.scale), node.builder.getF32Type(),
+                                                   isUnsigned(node[how.scale].type)), {}};
+  if (node.has(how.zero))
+    blocks.offsets = node.quantizedWeight(how.zero);
+  else if (isUnsigned(type))
+    blocks.offsets = node.broadcast(node.scalar(node.builder.getI8Type(), 0), getShape(blocks.scales));
+  blocks.bits = onnx::getPackedBits(type) != 0 ? onnx::getPackedBits(type) : 8;
+  blocks.block = how.block;
+  blocks.axis = (*how.axis + 2) % 2;
+  blocks.isSigned = !isUnsigned(type);
+  return buildDequantizeBlocks(node, blocks);
+}
+
 FailureOr<Value> dequantize(Node &node, size_t input, Value integers, const Quantization &how) {
   DataType type = node[input].type;
   if (!isNarrow(type) && type != DataType::Int32)
@@ -73,9 +92,11 @@ FailureOr<Value> dequantize(Node &node, size_t input, Value integers, const Quan
                    zero = getParameter(node, how.zero, shape, how);
   if (failed(scale) || failed(zero))
     return failure();
+  if (Value matrix = keepBlocks(node, type, integers, how))
+    return matrix;
   Type element = *scale ? Type(node.builder.getF32Type()) : node.builder.getI32Type();
   return Value(node.create<DequantizeOp>(getTensorType(shape, element), integers, *scale, *zero,
-                                         isUnsigned(type)));
+                                         isUnsigned(type), onnx::getPackedBits(type) != 0));
 }
 
 FailureOr<Tensor> dequantize(Node &node, size_t input, const Quantization &how) {

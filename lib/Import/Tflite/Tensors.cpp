@@ -182,7 +182,11 @@ Tensor dequantize(Emitter &emitter, const Tensor &tensor) {
     return tensor;
   Value integers = tensor, scale = parameters.scale;
   int64_t rank = tensor.rank();
+  bool hasFourBits = llvm::is_contained({INT2, INT4, UINT4}, parameters.owner->type);
   if (int64_t block = parameters.owner->quantization.blockSize) {
+    QuantizedBlocks blocks = {integers, scale, {}, hasFourBits ? 4 : 8, block, 1, /*isSigned=*/true};
+    if (Value matrix = isUnsigned(tensor.type) ? Value() : buildDequantizeBlocks(emitter, blocks))
+      return {matrix, FLOAT32, tensor.source};
     integers = emitter.replaceAxes(integers, rank - 1, rank, {getShape(scale).back(), block});
     scale = emitter.replaceAxes(scale, rank, rank, Dim(1));
   } else {
@@ -190,7 +194,7 @@ Tensor dequantize(Emitter &emitter, const Tensor &tensor) {
   }
   Value real = emitter.create<DequantizeOp>(
       getTensorType(getShape(integers), emitter.builder.getF32Type()), integers, scale,
-      align(emitter, parameters.zero, parameters, rank), isUnsigned(tensor.type));
+      align(emitter, parameters.zero, parameters, rank), isUnsigned(tensor.type), hasFourBits);
   return {emitter.reshape(real, tensor.shape()), FLOAT32, tensor.source};
 }
 

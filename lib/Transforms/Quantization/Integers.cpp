@@ -68,7 +68,7 @@ DequantizeOp sinkDequantize(Value real) {
     return {};
   auto sunk = DequantizeOp::create(builder, op.getLoc(), real.getType(),
                                    repeatViews(builder, real, op.getInput()), *scale, *zero,
-                                   op.getIsUnsigned());
+                                   op.getIsUnsigned(), op.getFourBits());
   real.replaceAllUsesWith(sunk);
   eraseUnusedViews(real);
   if (op->use_empty())

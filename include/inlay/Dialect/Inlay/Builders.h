@@ -57,8 +57,8 @@ Value buildConv(OpBuilder &builder, Location loc, Value input, Value filter, Win
 Value buildPack(OpBuilder &builder, Location loc, Value input, EncodingAttr encoding);
 Value buildRoundRows(OpBuilder &builder, Location loc, Value input, int64_t blocks);
 Value buildRoundColumns(OpBuilder &builder, Location loc, Value input, int64_t blocks);
-Value buildCopyToPanels(OpBuilder &builder, Location loc, Value input, const Dim &isNeeded,
-                        bool isTransposed);
+Value buildQuantizeRows(OpBuilder &builder, Location loc, Value input, EncodingAttr encoding);
+Value buildAttentionParts(OpBuilder &builder, AttentionOp attention);
 
 /// The location of a model's node, which messages and profiles name.
 Location getNodeLoc(MLIRContext *context, StringRef name, StringRef operatorName);

@@ -61,6 +61,21 @@ public:
   Location loc;
 };
 
+/// The operands of an `inlay.dequantize_blocks` as a model has them.
+struct QuantizedBlocks {
+  /// Offsets are integers like the codes, or floats. They may be null.
+  Value codes, scales, offsets;
+  int64_t bits = 0, block = 0;
+  /// The axis of these matrices along which the blocks lie.
+  int64_t axis = 0;
+  /// Without offsets, a signed code of 0 stands for 0, and so does the middle unsigned one.
+  bool isSigned = false;
+  bool hasMinimums = false, takesI8 = false;
+};
+
+/// The real matrix, in the shape of the codes. Null if the op does not take such blocks.
+Value buildDequantizeBlocks(Emitter &e, QuantizedBlocks blocks);
+
 /// The shape with sizes of 1 in front, up to `rank`.
 Shape padShape(ArrayRef<Dim> shape, int64_t rank);
 /// What shapes of any ranks broadcast to, once their last axes are lined up.

@@ -20,6 +20,19 @@ using namespace mlir; // NOLINT(google-build-using-namespace)
 /// The number of columns in a panel of packed weights, on every target.
 constexpr int64_t panelWidth = 16;
 
+/// Whether block-quantized products take blocks of this size.
+inline bool fitsChunks(int64_t block) { return block == 16 || (block > 0 && block % 32 == 0); }
+
+/// With up to this many rows, a product is bound by reading its right side.
+constexpr int64_t mostFewRows = 3;
+/// 1 for more rows than that, and otherwise 0.
+inline Dim hasManyRows(const Dim &rows) { return Dim::min(Dim::max(rows - mostFewRows, 0), 1); }
+
+/// The keys in each of attention's parts.
+constexpr int64_t keysInPart = 256;
+/// A bias of this or less hides a key from attention.
+constexpr double hidingBias = -10000;
+
 /// The name of the nested module that holds the prepare functions.
 constexpr llvm::StringLiteral prepareModuleName = "prepare";
 

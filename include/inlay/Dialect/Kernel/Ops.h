@@ -53,11 +53,6 @@ SmallVector<DimToken> getOutputSymbols(Operation *function);
 KernelOp createKernelOp(OpBuilder &builder, Location loc, StringRef name, ArrayRef<Value> sources,
                         ValueRange inputs, ValueRange tables, Value output);
 
-/// With up to this many rows, a product is bound by reading its right side.
-constexpr int64_t mostFewRows = 3;
-/// 1 for more rows than that, and otherwise 0.
-inline Dim hasManyRows(const Dim &rows) { return Dim::min(Dim::max(rows - mostFewRows, 0), 1); }
-
 /// The one stride that steps through all positions of some axes in order, if there is one.
 std::optional<Dim> getFlatStride(ArrayRef<Dim> sizes, ArrayRef<Dim> strides);
 

@@ -1,12 +1,11 @@
-// The tile of attention: some queries, whose rows of scores never leave the thread's scratch
-// memory. Several queries share each strip of packed keys and values; one alone reads them in
-// place.
-#include "../../Tile/RegisterTile.h"
+// The tile of attention for many queries. They lie in the lanes, so the softmax sums no lanes, and
+// keys and values are the broadcast side of both products, which needs no panels. The tile takes
+// the keys a block at a time, and keeps a running softmax for each strip of queries.
 #include "../../Vector/Product.h"
 #include "../../Vector/Region.h"
 #include "../../Vector/Rounding.h"
 #include "Attention.h"
-#include "inlay/Math/Passes.h"
+#include "Operands.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -15,283 +14,381 @@ namespace inlay {
 
 namespace {
 
-class AttentionTile {
+/// Where the tile keeps things in scratch memory. A *row* has a float for each query of a strip.
+struct Layout {
+  /// The rows of a strip's own state, which its transposed queries and results follow.
+  enum Row : uint8_t { Largest, Total, First, End, Bounds, Queries };
+  /// In the row `Bounds`: the keys that some query of the strip visits, and those that all see.
+  enum Bound : uint8_t { From, To, SeenFrom, SeenTo };
+
+  Layout(int64_t strip, int64_t queries, int64_t keys, int64_t depth, int64_t width) {
+    auto pad = [](int64_t count) { return llvm::divideCeilSigned(count + 1, panelWidth) * panelWidth; };
+    auto take = [&](int64_t count) { return std::exchange(floats, floats + count); };
+    resultRow = Queries + pad(depth);
+    stateStride = (resultRow + pad(width)) * strip;
+    // An odd number of cache lines keeps the rows in different cache sets.
+    keyStride = pad(depth) | panelWidth;
+    valueStride = pad(width) | panelWidth;
+    scores = take(pad(keys) * strip);
+    spare = take(pad(std::max({keys, depth, width})) * strip);
+    keyBlock = take(keys * keyStride);
+    valueBlock = take((keys + 1) * valueStride);
+    states = take(llvm::divideCeilSigned(queries, strip) * stateStride);
+  }
+
+  int64_t floats = 0, resultRow, stateStride, keyStride, valueStride;
+  int64_t scores, spare, keyBlock, valueBlock, states;
+};
+
+class AttentionTile : AttentionOperands {
 public:
   AttentionTile(TileEmitter &e, kernel::AttentionOp op, const DotInstruction &instruction)
-      : e(e), op(op), blank(getEncoding(op), instruction), queries(op.getTile()[1]),
-        registers{op.getRegistersAttr()[0], op.getRegistersAttr()[1]},
-        batchRank(op.getOutput().getType().getRank() - 2),
-        keys(op.getValue().getType().getSizes()[batchRank]),
-        paddedKeys(keys.ceilDiv(e.floatLanes) * e.floatLanes),
-        // An odd number of cache lines keeps the rows in different cache sets.
-        scoreStride((llvm::divideCeilSigned(keys.upperBound(), panelWidth) | 1) * panelWidth),
-        queryWords(op.getScaled() ? blank.encoding.countSteps(blank.encoding.getBlock()) : 0),
-        scores(e.getScratch(queries * (scoreStride + 1 + queryWords) * 4)) {}
+      : AttentionOperands(e, op), op(op), blank(getEncoding(op), instruction),
+        height(op.getRegistersAttr()[0]), strip(op.getRegistersAttr()[1]),
+        block(op.getKeysInBlockAttr().getInt()),
+        layout(strip, op.getTile()[1], block, depth.upperBound(), width),
+        scratch(e.getScratch(layout.floats * 4)) {}
 
   void emit() {
-    if (op.getScaled())
-      forEachRows([&](const Index &first, int64_t rows) { roundQueries(first, rows); });
-    if (queries == 1)
-      e.forEachVector(keys, e.floatLanes, {},
-                      [&](const Index &key, const Lanes &lanes, ValueRange) {
-                        storeScores(0, key, lanes, multiplyKeysInPlace(key));
-                        return Values();
-                      });
-    else
-      forEachTile(keys, [&](const auto &...tile) { multiplyKeys(tile...); });
-    forEachRows([&](const Index &first, int64_t rows) { findLargest(first, rows); });
-    e.loop(0, queries == 1 ? 1 : e.getSize(1), 1, [&](const Index &row) { exponentiate(row); });
-    forEachTile(op.getValue().getType().getSizes().back(),
-                [&](const auto &...tile) { multiplyValues(tile...); });
+    Values visited = e.loop(0, queries, strip, {e.get(keys), e.get(0)},
+                            [&](const Index &first, ValueRange in) {
+                              auto [from, to] = startStrip(first);
+                              return Values{e.get(e.min(from, e.wrap(in[0]))),
+                                            e.get(e.max(to, e.wrap(in[1])))};
+                            });
+    e.loop(e.wrap(visited[0]) / block * block, e.wrap(visited[1]), block, [&](const Index &first) {
+      Index count = e.min(Index(keys) - first, block);
+      copyKeys(first, count);
+      copyValues(first, count);
+      e.loop(0, queries, strip, [&](const Index &at) { visitBlock(at, first, count); });
+    });
+    e.loop(0, queries, e.floatLanes, [&](const Index &first) { finish(first); });
   }
 
 private:
-  Index getOffset(Value view, const Index &row) {
-    return e.getFlatOffset(e.getOffset(0), view, 0, batchRank) +
-           row * kernel::getViewType(view).getStrides()[batchRank];
+  Value at(const Index &offset) { return e.advance(scratch, f32, offset); }
+  /// Of the strip that has this query, and from that query on.
+  Value locateState(const Index &number) {
+    return at(number / strip * layout.stateStride + number % strip + layout.states);
+  }
+  Value inRow(Value rows, const Index &row, const Index &lane = 0) {
+    return e.advance(rows, f32, row * strip + lane);
+  }
+  Value read(Value rows, const Index &row, int64_t lanes, Type element = {}) {
+    return e.load(inRow(rows, row), element ? element : f32, {lanes, lanes});
+  }
+  void write(Value rows, const Index &row, Value vector) {
+    e.store(vector, inRow(rows, row), {countLanes(vector), countLanes(vector)});
   }
 
-  Value locate(Value view, const Index &row, const Index &column = 0) {
-    return e.advance(e.getAddress(view), f32,
-                     getOffset(view, row) + column * kernel::getViewType(view).getStrides().back());
+  /// The last query stands in for those past it.
+  HeadRow getQuery(const Index &number) {
+    Index row = e.getOffset(1) + e.min(number, queries - 1);
+    return {row % heads, row / heads};
   }
 
-  // A row counts from the tile's first query.
-  Value locateScore(const Index &row, const Index &key) {
-    return e.advance(scores, f32, key + row * scoreStride);
-  }
-  Value locateReciprocal(const Index &row) { return locateScore(queries, row); }
-
-  /// Where the product with the keys reads a query.
-  Value locateQuery(const Index &row) {
-    return op.getScaled() ? locateScore(queries, row * queryWords + queries)
-                          : locate(op.getQuery(), e.getOffset(1) + row);
-  }
-
-  void roundQueries(const Index &firstRow, int64_t rows) {
-    Values sources, targets;
-    for (int64_t row = 0; row < rows; ++row) {
-      sources.push_back(locate(op.getQuery(), e.getOffset(1) + firstRow + row));
-      targets.push_back(locateQuery(firstRow + row));
-    }
-    roundRows(e, sources, targets, blank.encoding.getBlock(), blank.encoding.getBlock());
-  }
-
-  /// A product over so many values.
-  Values multiply(Product product, const Dim &depth) {
-    product.steps = depth.ceilDiv(product.encoding.getGroup());
-    return op.getScaled() ? product.accumulateBlock(e, product.getZeros(e))
-                          : product.accumulate(e, product.getZeros(e));
-  }
-
-  void forEachRows(TileEmitter::Unrolled body) {
-    if (queries == 1)
-      return body(0, 1);
-    e.forEachRun(1, registers.rows, body);
-  }
-
-  /// Covers `length` columns with strips of registers, and each strip with tiles of rows.
-  void forEachTile(const Dim &length,
-                   function_ref<void(Index, int64_t, Index, ArrayRef<Lanes>)> body) {
-    auto strip = [&](const Index &column, ArrayRef<Lanes> lanes) {
-      forEachRows([&](const Index &row, int64_t rows) { body(row, rows, column, lanes); });
-    };
-    int64_t width = registers.columns;
-    Dim whole = length.floorDiv(width) * width;
-    e.loop(0, whole, width,
-           [&](const Index &first) { strip(first, e.splitIntoRegisters(width, width)); });
-    if (!length.isConstant())
-      e.loop(whole, length, e.floatLanes, [&](const Index &first) {
-        strip(first, Lanes{e.floatLanes, e.min(Index(length) - first, e.floatLanes)});
+  /// Copies `length` columns of the queries or the bias, from `column` on, into rows.
+  void transposeQueries(Value view, const Index &first, int64_t lanes, const Index &column,
+                        const Index &length, Value target, double factor) {
+    e.loop(0, lanes, e.floatLanes, [&](const Index &lane) {
+      Values rows;
+      for (int64_t number = 0; number < e.floatLanes; ++number)
+        rows.push_back(locate(view, getQuery(first + lane + number), column));
+      Dim stride = getStride(view, 1);
+      e.forEachVector(length, e.floatLanes, {}, [&](const Index &k, const Lanes &active, ValueRange) {
+        Values square = llvm::map_to_vector(rows, [&](Value row) {
+          return e.splat(e.load(e.advance(row, f32, k * stride), f32, active, stride), e.floatLanes);
+        });
+        e.transpose(square);
+        for (int64_t row = 0; row < e.floatLanes; ++row)
+          write(inRow(target, 0, lane), k + row,
+                e.createOrFold<arith::MulFOp>(square[row], floats(factor, e.floatLanes)));
+        return Values();
       });
-    else if (whole != length)
-      strip(whole, e.splitIntoRegisters(length - whole, width));
+    });
   }
 
-  void addPanels(Product &product, Value panels, const Index &first, ArrayRef<Lanes> lanes) {
-    int64_t alignment = lanes.size() > 1 ? registers.columns : e.floatLanes;
-    for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
-      product.columns.push_back(product.locateColumn(
-          e, locate(panels, 0), kernel::getViewType(panels).getStrides()[batchRank], first,
-          alignment, vector * e.floatLanes));
-  }
-
-  /// Scales a vector of products, and stores it with -inf in the lanes past the last key.
-  void storeScores(const Index &row, const Index &key, const Lanes &lanes, Value accumulators) {
-    Value scale = e.constant(f32, op.getScale().convertToDouble(), e.floatLanes), value;
-    if (op.getBias()) {
-      Value bias = e.load(locate(op.getBias(), e.getOffset(1) + row, key), f32, lanes,
-                          op.getBias().getType().getStrides().back());
-      value = e.multiplyAdd(accumulators, scale, e.splat(bias, e.floatLanes));
-    } else {
-      value = arith::MulFOp::create(e, accumulators, scale);
-    }
-    Value lowest = e.constant(f32, -std::numeric_limits<double>::infinity());
-    e.store(e.keepActive(value, lanes, lowest), locateScore(row, key), e.wholeVector());
-  }
-
-  /// The products of the one query with a vector's worth of keys. The last key stands in for those
-  /// past it.
-  Value multiplyKeysInPlace(const Index &firstKey) {
-    Values rows, accumulators(e.floatLanes, e.constant(f32, 0, e.floatLanes));
-    for (int64_t key = 0; key < e.floatLanes; ++key)
-      rows.push_back(locate(op.getKey(), e.min(firstKey + key, keys - 1)));
-    Dim stride = op.getKey().getType().getStrides().back();
-    accumulators = e.forEachVector(
-        op.getQuery().getType().getSizes().back(), e.floatLanes, accumulators,
-        [&](const Index &k, const Lanes &lanes, ValueRange carried) {
-          Value query = e.load(locate(op.getQuery(), e.getOffset(1), k), f32, lanes);
-          Values next;
-          for (auto [row, sum] : llvm::zip_equal(rows, carried)) {
-            Value key = e.load(e.advance(row, f32, k * stride), f32, lanes, stride);
-            next.push_back(e.multiplyAdd(
-                query, e.keepActive(key, stride == 0 ? lanes : e.wholeVector(), e.constant(f32, 0)),
-                sum));
-          }
-          return next;
-        });
-    e.transpose(accumulators);
-    for (size_t half = accumulators.size() / 2; half > 0; half /= 2)
-      for (size_t at = 0; at < half; ++at)
-        accumulators[at] = arith::AddFOp::create(e, accumulators[at], accumulators[at + half]);
-    return accumulators.front();
-  }
-
-  void multiplyKeys(const Index &firstRow, int64_t rows, const Index &firstKey,
-                    ArrayRef<Lanes> lanes) {
-    Product product = blank;
-    for (int64_t row = 0; row < rows; ++row)
-      product.rows.push_back(locateQuery(firstRow + row));
-    addPanels(product, op.getKeyPanels(), firstKey, lanes);
-    product.lanes.assign(lanes);
-    for (auto [number, sum] :
-         llvm::enumerate(multiply(product, op.getQuery().getType().getSizes().back()))) {
-      auto vector = static_cast<int64_t>(number % lanes.size());
-      storeScores(firstRow + static_cast<int64_t>(number / lanes.size()),
-                  firstKey + vector * e.floatLanes, lanes[vector], sum);
-    }
-  }
-
-  /// Leaves each row's largest score in the place of its reciprocal. All rows go through one loop,
-  /// so that they hide each other's latency.
-  void findLargest(const Index &firstRow, int64_t rows) {
-    auto larger = [&](Value next, Value sofar) { return e.runningMax(next, sofar); };
-    Values largest(rows, e.constant(f32, -std::numeric_limits<double>::infinity(), e.floatLanes));
-    largest =
-        e.loop(0, paddedKeys, e.floatLanes, largest, [&](const Index &key, ValueRange carried) {
-          Values next;
-          for (int64_t row = 0; row < rows; ++row)
-            next.push_back(larger(e.load(locateScore(firstRow + row, key), f32, e.wholeVector()),
-                                  carried[row]));
-          return next;
-        });
-    for (int64_t row = 0; row < rows; ++row)
-      e.store(e.reduceLanes(largest[row], larger), locateReciprocal(firstRow + row));
-  }
-
-  /// Replaces a row's scores by exp(score - largest), and stores the reciprocal of their total.
-  void exponentiate(const Index &row) {
-    Value largest = e.load(locateReciprocal(row), f32);
-    auto add = [&](Value a, Value b) -> Value { return arith::AddFOp::create(e, a, b); };
-    auto sumPowers = [&](const Dim &first, const Dim &end, int64_t width) {
-      Values accumulators =
-          e.loop(first, end, width, Values(2, e.constant(f32, 0, width)),
-                 [&](const Index &key, ValueRange in) {
-                   Value address = locateScore(row, key),
-                         score = e.load(address, f32, {width, width});
-                   Value shifted = arith::SubFOp::create(e, score, e.splat(largest, width));
-                   Value power = buildExpOfNonPositive(e, e.getLoc(), shifted, e.target);
-                   e.store(power, address, {width, width});
-                   return Values{add(in[0], power),
-                                 op.getScaled() ? e.multiplyAdd(power, power, in[1]) : in[1]};
-                 });
-      return std::pair(e.reduceLanes(accumulators[0], add), e.reduceLanes(accumulators[1], add));
-    };
-    Dim pairs = paddedKeys.floorDiv(2 * e.floatLanes) * (2 * e.floatLanes);
-    Value total, squares;
-    std::tie(total, squares) = sumPowers(0, pairs, 2 * e.floatLanes);
-    if (pairs != paddedKeys) {
-      auto [rest, restOfSquares] = sumPowers(pairs, paddedKeys, e.floatLanes);
-      total = add(total, rest);
-      squares = add(squares, restOfSquares);
-    }
-
-    // A sum is at least 1, unless it is NaN or there are no keys.
-    Value one = e.constant(f32, 1);
-    if (op.getNanToZero())
-      e.when(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, total, total), [&] {
-        e.loop(0, paddedKeys, e.floatLanes, [&](const Index &key) {
-          e.store(e.constant(f32, 0), locateScore(row, key), e.wholeVector());
-        });
-      });
-    total = op.getNanToZero() ? e.runningMax(total, one) : e.runningMax(one, total);
-    e.store(arith::DivFOp::create(e, one, total), locateReciprocal(row));
+  /// Returns the keys that the strip visits.
+  std::pair<Index, Index> startStrip(const Index &first) {
+    Value state = locateState(first), packed = inRow(state, Layout::Queries);
+    transposeQueries(query, first, strip, 0, depth, op.getScaled() ? at(layout.spare) : packed, scale);
     if (op.getScaled())
-      roundPowers(row, e.runningMax(squares, one));
+      roundColumns(e, {at(layout.spare), strip}, f32, {packed, strip}, depth, {strip, strip});
+    write(state, Layout::Largest, getLowest(strip));
+    write(state, Layout::Total, floats(0, strip));
+    e.loop(0, width, 1, [&](const Index &row) { write(state, row + layout.resultRow, floats(0, strip)); });
+    if (!visible)
+      return {0, keys};
+    Values bounds = e.loop(0, strip, 1, {e.get(keys), e.get(0), e.get(0), e.get(keys)},
+                           [&](const Index &lane, ValueRange in) {
+                             KeyRange range = getRange(getQuery(first + lane));
+                             e.store(toI32(range.first), inRow(state, Layout::First, lane));
+                             e.store(toI32(range.end), inRow(state, Layout::End, lane));
+                             return Values{e.get(e.min(range.from, e.wrap(in[Layout::From]))),
+                                           e.get(e.max(range.to, e.wrap(in[Layout::To]))),
+                                           e.get(e.max(range.first, e.wrap(in[Layout::SeenFrom]))),
+                                           e.get(e.min(range.end, e.wrap(in[Layout::SeenTo])))};
+                           });
+    for (int64_t lane = 0; Value bound : bounds)
+      e.store(toI32(e.wrap(bound)), inRow(state, Layout::Bounds, lane++));
+    return {e.wrap(bounds[Layout::From]), e.wrap(bounds[Layout::To])};
   }
 
-  /// Replaces a row's powers by their words. The sum of their squares is at least 1.
-  void roundPowers(const Index &row, Value squares) {
-    Value scale = arith::MulFOp::create(e, math::SqrtOp::create(e, squares),
-                                        e.constant(f32, 1 / roundedRowLength));
-    Value factor = arith::DivFOp::create(e, e.constant(f32, 1), scale);
-    auto round = [&](const Dim &first, const Dim &end, int64_t width) {
-      e.loop(first, end, width, [&](const Index &key) {
-        Value powers = e.load(locateScore(row, key), f32, {width, width});
-        e.store(roundToI16(e, powers, e.splat(factor, width)),
-                e.advance(locateScore(row, 0), e.getI16Type(), key), {width, width});
+  Index readBound(Value state, Layout::Bound bound) {
+    Value number = e.load(inRow(state, Layout::Bounds, bound), e.getI32Type());
+    return e.wrap(arith::IndexCastOp::create(e, e.getIndexType(), number));
+  }
+
+  void copyRow(Value view, const Index &row, const Dim &length, Value target) {
+    Value source = locate(view, {0, row});
+    Type element = getElement(view);
+    e.forEachVector(length, strip, {}, [&](const Index &k, const Lanes &lanes, ValueRange) {
+      e.store(e.loadAsFloats(e.advance(source, element, k), element, lanes), e.advance(target, f32, k), lanes);
+      return Values();
+    });
+  }
+
+  Value locateKey(const Index &number) { return at(number * layout.keyStride + layout.keyBlock); }
+
+  /// The last key fills the last register tile.
+  void copyKeys(const Index &first, const Index &count) {
+    auto getKey = [&](const Index &number) { return first + e.min(number, count - 1); };
+    if (!op.getScaled())
+      return e.loop(0, (count + (height - 1)) / height * height, 1, [&](const Index &number) {
+        copyRow(key, getKey(number), depth, locateKey(number));
+      });
+    e.loop(0, count, height, [&](const Index &number) {
+      Values sources, targets;
+      for (int64_t row = 0; row < height; ++row) {
+        sources.push_back(locate(key, {0, getKey(number + row)}));
+        targets.push_back(locateKey(number + row));
+      }
+      roundRows(e, sources, getElement(key), targets, depth.upperBound(), depth.upperBound());
+    });
+  }
+
+  void copyValues(const Index &first, const Index &count) {
+    if (!op.getScaled())
+      return e.loop(0, count, 1, [&](const Index &row) {
+        copyRow(value, first + row, width, at(row * layout.valueStride + layout.valueBlock));
+      });
+    e.forEachVector(width, 2 * panelWidth, {}, [&](const Index &column, Lanes lanes, ValueRange) {
+      if (lanes.count.getConstant() <= panelWidth)
+        lanes.width = panelWidth;
+      roundColumns(e, {locate(value, {0, first}, column), getStride(value, 0)}, getElement(value),
+                   {at(column + layout.valueBlock), layout.valueStride}, count, lanes);
+      return Values();
+    });
+  }
+
+  /// A strip of queries, and the keys of the block that it visits.
+  struct Visit {
+    Value state;
+    Index firstQuery, firstKey, keys;
+    /// The keys that the block holds.
+    Index copied;
+    int64_t lanes = 0;
+  };
+
+  void visitBlock(const Index &firstQuery, const Index &firstKey, const Index &count) {
+    Visit visit = {locateState(firstQuery), firstQuery, firstKey, count, count};
+    Value isVisited;
+    if (visible) {
+      visit.keys = e.min(readBound(visit.state, Layout::To) - firstKey, count);
+      isVisited = e.both(e.less(0, visit.keys),
+                         e.less(readBound(visit.state, Layout::From), firstKey + count));
+    }
+    auto run = [&](int64_t lanes) {
+      visit.lanes = lanes;
+      multiplyKeys(visit);
+      addValues(visit);
+    };
+    Dim rest = op.getDomain()[1].floorMod(strip);
+    bool mayBeNarrow = !rest.isConstant() || (rest != 0 && rest.upperBound() <= e.floatLanes);
+    e.when(isVisited, [&] {
+      e.when(
+          mayBeNarrow ? e.less(firstQuery + e.floatLanes, queries) : Value(), [&] { run(strip); },
+          [&] { run(e.floatLanes); });
+    });
+  }
+
+  Product withColumns(Value rows, int64_t lanes) {
+    Product product = blank;
+    for (int64_t lane = 0; lane < lanes; lane += e.floatLanes)
+      product.columns.push_back(inRow(rows, 0, lane));
+    product.lanes.assign(product.columns.size(), e.wholeVector());
+    product.columnStep = strip;
+    return product;
+  }
+
+  void multiplyKeys(const Visit &visit) {
+    e.loop(0, visit.keys, height, [&](const Index &first) {
+      Product product = withColumns(inRow(visit.state, Layout::Queries), visit.lanes);
+      for (int64_t row = 0; row < height; ++row)
+        product.rows.push_back(locateKey(first + row));
+      product.steps = op.getScaled() ? blank.encoding.countSteps(depth.upperBound()) : depth;
+      int64_t vectors = std::ssize(product.columns), number = 0;
+      for (Value score : product.accumulate(e, product.getZeros(e))) {
+        write(inRow(at(layout.scores), 0, number % vectors * e.floatLanes), first + number / vectors,
+              score);
+        ++number;
+      }
+    });
+  }
+
+  /// Adds the bias to the scores, and returns the largest so far.
+  Value addBias(const Visit &visit, Value largest) {
+    int64_t lanes = visit.lanes;
+    bool isByQuery = bias && !isSharedByQueries(bias);
+    if (isByQuery)
+      transposeQueries(bias, visit.firstQuery, lanes, visit.firstKey, visit.keys, at(layout.spare), 1);
+    auto pass = [&](bool hides) {
+      return e.loop(0, visit.keys, 1, largest, [&](const Index &key, ValueRange in) {
+        Value score = read(at(layout.scores), key, lanes), biases;
+        if (bias)
+          biases = isByQuery ? read(at(layout.spare), key, lanes)
+                             : e.splat(e.load(locate(bias, {}, visit.firstKey + key), f32), lanes);
+        if (hides)
+          biases = hideOutside(biases ? biases : floats(0, lanes),
+                               e.splat(toI32(visit.firstKey + key), lanes),
+                               read(visit.state, Layout::First, lanes, e.getI32Type()),
+                               read(visit.state, Layout::End, lanes, e.getI32Type()));
+        if (biases) {
+          score = arith::AddFOp::create(e, score, biases);
+          write(at(layout.scores), key, score);
+        }
+        return Values{e.runningMax(score, in[0])};
       });
     };
-    Dim pairs = paddedKeys.floorDiv(2 * e.floatLanes) * (2 * e.floatLanes);
-    round(0, pairs, 2 * e.floatLanes);
-    round(pairs, paddedKeys, e.floatLanes);
-    e.store(scale, locateScore(row, keys.ceilDiv(2)));
+    Value seesAll;
+    if (hidden)
+      seesAll = e.both(e.less(readBound(visit.state, Layout::SeenFrom), visit.firstKey + 1),
+                       e.less(visit.firstKey + visit.keys - 1, readBound(visit.state, Layout::SeenTo)));
+    return e.branch(seesAll, [&] { return pass(false); }, [&] { return pass(true); })[0];
   }
 
-  /// Finishes a tile of the output, P.V: the unnormalized probabilities in scratch memory times the
-  /// values, and then times the reciprocal of each row's total.
-  void multiplyValues(const Index &firstRow, int64_t rows, const Index &firstColumn,
-                      ArrayRef<Lanes> lanes) {
-    Product product = blank;
-    for (int64_t row = 0; row < rows; ++row)
-      product.rows.push_back(locateScore(firstRow + row, 0));
-    if (queries == 1) {
-      for (int64_t vector = 0; vector < std::ssize(lanes); ++vector)
-        product.columns.push_back(locate(op.getValue(), 0, firstColumn + vector * e.floatLanes));
-      product.columnStep = op.getValue().getType().getStrides()[batchRank];
-    } else {
-      addPanels(product, op.getValuePanels(), firstColumn, lanes);
-    }
-    product.lanes.assign(lanes);
-    for (auto [number, sum] : llvm::enumerate(multiply(product, keys))) {
-      Index row = firstRow + static_cast<int64_t>(number / lanes.size());
-      auto vector = static_cast<int64_t>(number % lanes.size());
-      Value reciprocal = e.splat(e.load(locateReciprocal(row), f32), e.floatLanes);
-      emitEpilogue(
-          e, arith::MulFOp::create(e, sum, reciprocal),
-          [&](Value view) { return getOffset(view, e.getOffset(1) + row); },
-          firstColumn + vector * e.floatLanes, lanes[vector]);
+  /// Whether all of the tile's queries have one row of the view.
+  bool isSharedByQueries(Value view) const {
+    kernel::ViewType type = kernel::getViewType(view);
+    Dim covered = 1;
+    for (size_t axis = batchRank; covered != heads; covered *= type.getSizes()[axis])
+      if (type.getStrides()[--axis] != 0)
+        return false;
+    return getStride(view, 0) == 0;
+  }
+
+  /// Replaces the scores by exp(score - largest). Returns their sum, and that of their squares.
+  Values exponentiate(const Visit &visit, Value largest) {
+    return e.loop(0, visit.keys, 1, Values(2, floats(0, visit.lanes)),
+                  [&](const Index &key, ValueRange in) {
+                    Value power = getPower(read(at(layout.scores), key, visit.lanes), largest);
+                    write(at(layout.scores), key, power);
+                    return Values{arith::AddFOp::create(e, in[0], power),
+                                  op.getScaled() ? e.multiplyAdd(power, power, in[1]) : in[1]};
+                  });
+  }
+
+  /// Replaces the powers by their words, and returns their scales.
+  Value roundPowers(const Visit &visit, Value squares) {
+    int64_t lanes = visit.lanes;
+    Value length = math::SqrtOp::create(e, e.runningMax(squares, floats(0x1p-100, lanes)));
+    Value scales = arith::MulFOp::create(e, length, floats(1 / roundedRowLength, lanes));
+    Value factors = arith::DivFOp::create(e, floats(1, lanes), scales), rows = at(layout.scores);
+    write(rows, visit.keys, floats(0, lanes));
+    e.loop(0, (visit.keys + 1) / 2, 1, [&](const Index &pair) {
+      Value even = read(rows, pair * 2, lanes);
+      write(rows, pair, roundToPairs(e, even, read(rows, pair * 2 + 1, lanes), factors));
+    });
+    return scales;
+  }
+
+  /// Takes the softmax one block further, and adds the block's values to the results.
+  void addValues(const Visit &visit) {
+    Value before = read(visit.state, Layout::Largest, visit.lanes), largest = addBias(visit, before);
+    Value decay = getPower(before, largest);
+    Values sums = exponentiate(visit, largest);
+    write(visit.state, Layout::Largest, largest);
+    write(visit.state, Layout::Total,
+          e.multiplyAdd(read(visit.state, Layout::Total, visit.lanes), decay, sums[0]));
+    // They wait in memory, since the product takes all the registers.
+    Value factors = at(layout.spare);
+    write(factors, 0, decay);
+    if (op.getScaled())
+      write(factors, 1, roundPowers(visit, sums[1]));
+    int64_t whole = width / height * height;
+    e.loop(0, whole, height, [&](const Index &first) { addColumns(visit, first, height, factors); });
+    if (whole < width)
+      addColumns(visit, whole, width - whole, factors);
+  }
+
+  void addColumns(const Visit &visit, const Index &first, int64_t count, Value factors) {
+    Product product = withColumns(at(layout.scores), visit.lanes);
+    for (int64_t row = 0; row < count; ++row)
+      product.rows.push_back(at(first + row + layout.valueBlock));
+    product.rowStep = layout.valueStride;
+    product.steps = op.getScaled() ? (visit.keys + 1) / 2 : visit.keys;
+    int64_t vectors = std::ssize(product.columns), lanes = e.floatLanes;
+    Values sums = product.sumUnscaled(e);
+    for (int64_t number = 0; number < std::ssize(sums); ++number) {
+      int64_t row = number / vectors, lane = number % vectors * lanes;
+      Value sum = sums[number], results = inRow(visit.state, first + row + layout.resultRow, lane);
+      Value ownFactors = inRow(factors, 0, lane);
+      if (op.getScaled()) {
+        Value ofValues =
+            e.load(e.advance(product.rows[row], f32, (visit.copied + 1) / 2 * layout.valueStride), f32);
+        sum = arith::SIToFPOp::create(e, VectorType::get(lanes, f32), sum);
+        sum = arith::MulFOp::create(e, sum, read(ownFactors, 1, lanes));
+        sum = arith::MulFOp::create(e, sum, e.splat(ofValues, lanes));
+      }
+      Value decay = read(ownFactors, 0, lanes);
+      write(results, 0, e.multiplyAdd(read(results, 0, lanes), decay, sum));
     }
   }
 
-  TileEmitter &e;
+  /// Transposes the results of one vector of queries back, and stores them through the epilogue.
+  void finish(const Index &first) {
+    int64_t lanes = e.floatLanes, stride = llvm::divideCeilSigned(width, lanes) * lanes;
+    Value state = locateState(first), total = read(state, Layout::Total, lanes);
+    e.loop(0, width, lanes, [&](const Index &column) {
+      Values square;
+      for (int64_t row = 0; row < lanes; ++row)
+        square.push_back(
+            normalize(read(state, column + row + layout.resultRow, lanes), total, op.getNanToZero()));
+      e.transpose(square);
+      for (int64_t row = 0; row < lanes; ++row)
+        e.store(square[row], at(column + row * stride + layout.spare), e.wholeVector());
+    });
+    e.loop(0, e.min(queries - first, lanes), 1, [&](const Index &row) {
+      HeadRow own = getQuery(first + row);
+      e.forEachVector(width, strip, {}, [&](const Index &column, const Lanes &active, ValueRange) {
+        emitEpilogue(
+            e, e.load(at(row * stride + column + layout.spare), f32, active),
+            [&](Value view) { return getOffset(view, own); }, column, active);
+        return Values();
+      });
+    });
+  }
+
   kernel::AttentionOp op;
   Product blank;
-  Type f32 = e.getF32Type();
-  int64_t queries;
-  RegisterTile registers;
-  size_t batchRank;
-  Dim keys, paddedKeys;
-  int64_t scoreStride, queryWords;
-  Value scores;
+  /// A register tile's rows and lanes, and the keys in a block.
+  int64_t height, strip, block;
+  Layout layout;
+  Value scratch;
+  Index queries = e.getSize(1);
 };
 
 } // namespace
 
 LogicalResult AttentionKernel::emit(TileEmitter &e) const {
   auto op = cast<kernel::AttentionOp>(*e.op);
+  if (op.getParts() && !op.getKeysInBlock()) {
+    joinParts(e, op);
+    return success();
+  }
   const DotInstruction *instruction = e.findInstruction(op.getInstructionAttr(), getEncoding(op));
-  if (!instruction || failed(e.requireRecorded(op.getRegistersAttr(), "registers")))
+  if (!instruction || failed(e.requireRecorded(op.getRegistersAttr(), "registers")) ||
+      failed(e.requireRecorded(op.getKeysInBlockAttr(), "keys_in_block")))
     return failure();
   AttentionTile(e, op, *instruction).emit();
   return success();

@@ -76,15 +76,11 @@ private:
   Value isLastPart() {
     return e.equal(e.getOffset(Channels) + e.getSize(Channels), domain[Channels]);
   }
-  static Type getElement(Value view) { return kernel::getViewType(view).getElementType(); }
   Dim getPanelStride(Value view) const {
     return kernel::getViewType(view).getStrides()[batchRank].floorDiv(view == panels ? group : 1);
   }
 
-  Value locateBatch(Value view) {
-    return e.advance(e.getAddress(view), getElement(view),
-                     e.getFlatOffset(e.getOffset(Batch), view, 0, batchRank));
-  }
+  Value locateBatch(Value view) { return e.locateFlat(view, e.getOffset(Batch), batchRank); }
 
   /// Between the parts of a large K, a task keeps its sums in scratch memory, tile by tile.
   Values locatePartialSums(Type type) {

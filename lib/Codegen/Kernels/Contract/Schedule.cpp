@@ -121,7 +121,7 @@ LogicalResult ContractKernel::schedule(kernel::KernelOp kernelOp, const Target &
   Target target = fitVectors(level, op.getDomain()[2]);
   std::optional<ContractSchedule> fewRows = scheduleMatrixVector(op, target);
   return tileBySize(
-      op, fewRows ? kernel::hasManyRows(op.getDomain()[1]) : 1,
+      op, fewRows ? hasManyRows(op.getDomain()[1]) : 1,
       [&](kernel::ContractOp large) {
         return apply(large, scheduleManyRows(large, target), target);
       },

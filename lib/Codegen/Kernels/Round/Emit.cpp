@@ -4,11 +4,6 @@
 
 namespace inlay {
 
-/// The address of position `flat` of a view's first `rank` axes.
-static Value locateFlat(TileEmitter &e, Value view, const Index &flat, size_t rank) {
-  return e.advance(e.getAddress(view), e.getF32Type(), e.getFlatOffset(flat, view, 0, rank));
-}
-
 LogicalResult RoundRowsKernel::emit(TileEmitter &e) const {
   auto op = cast<kernel::RoundRowsOp>(*e.op);
   ArrayRef<Dim> sizes = op.getInput().getType().getSizes();
@@ -16,10 +11,23 @@ LogicalResult RoundRowsKernel::emit(TileEmitter &e) const {
   e.forEachUnrolled(0, [&](const Index &first, int64_t rows) {
     Values sources, targets;
     for (int64_t row = 0; row < rows; ++row) {
-      sources.push_back(locateFlat(e, op.getInput(), first + row, sizes.size() - 1));
-      targets.push_back(locateFlat(e, op.getOutput(), first + row, sizes.size() - 1));
+      sources.push_back(e.locateFlat(op.getInput(), first + row, sizes.size() - 1));
+      targets.push_back(e.locateFlat(op.getOutput(), first + row, sizes.size() - 1));
     }
-    roundRows(e, sources, targets, length, length / op.getBlocksAttr().getInt());
+    roundRows(e, sources, e.getF32Type(), targets, length, length / op.getBlocksAttr().getInt());
+  });
+  return success();
+}
+
+LogicalResult QuantizeRowsKernel::emit(TileEmitter &e) const {
+  auto op = cast<kernel::QuantizeRowsOp>(*e.op);
+  EncodingAttr encoding = op.getEncoding();
+  ArrayRef<Dim> sizes = op.getInput().getType().getSizes();
+  Value source = e.locateFlat(op.getInput(), e.getOffset(0), sizes.size() - 1);
+  Value target = e.locateFlat(op.getOutput(), e.getOffset(0), sizes.size() - 1);
+  e.loop(0, sizes.back().floorDiv(encoding.getChunk()), 1, [&](const Index &chunk) {
+    quantizeChunk(e, e.advance(source, e.getF32Type(), chunk * encoding.getChunk()),
+                  e.advance(target, e.getI32Type(), chunk * encoding.countRowWords()), encoding);
   });
   return success();
 }
@@ -33,13 +41,13 @@ LogicalResult RoundColumnsKernel::emit(TileEmitter &e) const {
   Dim sourceStride = input.getStrides()[batchRank],
       targetStride = output.getStrides()[batchRank + 1];
   Index block = e.getOffset(Blocks), panel = e.getOffset(Panels);
-  Value source = e.advance(locateFlat(e, op.getInput(), e.getOffset(Batch), batchRank),
+  Value source = e.advance(e.locateFlat(op.getInput(), e.getOffset(Batch), batchRank),
                            e.getF32Type(), block * (rows * sourceStride) + panel * panelWidth);
   Value target = e.advance(
-      locateFlat(e, op.getOutput(), e.getOffset(Batch), batchRank), e.getF32Type(),
-      block * ((rows.ceilDiv(2) + 1) * targetStride) + panel * output.getStrides()[batchRank]);
+      e.locateFlat(op.getOutput(), e.getOffset(Batch), batchRank), e.getF32Type(),
+      block * ((rows.floorDiv(2) + 1) * targetStride) + panel * output.getStrides()[batchRank]);
   auto round = [&](int64_t columns) {
-    roundColumns(e, {source, sourceStride}, {target, targetStride}, rows, {panelWidth, columns});
+    roundColumns(e, {source, sourceStride}, e.getF32Type(), {target, targetStride}, rows, {panelWidth, columns});
   };
   int64_t columns = input.getSizes().back().upperBound();
   e.when(

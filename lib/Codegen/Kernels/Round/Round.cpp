@@ -22,17 +22,25 @@ kernel::KernelOp RoundColumnsKernel::form(Operation *anchor, OperandViews &views
   return formRounding<kernel::RoundColumnsOp>(cast<RoundColumnsOp>(anchor), views, call);
 }
 
-static ArrayRef<Dim> getInputSizes(kernel::KernelOp op) {
-  return kernel::getViewType(op.getSources().front()).getSizes();
+kernel::KernelOp QuantizeRowsKernel::form(Operation *anchor, OperandViews &views,
+                                          Call &call) const {
+  auto quantize = cast<QuantizeRowsOp>(anchor);
+  auto op = call.create<kernel::QuantizeRowsOp>({views.getWithAdjacentColumns(quantize.getInput())});
+  op.setEncodingAttr(quantize.getEncoding());
+  return op;
 }
 
-/// Each element is squared and summed, and then scaled and rounded.
-static Cost getRoundingCost(kernel::KernelOp op) {
+/// Each element is measured, and then scaled and rounded.
+Cost RoundingKernel::getCost(kernel::KernelOp op) const {
   return {product(getInputSizes(op)) * 4, countBytes(op)};
 }
 
-Cost RoundRowsKernel::getCost(kernel::KernelOp op) const { return getRoundingCost(op); }
-Cost RoundColumnsKernel::getCost(kernel::KernelOp op) const { return getRoundingCost(op); }
+LogicalResult QuantizeRowsKernel::schedule(kernel::KernelOp op, const Target &target,
+                                           Strategy) const {
+  constexpr double cyclesPerElement = 0.5;
+  double cycles = cyclesPerElement * static_cast<double>(getExtents(getInputSizes(op)).back());
+  return applySchedule(op, {growBlock(op.getDomain(), 1, cycles), {1}, {}}, target);
+}
 
 LogicalResult RoundRowsKernel::schedule(kernel::KernelOp op, const Target &target, Strategy) const {
   // Rows share the sum over lanes, the root and the division. Long ones would crowd the cache.

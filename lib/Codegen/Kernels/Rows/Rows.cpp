@@ -50,11 +50,6 @@ kernel::KernelOp ReduceKernel::form(Operation *anchor, OperandViews &views, Call
   return op;
 }
 
-/// Each of these kernels has its input as its one source.
-static ArrayRef<Dim> getInputSizes(kernel::KernelOp op) {
-  return kernel::getViewType(op.getSources().front()).getSizes();
-}
-
 /// One operation for each element of the input.
 Cost RowKernel::getCost(kernel::KernelOp op) const {
   return {product(getInputSizes(op)), countBytes(op)};

@@ -187,7 +187,7 @@ private:
         sources.push_back(locateTransformed(first + point, tile, 0));
         targets.push_back(locateInput(first + point, tile, 0));
       }
-      roundRows(e, sources, targets, channels, encoding.getBlock());
+      roundRows(e, sources, e.getF32Type(), targets, channels, encoding.getBlock());
     });
   }
 

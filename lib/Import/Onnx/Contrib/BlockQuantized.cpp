@@ -87,6 +87,11 @@ FailureOr<Value> expandMatrix(Node &node, const Blocks &blocks, const Dim &colum
     return node.slice(node.replaceAxes(all, 1, 3, grid[1] * blocks.size), 1, 0, depth);
   };
   if (!node.has(Groups)) {
+    // Level 4 allows a product of 8-bit integers, and the others one that is coarser than ours.
+    QuantizedBlocks kept = {toRows(codes), *scales, node.has(Zeros) ? *zeros : Value(), blocks.bits, blocks.size, 1};
+    kept.takesI8 = node.getInt("accuracy_level", 0) == 4;
+    if (Value matrix = buildDequantizeBlocks(node, kept))
+      return matrix;
     auto spread = [&](Value each) { return node.replaceAxes(each, 2, 2, Dim(1)); };
     return toRows(applyScales(node, codes, spread(*zeros), spread(*scales), true));
   }
@@ -101,7 +106,6 @@ FailureOr<Value> expandMatrix(Node &node, const Blocks &blocks, const Dim &colum
 }
 
 LogicalResult importMatMulNBits(Node &node) {
-  // It allows a coarser product than ours.
   node.ignore({"accuracy_level"});
   if (node.getInt("weight_prepacked", 0) != 0)
     return refuseForeign(node, "weight_prepacked");
@@ -163,6 +167,41 @@ struct Picker {
   }
 };
 
+/// An embedding: rows of a matrix whose blocks lie along them. It is then stored as a product's matrix
+/// is, and once if it is one too. Null for another table. `bits` are those of its packed elements.
+Value gatherRows(Node &node, const Picker &picker, const Blocks &blocks, int64_t bits) {
+  DataType type = node[0].type;
+  if (picker.shape.size() != 2 || picker.gatherAxis != 0 || picker.blockAxis != 1)
+    return {};
+  QuantizedBlocks kept = {unpack(node, node.quantizedWeight(0), bits), node.quantizedWeight(Scales), {}};
+  if (node.has(Zeros))
+    kept.offsets = node.slice(unpack(node, node.quantizedWeight(Zeros), bits), 1, 0, node[Scales].size(1));
+  else if (type != DataType::UInt8 && isUnsigned(type))
+    kept.offsets = node.broadcast(node.scalar(node.builder.getI8Type(), 0), node[Scales].shape());
+  kept.bits = type == DataType::UInt8 ? bits : onnx::getPackedBits(type);
+  kept.block = blocks.size;
+  kept.axis = 1;
+  kept.isSigned = !isUnsigned(type);
+  Value table = buildDequantizeBlocks(node, kept);
+  if (!table)
+    return {};
+  auto isInside = [&](const MapScope &x) {
+    Scalar given = convert(x[0], node.builder.getI64Type());
+    Scalar size = convert(x.dim(picker.shape[0]), given.type()), isAbove = given >= -size;
+    return isAbove & (given < size);
+  };
+  Value indices = node.map(node[1].value, [&](const MapScope &x) {
+    Scalar inside = isInside(x);
+    return choose(inside, x[0], x[0].constant(0));
+  });
+  Value rows = buildGather(node.builder, node.loc, table, indices, 0);
+  Value given = node.replaceAxes(node[1], node[1].rank(), node[1].rank(), Dim(1));
+  return node.map({given, rows}, [&](const MapScope &x) {
+    Scalar inside = isInside(x);
+    return choose(inside, x[1], x[1].constant(0));
+  });
+}
+
 LogicalResult importGatherBlockQuantized(Node &node) {
   constexpr size_t data = 0;
   DataType type = node[data].type;
@@ -189,6 +228,8 @@ LogicalResult importGatherBlockQuantized(Node &node) {
       (node.has(Zeros) && failed(node.checkShape(Zeros, packedGrid))))
     return failure();
 
+  if (Value rows = gatherRows(node, picker, *blocks, bits))
+    return node.yield(rows, node[Scales].type);
   Value zeros = node.has(Zeros) ? picker.pick(node.quantizedWeight(Zeros), blocks->size, bits)
                                 : node.scalar(node[Scales].element(),
                                               type == DataType::UInt8 ? blocks->getMiddle() : 0);

@@ -1,0 +1,23 @@
+// The parts of the choice of block-quantized products.
+#pragma once
+
+#include "Weights.h"
+
+namespace inlay {
+
+struct RoundedMatrix {
+  DequantizeBlocksOp blocks;
+  /// [K]. The matrix is `blocks` with each row times its factor.
+  Value factors;
+};
+
+/// Equalizes a matrix of floats, [K, N], and rounds it in blocks of 32. All its ops depend on the
+/// matrix alone, so they become a prepare function.
+RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits);
+
+/// Makes one product of several that have one left side. `build` gets an emitter at a place where
+/// all their right sides are known, and gives the product with those joined.
+void joinProducts(ArrayRef<MatmulOp> products, const RoundableWeights &weights,
+                  function_ref<Value(Emitter &)> build);
+
+} // namespace inlay
