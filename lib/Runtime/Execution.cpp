@@ -101,8 +101,11 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
   Profile *profile = call.getProfile();
   if (profile)
     INLAY_TRY(profile->beginSteps(graph->entry->steps()->size()));
-  InlayStatus status =
-      runner.run(graph->image->getText() + graph->entry->offset(), environment, call, profile);
+  uint64_t sizes = 0;
+  for (const Range &symbol : bindings.getSymbols())
+    sizes = sizes * 0x9e3779b97f4a7c15 + symbol.upper;
+  InlayStatus status = runner.run(graph->image->getText() + graph->entry->offset(), environment,
+                                  call, profile, sizes);
   if (status == INLAY_SUCCESS)
     bindings.finish();
   if (profile)

@@ -26,7 +26,7 @@ void Runner::parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel
   auto &runner = *static_cast<Runner *>(environment->runtime);
   if (count <= 0)
     return;
-  if (count == 1 || runner.pool->getThreadCount() == 1) {
+  if (count == 1 || runner.isAlone) {
     kernel(arguments, 0, count, environment->scratch);
     return;
   }
@@ -47,7 +47,7 @@ static int32_t callEntry(const uint8_t *address, InlayAbiEnvironment &environmen
 }
 
 InlayStatus Runner::run(const uint8_t *entry, InlayAbiEnvironment &environment, const Call &newCall,
-                        Profile *steps) {
+                        Profile *steps, uint64_t sizes) {
   call = &newCall;
   profile = steps;
   environment.arena = arena.data();
@@ -58,9 +58,17 @@ InlayStatus Runner::run(const uint8_t *entry, InlayAbiEnvironment &environment, 
   environment.failedStep = environment.failedGuard = -1;
   environment.runtime = this;
   INLAY_TRY(call->check());
+  bool isInTrial = pool->hasWorkers() && !profile;
+  trial.begin(sizes);
+  isAlone = pool->getThreadCount() == 1 || (isInTrial && trial.isAlone());
+  auto getTime = [&] { return isInTrial && trial.isTimed() ? getNanoseconds() : 0; };
+  int64_t start = getTime();
   int32_t result = callEntry(entry, environment);
-  if (result == INLAY_ABI_DONE)
+  if (result == INLAY_ABI_DONE) {
+    if (isInTrial)
+      trial.end(getTime() - start);
     return INLAY_SUCCESS;
+  }
   if (result == INLAY_ABI_CHECK_FAILED || result == INLAY_ABI_GUARD_FAILED)
     return INLAY_ERROR_CHECK_FAILED;
   INLAY_TRY(call->check());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Call.h"
+#include "ThreadTrial.h"
 
 namespace inlay::runtime {
 
@@ -12,10 +13,10 @@ public:
                      int64_t scratchBytes);
   /// Makes the arena hold at least `bytes`. It will never need more than `mostBytes`.
   InlayStatus growArena(const InlayAllocator &allocator, int64_t bytes, int64_t mostBytes);
-  /// The caller has put the tensors in `environment`. `steps` may be null. For
-  /// INLAY_ERROR_CHECK_FAILED, the caller must set the error text.
+  /// The caller has put the tensors in `environment`. `steps` may be null, and `sizes` is equal for
+  /// runs of equal sizes. For INLAY_ERROR_CHECK_FAILED, the caller must set the error text.
   InlayStatus run(const uint8_t *entry, InlayAbiEnvironment &environment, const Call &newCall,
-                  Profile *steps);
+                  Profile *steps, uint64_t sizes = 0);
 
 private:
   static void parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
@@ -26,6 +27,8 @@ private:
   Array<uint8_t> arena;
   const Call *call = nullptr;
   Profile *profile = nullptr;
+  ThreadTrial trial;
+  bool isAlone = false;
   /// Workers read it, so it shares no cache line with what the calling thread writes.
   alignas(cacheLine) Loop loop;
 };

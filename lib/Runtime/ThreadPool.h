@@ -17,6 +17,7 @@ public:
 
   /// Includes the caller, which is thread 0.
   size_t getThreadCount() const { return threadCount; }
+  bool hasWorkers() const { return startedWorkers != 0; }
   /// Takes part in a started loop, and returns when all of its tasks have ended.
   void run(Loop &loop);
 

@@ -63,17 +63,29 @@ Value emitPmaddwd(Builder &b, Value lhs, Value rhs, Value accumulators) {
 /// LLVM would also regroup the adds of several steps, and take registers for their products. The
 /// side effect keeps it from starting the next step's loads, for which there are no registers
 /// either.
-void emitTwoVpmaddwd(Builder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> accumulators) {
+void emitTwoAsAssembly(Builder &b, StringRef text, Value lhs, ValueRange rhs,
+                       MutableArrayRef<Value> accumulators) {
   Type type = accumulators[0].getType();
   auto results = LLVM::InlineAsmOp::create(
       b, LLVM::LLVMStructType::getLiteral(b.getContext(), {type, type, type, type}),
       ValueRange{broadcast(b, lhs, accumulators[0]), rhs[0], rhs[1], accumulators[0],
                  accumulators[1]},
-      "vpmaddwd $5, $4, $2\nvpmaddwd $6, $4, $3\nvpaddd $2, $0, $0\nvpaddd $3, $1, $1",
-      "=&v,=&v,=&v,=v,v,v,v,0,1", /*has_side_effects=*/true, /*is_align_stack=*/false,
+      text, "=&v,=&v,=&v,=v,v,v,v,0,1", /*has_side_effects=*/true, /*is_align_stack=*/false,
       LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
   for (int64_t at : {0, 1})
     accumulators[at] = LLVM::ExtractValueOp::create(b, results.getRes(), ArrayRef(at));
+}
+
+void emitTwoVpmaddwd(Builder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> accumulators) {
+  emitTwoAsAssembly(
+      b, "vpmaddwd $5, $4, $2\nvpmaddwd $6, $4, $3\nvpaddd $2, $0, $0\nvpaddd $3, $1, $1", lhs, rhs,
+      accumulators);
+}
+
+void addTwoVpmaddubsw(Builder &b, Value bytes, ValueRange codes, MutableArrayRef<Value> sums) {
+  emitTwoAsAssembly(
+      b, "vpmaddubsw $4, $5, $2\nvpmaddubsw $4, $6, $3\nvpaddw $2, $0, $0\nvpaddw $3, $1, $1",
+      bytes, codes, sums);
 }
 
 /// Each i16 becomes the first of a pair whose second is zero.
@@ -189,7 +201,10 @@ constexpr auto table = std::to_array<DotInstruction>({
     {"pmaddwd",   "sse2",       I16, I16, 1, 5, 1, emitPmaddwdOfSingles},
     {"vpdpbusd",  "avx512vnni", U8,  I8,  4, 3, 1, emitVpdpbusd},
     {"vpdpbusd",  "avxvnni",    U8,  I8,  4, 1, 1, emitVpdpbusd},
-    {"pmaddubsw", "ssse3",      U8,  I7,  4, 5, 2, emitPmaddubsw, false, nullptr, emitPmaddubswAlone},
+    {"pmaddubsw", "avx2",       U8,  I7,  4, 5, 2, emitPmaddubsw, false, nullptr,
+                                                   emitPmaddubswAlone, addTwoVpmaddubsw},
+    {"pmaddubsw", "ssse3",      U8,  I7,  4, 5, 2, emitPmaddubsw, false, nullptr,
+                                                   emitPmaddubswAlone},
     {"pmaddwd",   "sse2",       U8,  I8,  4, 5, 2, emitAsI16<emitPmaddwd, false>, true},
     {"pmaddwd",   "sse2",       I8,  I8,  4, 5, 2, emitAsI16<emitPmaddwd, true>, true},
 

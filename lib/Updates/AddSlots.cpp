@@ -1,4 +1,5 @@
 // Gives each layer that the plan has chosen its slot for a low-rank adapter.
+#include "SlotLayers.h"
 #include "inlay/Dialect/Inlay/Builders.h"
 #include "inlay/Updates/Passes.h"
 
@@ -23,10 +24,12 @@ WeightOp buildFactor(OpBuilder &builder, Location loc, const Twine &name, Ranked
   return factor;
 }
 
-/// The type of the product's matrix, without its batch axes.
+/// The type of the layer's real matrix, without its batch axes; or null.
 RankedTensorType getMatrixType(MatmulOp product) {
-  RankedTensorType type = product.getRhs().getType();
-  return RankedTensorType::get(type.getShape().take_back(2), type.getElementType());
+  std::optional<LayerEnds> ends = findLayerEnds(product);
+  return ends ? RankedTensorType::get(product.getRhs().getType().getShape().take_back(2),
+                                      getElementTypeOrSelf(ends->result))
+              : nullptr;
 }
 
 /// Turns each x.W into x.W + (x.A).B.
@@ -34,8 +37,7 @@ LogicalResult addSlot(SlotAttr slot, ArrayRef<MatmulOp> products) {
   MatmulOp first = products.front();
   RankedTensorType matrix = getMatrixType(first);
   for (MatmulOp product : products)
-    if (getMatrixType(product) != matrix || !matrix.hasStaticShape() ||
-        !isa<FloatType>(matrix.getElementType()))
+    if (!matrix || getMatrixType(product) != matrix || !matrix.hasStaticShape())
       return product.emitOpError() << "needs a matrix of floats, of one static shape, for its slot";
 
   OpBuilder builder = OpBuilder::atBlockBegin(first->getBlock());
@@ -48,15 +50,15 @@ LogicalResult addSlot(SlotAttr slot, ArrayRef<MatmulOp> products) {
 
   for (MatmulOp product : products) {
     Location loc = product.getLoc();
-    builder.setInsertionPointAfter(product);
-    Value change = product.getLhs();
+    auto [change, result] = findLayerEnds(product).value_or(LayerEnds());
+    builder.setInsertionPointAfterValue(result);
     for (Value factor : factors) {
       Shape shape = getShape(factor);
       shape.insert(shape.begin(), getRank(change) - 2, 1);
       change = buildMatmul(builder, loc, change, buildReshape(builder, loc, factor, shape));
     }
-    Value sum = buildMapOf<arith::AddFOp>(builder, loc, {product, change});
-    product.getResult().replaceAllUsesExcept(sum, sum.getDefiningOp());
+    Value sum = buildMapOf<arith::AddFOp>(builder, loc, {result, change});
+    result.replaceAllUsesExcept(sum, sum.getDefiningOp());
   }
   return success();
 }

@@ -2,10 +2,34 @@
 #include "SlotLayers.h"
 
 #include "inlay/Model/Copies.h"
+#include "inlay/Transforms/Matching.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace inlay {
+
+static Value getOnlyUser(Value tensor) {
+  auto map = tensor && tensor.hasOneUse() ? dyn_cast<MapOp>(*tensor.user_begin()) : nullptr;
+  return map ? map.getResult() : Value();
+}
+
+std::optional<LayerEnds> findLayerEnds(MatmulOp product) {
+  if (isa<FloatType>(product.getType().getElementType()))
+    return LayerEnds{product.getLhs(), product};
+  auto steps = product.getLhs().getDefiningOp<DequantizeOp>();
+  auto source = steps ? steps.getInput().getDefiningOp<QuantizeOp>() : nullptr;
+  Value sums = getOnlyUser(product), result = getOnlyUser(sums);
+  if (!source || !result || matchUnary<arith::SIToFPOp>(sums) != product ||
+      getShape(result) != getShape(product) || !getElementTypeOrSelf(result).isF32())
+    return std::nullopt;
+  for (auto [scaled, scales] : matchBinary<arith::MulFOp>(result))
+    for (auto [ofInput, ofMatrix] : matchBinary<arith::MulFOp>(skipReshapes(scales)))
+      if (scaled == sums && skipReshapes(ofInput) == skipReshapes(source.getScale()) &&
+          skipReshapes(ofMatrix).getDefiningOp<WeightOp>())
+        return LayerEnds{source.getInput(), result};
+  return std::nullopt;
+}
 
 /// By the number of the site.
 using ProductTable = std::map<int64_t, SmallVector<MatmulOp, 1>>;
@@ -31,6 +55,9 @@ static StringRef locate(SlotLayer &layer, ArrayRef<uint32_t> sites,
     auto found = products.find(number);
     if (found == products.end())
       return "no output depends on its product";
+    if (!llvm::all_of(found->second, findLayerEnds))
+      return "a MatMulInteger takes a slot only after DynamicQuantizeLinear, and if its result is "
+             "cast and multiplied by the product of the two scales";
     if (layer.products.empty())
       layer.site = number;
     else if (!haveSameMatrix(manifest, manifest.sites[layer.site], site))

@@ -21,6 +21,15 @@ struct SlotLayer {
   SmallVector<MatmulOp, 1> products;
 };
 
+/// The real numbers that go into a linear layer, and those that come out.
+struct LayerEnds {
+  Value input, result;
+};
+
+/// For a product of floats, its own. One of integers has them if its input is quantized, and its
+/// sums are multiplied by that scale and the matrix's, as dynamic quantization does.
+std::optional<LayerEnds> findLayerEnds(MatmulOp product);
+
 /// Expects the products to have their `inlay.site` still.
 std::vector<SlotLayer> findSlotLayers(const reader::Manifest &manifest, func::FuncOp function);
 

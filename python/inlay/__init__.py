@@ -6,7 +6,7 @@
     outputs = session.run(None, {"input": array})
 
 `compile` writes a context binary, which runs with no compiler. `make_section` writes new weights
-for one, which a session swaps in.
+for one, which a session swaps in. `inlay.llm` takes a language model from the hub to text.
 """
 
 from . import _native

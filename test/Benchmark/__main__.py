@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from Benchmark import chart, models, updates
+from Benchmark import chart, language, models, updates
 from Benchmark.engines import (
     BY_DEFAULT,
     IN_F32,
@@ -15,6 +15,7 @@ from Benchmark.engines import (
     RACES,
     Result,
     Workload,
+    WrongAnswerError,
     measure,
     measure_error,
     reads,
@@ -25,10 +26,6 @@ from Harness.tensors import MODEL_TOLERANCE, differences
 # Engines round each quantized layer a step apart, which adds up over a network.
 QUANTIZED_TOLERANCE = 0.15
 INT16_TOLERANCE = 0.01
-
-
-class WrongAnswerError(Exception):
-    """Inlay disagrees with the oracle, so its time would mean nothing."""
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -52,14 +49,23 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         action="store_true",
         help="measure making, applying and holding sections instead, on resnet50 and minilm",
     )
+    parser.add_argument(
+        "--language",
+        nargs="?",
+        const=models.SMOLLM2,
+        metavar="MODEL",
+        help="instead, race a language model at 4 bits with llama.cpp and ONNX Runtime GenAI: "
+        "a name on the hub, or a folder (default: SmolLM2-135M)",
+    )
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:end])
     options.threads = options.threads or [1, 2]
     if min(options.rounds, *options.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
-    if options.sections and (options.models != list(models.EXPORTERS) or end < len(words)):
-        parser.error("--sections takes no model and no flags for inlay-compile")
+    has_models = options.models != list(models.EXPORTERS) or end < len(words)
+    if has_models + options.sections + bool(options.language) > 1:
+        parser.error("--sections and --language stand alone, with no model or flags to compile")
     for model in options.models:
         if model not in models.EXPORTERS and not Path(model).is_file():
             parser.error(f"{model} is neither a file nor one of {', '.join(models.EXPORTERS)}")
@@ -144,8 +150,30 @@ def report_sections(rounds: int) -> int:
     return 0
 
 
+def report_language(model: str, threads: int, rounds: int) -> int:
+    try:
+        results = language.measure(model, threads, rounds)
+    except (tools.ToolError, WrongAnswerError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    print(
+        f"{cpu.model_name()}; {model} on {threads} threads; llama-cpp-python "
+        f"{version('llama-cpp-python')}, ONNX Runtime GenAI {version('onnxruntime-genai')}.\n"
+        f"Tokens a second after so many cached ones, the median of {rounds} rounds.\n"
+    )
+    print_row("Engine", "MB", "Divergence", *language.JOBS)
+    print_row("---", *["---:"] * (2 + len(language.JOBS)))
+    for engine, (megabytes, divergence, rates) in results.items():
+        print_row(engine, f"{megabytes:.0f}", f"{divergence:.3f}", *(f"{r:.0f}" for r in rates))
+    jobs = zip(*(result.rates for result in results.values()), strict=True)
+    print_row("Over the best peer", "", "", *(f"{ours / max(peers):.2f}x" for ours, *peers in jobs))
+    return 0
+
+
 def main() -> int:
     options, flags = parse_arguments()
+    if options.language:
+        return report_language(options.language, max(options.threads), options.rounds)
     if options.sections:
         return report_sections(options.rounds)
     # Exporters are talkative, so they finish before the table starts.

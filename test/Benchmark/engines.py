@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from Harness import tools
 from Harness.tensors import Array, Feeds
 
 Execution = Callable[[], list[Array]]
+T = TypeVar("T")
+
+
+class WrongAnswerError(Exception):
+    """Inlay disagrees with the oracle, so its time would mean nothing."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +154,11 @@ def _measure(engine: str, work: Workload, threads: int) -> Result:
     return Result(median(_repeats(median(3))), measure_error(outputs, work.expected))
 
 
+def call_in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def measure(engine: str, work: Workload, threads: int) -> Result:
     """The median time of an execution, after a few that warm up."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, engine, work, threads).result()
+    return call_in_new_process(_measure, engine, work, threads)

@@ -3,8 +3,8 @@
 import argparse
 import contextlib
 import os
+import runpy
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -18,8 +18,17 @@ import onnx
 from ai_edge_litert.interpreter import Interpreter
 
 from Harness.tensors import Feeds, random_array
+from Harness.tools import ROOT
 
 IMAGE = (1, 3, 224, 224)
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def load_language_model(name: str) -> Any:
+    import torch
+    import transformers
+
+    return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 
 
 def _export(module: Any, shape: Sequence[int], path: Path) -> None:
@@ -70,9 +79,9 @@ def _quantized(model: str, path: Path) -> None:
 
 
 def _smollm2(path: Path) -> None:
-    script = Path(__file__).parents[2] / "examples/export_decoder.py"
-    command = [sys.executable, str(script), "HuggingFaceTB/SmolLM2-135M-Instruct", str(path)]
-    subprocess.run(command, stdout=sys.stderr, check=True)
+    # By its path, since these races need no wheel.
+    exporter = runpy.run_path(str(ROOT / "python/inlay/llm/_torch_export.py"))
+    exporter["export_step"](load_language_model(SMOLLM2), path)
 
 
 def _vit(path: Path) -> None:
@@ -109,22 +118,27 @@ DIMENSIONS = {
 }
 
 
+def make_once(name: str, make: Callable[[Path], None]) -> Path:
+    """A folder of the cache. If it is missing, `make` fills it."""
+    cache = Path(os.environ["INLAY_BENCHMARK_CACHE"])
+    if not (cache / name).exists():
+        print(f"Making {cache / name}", file=sys.stderr)
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            folder = Path(scratch) / name
+            folder.mkdir()
+            with contextlib.redirect_stdout(sys.stderr):
+                make(folder)
+            folder.rename(cache / name)
+    return cache / name
+
+
 def locate(model: str) -> Path:
     """The file of a path or of a name in EXPORTERS, which is exported if the cache lacks it."""
     if model not in EXPORTERS:
         return Path(model)
-    cache = Path(os.environ["INLAY_BENCHMARK_CACHE"])
-    path = cache / model / f"{model}.onnx"
-    if not path.exists():
-        print(f"Exporting {model} into {path.parent}", file=sys.stderr)
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            folder = Path(scratch) / model
-            folder.mkdir()
-            with contextlib.redirect_stdout(sys.stderr):
-                EXPORTERS[model](folder / path.name)
-            folder.rename(path.parent)
-    return path
+    file = f"{model}.onnx"
+    return make_once(model, lambda folder: EXPORTERS[model](folder / file)) / file
 
 
 def _bindings(flags: Sequence[str], flag: str) -> dict[str, str]:

@@ -58,11 +58,8 @@ func.func @concat_in_place(%x: tensor<4x8xf32>) -> tensor<4x16xf32> {
 !heads = tensor<2x16x4xf32>
 func.func @heads(%x: tensor<16x2x4xf32>) -> tensor<16x8xf32> {
   %h = inlay.transpose %x [1, 0, 2] : tensor<16x2x4xf32> -> !heads
-  %keys = inlay.copy_to_panels transposed %h if <1> : !heads -> tensor<2x1x4x16xf32>
-  %values = inlay.copy_to_panels %h if <1> : !heads -> tensor<2x1x16x16xf32>
   %a = kernel.group "attention" : !heads {
-    %member = inlay.attention %h, %h, %h panels %keys, %values scale 0.5
-        : (!heads, !heads, !heads, tensor<2x1x4x16xf32>, tensor<2x1x16x16xf32>) -> !heads
+    %member = inlay.attention %h, %h, %h scale 0.5 : (!heads, !heads, !heads) -> !heads
     kernel.result %member : !heads
   }
   %t = inlay.transpose %a [1, 0, 2] : !heads -> tensor<16x2x4xf32>

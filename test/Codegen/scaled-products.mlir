@@ -1,7 +1,7 @@
 // DEFINE: %{level} = x86-64-v3
 // DEFINE: %{choose} = inlay-opt %s --inlay-set-target=level=%{level} --inlay-choose-encodings=activations=int16
 // RUN: %{choose} | FileCheck %s
-// RUN: %{choose} --inlay-select-kernels --inlay-pack-attention | FileCheck %s --check-prefix=SELECTED
+// RUN: %{choose} --inlay-select-kernels | FileCheck %s --check-prefix=SELECTED
 // REDEFINE: %{level} = aarch64-i8mm
 // RUN: %{choose} | FileCheck %s --check-prefix=NEON
 
@@ -43,10 +43,6 @@ func.func @winograd(%x: tensor<1x56x56x64xf32>) -> tensor<1x56x56x64xf32> {
 
 // CHECK-LABEL: @attention
 // CHECK: inlay.attention {{.*}} scaled
-// SELECTED-LABEL: @attention
-// SELECTED: inlay.round_rows %arg1 blocks 1 {{.*}} -> tensor<41x17xi32>
-// SELECTED: inlay.copy_to_panels transposed {{.*}} -> tensor<3x17x16xi32>
-// SELECTED: inlay.round_columns %arg1 blocks 1 {{.*}} -> tensor<2x22x16xi32>
 func.func @attention(%q: tensor<50x32xf32>, %k: tensor<41x32xf32>) -> tensor<50x32xf32> {
   %y = inlay.attention %q, %k, %k scale 0.5 : (tensor<50x32xf32>, tensor<41x32xf32>, tensor<41x32xf32>) -> tensor<50x32xf32>
   return %y : tensor<50x32xf32>

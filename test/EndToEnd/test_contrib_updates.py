@@ -204,3 +204,36 @@ def test_adapter_and_export_of_a_layer_of_bytes(tmp_path):
     sections.check_becomes(binary, section, adapted)
     checkpoint = save_checkpoint(tmp_path / "real.safetensors", zeros)
     assert "quantize the new model as the base was" in sections.refusal(binary, checkpoint)
+
+
+def dynamic_layer(path, name, change=None, scales_in_turn=False):
+    """As quantize_dynamic writes a linear layer."""
+    g = Graph()
+    x = g.given(np.random.default_rng(0).standard_normal((2, 4, WIDTH), np.float32))
+    steps, scale, zero = g.ops("DynamicQuantizeLinear", 3, x)
+    matrix = contrib.byte_matrix(g, np.int8, WIDTH, 5)
+    y = g.op("Cast", g.op("MatMulInteger", steps, matrix, zero, name=name), to=1)
+    own = contrib.scales(g, 5)
+    if scales_in_turn:
+        y = g.op("Mul", g.op("Mul", y, scale), own)
+    else:
+        y = g.op("Mul", y, g.op("Mul", scale, own))
+    y = g.op("Add", g.constant(np.arange(5.0), name="fc.bias"), y)
+    g.output(y if change is None else g.op("Add", y, g.op("MatMul", x, g.constant(change.T))))
+    return Export(g.save(path), g.feeds())
+
+
+@pytest.mark.parametrize("name", ["/fc/MatMul_quant", "node_MatMul_1_quant"])
+def test_adapter_of_a_dynamically_quantized_layer(tmp_path, name):
+    binary = build(dynamic_layer(tmp_path / "base.onnx", name), "--lora=fc", "--lora-rank=2")
+    zeros = {"fc.weight": np.zeros((5, WIDTH), np.float32)}
+    factors = low_rank_factors(zeros, {"fc": 2})
+    section = sections.make(binary, save_adapter(tmp_path / "a", factors, r=2, lora_alpha=2))
+    change = merged(zeros, factors, {"fc": 1})["fc.weight"]
+    sections.check_becomes(binary, section, dynamic_layer(tmp_path / "adapted.onnx", name, change))
+
+
+def test_no_slot_where_the_real_result_is_unknown(tmp_path):
+    model = dynamic_layer(tmp_path / "base.onnx", "/fc/MatMul_quant", scales_in_turn=True)
+    with pytest.raises(tools.ToolError, match="the product of the two scales"):
+        build(model, "--lora=fc", "--lora-rank=2")

@@ -5,7 +5,7 @@ import pytest
 
 from Harness import decoder, exports, oracle, sections, tools
 from Harness.session import CallError, Session
-from Harness.tensors import MODEL_TOLERANCE, difference
+from Harness.tensors import MODEL_TOLERANCE, difference, distance
 
 BASE = decoder.parameters(0)
 DIMS = ["--dim=seq=1:64", "--dim=past=0:511", "--dim=total=past+seq"]
@@ -89,7 +89,7 @@ def test_a_step_at_500_tokens_copies_no_cache(model, binary, untied):
         session.run(*decoder.step([1], past).values(), *decoder.zero_caches(past).values())
         return session
 
-    assert find_growing(with_state) == ["attention"] * decoder.LAYERS
+    assert find_growing(with_state) == ["attention_parts"] * decoder.LAYERS
     assert len(find_growing(with_inputs)) == decoder.LAYERS + len(decoder.CACHES)
 
 
@@ -97,8 +97,39 @@ def test_attention_reads_the_cache_once(binary):
     session = filled(binary, 500)
     feed(session, [1])
     caches = sum(cache.nbytes for cache in decoder.zero_caches(501).values())
-    read = sum(size for kernel, size in session.traffic() if kernel == "attention")
+    read = sum(size for kernel, size in session.traffic() if kernel == "attention_parts")
     assert caches <= read < 1.1 * caches
+
+
+def test_the_last_token_and_a_cache_of_f16(model, binary):
+    flags = [*DIMS, decoder.STATE, "--last-token=logits", "--cache=f16", "--verify-each"]
+    narrow = tools.compile_model(model, model.with_name("narrow.inlay"), *flags)
+    session, ends = Session(narrow), np.cumsum([5, 1, 64, 64, 64, 64, 2, 17])
+    actual = np.concatenate([feed(session, TEXT[session.length() : end]) for end in ends], 1)
+    assert 1e-5 < distance(actual, decoder.logits(model, TEXT[: ends[-1]])[:, ends - 1]) < 2e-3
+    assert {cache.dtype.name for cache in session.read_state().values()} == {"float16"}
+
+
+def test_a_cache_of_f16_refuses_what_it_cannot_hold(g, tmp_path):
+    present = g.op("Concat", g.input("past", name="past"), g.input(2), axis=0)
+    g.named_output(present, "present")
+    g.emit("Neg", present)
+    flags = ["--dim=past=0:9", "--state=past=present", "--cache=f16"]
+    binary = tools.compile_model(g.save(tmp_path / "net.onnx"), tmp_path / "net.inlay", *flags)
+    session = Session(binary)
+    with pytest.raises(CallError, match="too large for a cache of f16; compile with --cache f32"):
+        session.run([1, 70000])
+    assert session.run([1, 65504])[0].tolist() == [-1, -65504]
+
+
+def test_memory_is_linear_in_the_context(model):
+    def measure_arena(length):
+        dims = [f"--dim=seq=1:{length}", f"--dim=past=0:{length}", "--dim=total=past+seq"]
+        long = tools.compile_model(model, model.with_name("long.inlay"), *dims, decoder.STATE)
+        graph = sections.inspect(long)["graphs"][0]
+        return graph["arena_bytes"] + graph["scratch_bytes"]
+
+    assert measure_arena(32768) < 8.1 * measure_arena(4096)
 
 
 def test_a_full_cache_names_its_symbol(binary):

@@ -1,12 +1,11 @@
 """--activations int16: its bound, its extremes, and what it leaves in f32."""
 
-import json
-
 import numpy as np
 import pytest
 
 from Harness import cpu, exports, oracle, sections, tools
 from Harness.graph import Graph
+from Harness.tensors import distance
 
 INT16 = "--activations=int16"
 
@@ -19,22 +18,8 @@ def build(g, folder, level="native", *flags):
     return model, tools.compile_model(model, folder / "model.inlay", *flags)
 
 
-def kernels(binary):
-    report = tools.call("run", binary, "--random-inputs", "--profile", "--json").stdout
-    return [step["kernel"] for step in json.loads(report)["steps"]]
-
-
 def run(binary, feeds, level="native"):
-    alone, threaded = (
-        tools.run(binary, feeds, "--threads", count, qemu_cpu=cpu.EMULATED.get(level, ""))
-        for count in (1, 3)
-    )
-    assert [x.tobytes() for x in alone] == [x.tobytes() for x in threaded]
-    return alone
-
-
-def distance(actual, expected):
-    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+    return tools.run_on_any_threads(binary, feeds, cpu.EMULATED.get(level, ""))
 
 
 def stated_bound(x, w):
@@ -86,7 +71,7 @@ def test_convolutions(g, tmp_path, level, inputs, window, attributes, kernel, to
     bias, pads = g.weight(100 * groups), [2] * 4
     g.emit("Relu", g.op("Conv", x, weight, bias, pads=pads, **attributes))
     model, binary = build(g, tmp_path, level, "--dim=height=1:24")
-    assert level in cpu.EMULATED or kernel in kernels(binary)
+    assert level in cpu.EMULATED or kernel in tools.list_kernels(binary)
     for height in (1, 13):
         feeds = g.feeds({"height": height})
         assert distance(run(binary, feeds, level)[0], oracle.evaluate(model, feeds)[0]) < tolerance
@@ -104,7 +89,7 @@ def test_attention(g, tmp_path, level, depth):
     scores = g.op("Add", g.op("Mul", scores, g.constant(depth**-0.5)), mask)
     g.emit("MatMul", g.op("Softmax", scores), value)
     model, binary = build(g, tmp_path, level, "--dim=queries=1:80", "--dim=keys=1:700")
-    assert level in cpu.EMULATED or "attention.i16" in kernels(binary)
+    assert level in cpu.EMULATED or "attention.i16" in tools.list_kernels(binary)
     for queries, keys, least in [(2, 50, 0), (4, 1, 0), (37, 33, 1e-6), (80, 700, 1e-6)]:
         feeds = g.feeds({"queries": queries, "keys": keys})
         feeds[mask][:, 1::3] = -np.inf
@@ -124,7 +109,7 @@ def test_what_stays_in_f32(g, tmp_path):
     g.emit("MatMul", x, g.constant(np.full((128, 128), -1e9)))
     g.emit("MatMul", x, g.weight(128, 2))
     g.emit("MatMul", x, g.input(128, 128))
-    assert not [name for name in kernels(build(g, tmp_path)[1]) if "i16" in name]
+    assert not [name for name in tools.list_kernels(build(g, tmp_path)[1]) if "i16" in name]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +139,7 @@ def test_a_section_equals_a_fresh_compile(tmp_path, portable):
         tools.compile_model(model.path, model.path.with_suffix(".inlay"), INT16, "--updatable=*")
         for model in (base, tuned)
     )
-    assert {"winograd.i16", "contract.i16"} <= set(kernels(old))
+    assert {"winograd.i16", "contract.i16"} <= set(tools.list_kernels(old))
     updated = tools.run(old, base.feeds, "--section", sections.make(old, tuned.path, *portable))
     assert np.array_equal(updated, tools.run(fresh, base.feeds))
     assert sections.refusal(old, network(tmp_path / "huge.onnx", 1, 1e30).path)
@@ -164,7 +149,7 @@ def test_an_adapter(g, tmp_path):
     w = g.random.standard_normal((128, 96)).astype(np.float32)
     g.emit("MatMul", x := g.input(40, 128), g.constant(w), name="/fc/MatMul")
     _, binary = build(g, tmp_path, "native", "--lora=fc", "--lora-rank=4")
-    assert kernels(binary).count("contract.i16") == 1
+    assert tools.list_kernels(binary).count("contract.i16") == 1
     base = {"fc.weight": w.T}
     factors = exports.low_rank_factors(base, {"fc": 2})
     adapter = exports.save_adapter(tmp_path / "adapter", factors, r=2, lora_alpha=2)

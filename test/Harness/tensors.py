@@ -72,3 +72,8 @@ def differences(
         for index, pair in enumerate(zip(actual, expected, strict=True))
         if (message := difference(*pair, tolerance))
     ]
+
+
+def distance(actual: Array, expected: Array) -> float:
+    """The length of the difference, over that of the expected values."""
+    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))

@@ -92,6 +92,19 @@ def run_with_flags(binary: Path, *flags: object, qemu_cpu: str = "") -> list[Arr
         return [np.load(file) for file in files]
 
 
+def list_kernels(binary: Path) -> list[str]:
+    """Each step's, as a profile names it."""
+    report = call("run", binary, "--random-inputs", "--profile", "--json").stdout
+    return [step["kernel"] for step in json.loads(report)["steps"]]
+
+
+def run_on_any_threads(binary: Path, feeds: Feeds, qemu_cpu: str = "") -> list[Array]:
+    """The outputs, which must have the same bits on one thread and on three."""
+    alone, threaded = (run(binary, feeds, "--threads", n, qemu_cpu=qemu_cpu) for n in (1, 3))
+    assert [x.tobytes() for x in alone] == [x.tobytes() for x in threaded]
+    return alone
+
+
 def run(binary: Path, feeds: Feeds, *flags: object, qemu_cpu: str = "") -> list[Array]:
     """Executes a context binary, and returns its outputs. The input files stay beside it."""
     return run_with_flags(binary, *save_inputs(feeds, binary.parent), *flags, qemu_cpu=qemu_cpu)

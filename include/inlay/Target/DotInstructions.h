@@ -33,6 +33,11 @@ struct DotInstruction {
   /// small operands, several of those can be added first.
   Value (*emitPairSums)(ImplicitLocOpBuilder &builder, Value lhs, Value rhs) = nullptr;
 
+  /// If it is not null, it adds such sums to two vectors of one row, in no more registers than
+  /// `emitPair`. The row's bytes are the signed operand.
+  void (*addPairSums)(ImplicitLocOpBuilder &builder, Value bytes, ValueRange codes,
+                      MutableArrayRef<Value> sums) = nullptr;
+
   /// It multiplies two rows by two columns, with 8 values along K.
   bool isOfMatrices() const { return group == 8; }
   /// An f32 instruction takes narrower weights too, once the kernel has widened them. Any for bytes

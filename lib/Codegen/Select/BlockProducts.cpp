@@ -30,6 +30,7 @@ struct Form {
   /// Null for floats that are to be rounded.
   DictionaryAttr attributes = {};
   Type scales = {}, offsets = {};
+  bool isLast = false;
 
   bool operator==(const Form &) const = default;
 };
@@ -76,7 +77,8 @@ private:
   }
 
   /// An embedding gets more bits than the other layers, and so does the last layer, whose matrix has
-  /// the transposed shape.
+  /// the transposed shape. Neither is equalized: the words share large components, which say nothing
+  /// about the layer's input.
   int64_t getTableBits() const { return std::max<int64_t>(bits, 6); }
 
   void narrowScales(DequantizeBlocksOp op) const {
@@ -104,8 +106,8 @@ private:
     if (!canRound(op.getRhsMutable()))
       return std::nullopt;
     Shape shape = getShape(op.getRhs());
-    bool isLast = llvm::is_contained(tableShapes, Shape{shape.back(), shape.rbegin()[1]});
-    form.bits = isLast ? getTableBits() : bits;
+    form.isLast = llvm::is_contained(tableShapes, Shape{shape.back(), shape.rbegin()[1]});
+    form.bits = form.isLast ? getTableBits() : bits;
     return form;
   }
 
@@ -143,7 +145,7 @@ private:
     weights.guard(op.getInputMutable(), Builder(graph).getI8Type());
     IRRewriter rewriter(op);
     Emitter e(rewriter, op.getLoc());
-    RoundedMatrix rounded = roundToBlocks(e, buildMatrix(e, Matrix::find(op), true), getTableBits());
+    RoundedMatrix rounded = roundToBlocks(e, buildMatrix(e, Matrix::find(op), true), getTableBits(), /*equalizes=*/false);
     Value rows = buildGather(rewriter, e.loc, e.transpose(rounded.blocks, {1, 0}), op.getIndices(), 0);
     rewriter.replaceOp(op, e.multiply(rows, rounded.factors));
   }
@@ -180,7 +182,7 @@ private:
         Value matrix = buildConcat(e.builder, e.loc, parts, 1);
         if (form.bits == 0)
           return multiply(matrix);
-        RoundedMatrix rounded = roundToBlocks(e, matrix, form.bits);
+        RoundedMatrix rounded = roundToBlocks(e, matrix, form.bits, !form.isLast);
         blocks = rounded.blocks;
         lhs = e.multiply(lhs, rounded.factors);
       }

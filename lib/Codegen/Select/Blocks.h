@@ -7,13 +7,13 @@ namespace inlay {
 
 struct RoundedMatrix {
   DequantizeBlocksOp blocks;
-  /// [K]. The matrix is `blocks` with each row times its factor.
+  /// [K] or [1]. The matrix is `blocks` with each row times its factor.
   Value factors;
 };
 
-/// Equalizes a matrix of floats, [K, N], and rounds it in blocks of 32. All its ops depend on the
+/// Rounds a matrix of floats, [K, N], in blocks of 32. All its ops depend on the
 /// matrix alone, so they become a prepare function.
-RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits);
+RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits, bool equalizes);
 
 /// Makes one product of several that have one left side. `build` gets an emitter at a place where
 /// all their right sides are known, and gives the product with those joined.

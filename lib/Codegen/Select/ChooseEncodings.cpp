@@ -118,16 +118,17 @@ struct ChooseEncodings : impl::ChooseEncodingsBase<ChooseEncodings> {
 
   void chooseForFloats(const Target &target) {
     chooseBlockProducts(getOperation(), target, weights, activations);
+    DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation(), Noise::OfNeighbours);
+    auto mayUseWinograd = [&](ConvOp conv) { return winograd && !sensitive.contains(conv); };
     if ((activations == Activations::Int16 || activations == Activations::Int8) &&
         gainsFromScaling(target))
-      chooseScaledProducts(getOperation(), target, weights, activations, winograd);
+      chooseScaledProducts(getOperation(), target, weights, activations, mayUseWinograd);
     narrowWeights(getOperation(), target, weights);
-    DenseSet<Operation *> sensitive = findSensitiveProducts(getOperation(), Noise::OfNeighbours);
     getOperation().walk([&](ConvOp conv) {
       if (conv.getEncoding() || !conv.getType().getElementType().isF32())
         return;
       conv.setEncodingAttr(EncodingAttr::getF32(&getContext()));
-      if (winograd && !sensitive.contains(conv))
+      if (mayUseWinograd(conv))
         conv.setWinogradAttr(chooseWinograd(target, conv, conv.getEncodingAttr()));
     });
   }

@@ -22,7 +22,7 @@ bool gainsFromScaling(const Target &target);
 /// magnified. Under int8 activations only attention is scaled, and matrix products keep weights that
 /// are to have 8 bits or fewer.
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          Activations activations, bool mayUseWinograd);
+                          Activations activations, function_ref<bool(ConvOp)> mayUseWinograd);
 
 /// Whether the target has an instruction for products of bytes.
 bool multipliesBytes(const Target &target);

@@ -1,14 +1,14 @@
 // Rounds a matrix to a few bits. It first divides each row, along K, by its size, and leaves that
-// factor to the activations: a layer's small rows tend to meet its large inputs. This is SINQ
-// (arXiv 2509.22944), which needs no calibration data.
+// factor to the activations: a layer's small rows tend to meet its large inputs. The idea is that
+// of SINQ (arXiv 2509.22944), and needs no calibration data.
 #include "Blocks.h"
 
 namespace inlay {
 namespace {
 
-constexpr int64_t block = 32, rounds = 4;
-/// No row is taken to be more than this many times larger or smaller than the usual one.
-constexpr double mostFactor = 64;
+constexpr int64_t block = 32;
+/// No row is taken to be smaller than this, beside the usual one.
+constexpr double leastFactor = 1.0 / 64;
 /// The largest scale. It leaves f16 seven decades for the others.
 constexpr double largestScale = 1024;
 constexpr double tiny = 0x1p-100;
@@ -31,53 +31,51 @@ Value fold(Emitter &e, ArrayRef<Dim> shape, ArrayRef<Value> tables, const Dim &t
   });
 }
 
-/// The factors by which the rows are to be divided, as [K, 1]. Rows and columns are scaled to one
-/// size in turn; the scales of the blocks take over the columns' factors.
+/// The factors by which the rows are to be divided, as [K, 1]: their sizes, once all columns have one
+/// size. The scales of the blocks take over the columns' factors.
 Value equalize(Emitter &e, Value matrix) {
   Shape shape = getShape(matrix);
-  Value squares = padTo(e, e.map(matrix, [](const MapScope &x) { return widen(x[0]) * widen(x[0]); }),
-                        block, panelWidth);
-  // Both sums keep their lanes along N, and read the squares in order.
-  Dim depth = getShape(squares)[0], columns = getShape(squares)[1];
+  Value padded = padTo(e, matrix, block, panelWidth);
+  // All sums keep their lanes along N, and read the matrix in order.
+  Dim depth = getShape(padded)[0], columns = getShape(padded)[1];
   Dim blocks = depth.floorDiv(block), panels = columns.floorDiv(panelWidth);
-  Value inBlocks = e.reshape(squares, {blocks, block, columns});
-  Value inPanels = e.reshape(squares, {depth, panels, panelWidth});
-  double toOne =
-      static_cast<double>(shape[0].upperBound()) / static_cast<double>(shape[1].upperBound());
-  Value rowSquares;
-  for (int64_t round = 0; round < rounds; ++round) {
-    SmallVector<Value> tables = {inBlocks};
-    if (rowSquares)
-      tables.push_back(e.reshape(e.map(rowSquares, [](const MapScope &x) { return 1 / x[0]; }),
-                                 {blocks, block}));
-    Value sums = fold(e, {blocks, columns}, tables, block, [&](const MapScope &x, Scalar k, Scalar sum) {
-      Scalar square = x.extract(0, {x.index(0), k, x.index(1)});
-      return sum + (rowSquares ? square * x.extract(1, {x.index(0), k}) : square);
-    });
-    Value ofColumns = e.map(e.reduce(sums, Combiner::Sum, 0), [](const MapScope &x) {
-      return choose(x[0] > tiny, 1 / x[0], x[0].constant(0));
-    });
-    sums = fold(e, {depth, panelWidth}, {inPanels, e.reshape(ofColumns, {panels, panelWidth})}, panels,
-                [](const MapScope &x, Scalar panel, Scalar sum) {
-                  Scalar square = x.extract(0, {x.index(0), panel, x.index(1)});
-                  return sum + square * x.extract(1, {panel, x.index(1)});
-                });
-    rowSquares = e.map(e.reduce(sums, Combiner::Sum, 1), [&](const MapScope &x) {
-      constexpr double most = mostFactor * mostFactor;
-      Scalar raised = maximum(x[0] * toOne, x[0].constant(1 / most));
-      return minimum(raised, raised.constant(most));
-    });
-  }
-  return e.map(e.slice(rowSquares, 0, 0, shape[0]),
-               [](const MapScope &x) { return x[0].apply<math::SqrtOp>(); });
+  Value sums = fold(e, {blocks, columns}, e.reshape(padded, {blocks, block, columns}), block,
+                    [](const MapScope &x, Scalar k, Scalar sum) {
+                      Scalar value = widen(x.extract(0, {x.index(0), k, x.index(1)}));
+                      return sum + value * value;
+                    });
+  auto root = [](Scalar x) { return x.apply<math::SqrtOp>(); };
+  Value ofColumns = e.map(e.reduce(sums, Combiner::Sum, 0), [&](const MapScope &x) {
+    Scalar mean = x[0] / static_cast<double>(shape[0].upperBound());
+    return choose(mean > tiny, 1 / root(mean), mean.constant(0));
+  });
+  auto averageRows = [&](function_ref<Scalar(Scalar)> term) {
+    Value lanes = fold(e, {depth, panelWidth},
+                       {e.reshape(padded, {depth, panels, panelWidth}), e.reshape(ofColumns, {panels, panelWidth})}, panels,
+                       [&](const MapScope &x, Scalar panel, Scalar sum) {
+                         Scalar value = widen(x.extract(0, {x.index(0), panel, x.index(1)}));
+                         return sum + term(value * x.extract(1, {panel, x.index(1)}));
+                       });
+    return e.scale(e.slice(e.reduce(lanes, Combiner::Sum, 1), 0, 0, shape[0]),
+                   1 / static_cast<double>(shape[1].upperBound()));
+  };
+  // A row's usual size tells more about its input than a few large entries do, so we take the mean
+  // of fourth roots. The floor keeps those entries from swamping their blocks.
+  Value roots = averageRows([&](Scalar x) { return root(root(absolute(x))); });
+  Value squares = averageRows([](Scalar x) { return x * x; });
+  return e.map({roots, squares}, [&](const MapScope &x) {
+    double floor = getenv("FL") ? atof(getenv("FL")) : 0.125;
+    Scalar usual = maximum(x[0] * x[0] * (x[0] * x[0]), root(x[1]) * floor);
+    return maximum(usual, usual.constant(leastFactor));
+  });
 }
 
 } // namespace
 
-RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits) {
+RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits, bool equalizes) {
   Shape shape = getShape(matrix);
   double middle = 1 << (bits - 1);
-  Value factors = equalize(e, matrix);
+  Value factors = equalizes ? equalize(e, matrix) : buildSplat(e.builder, e.loc, e.builder.getF32Type(), 2, 1);
   Value equalized = e.map({matrix, factors}, [](const MapScope &x) { return widen(x[0]) / x[1]; });
   Dim blocks = shape[0].ceilDiv(block);
   equalized = e.reshape(padTo(e, equalized, block, 1), {blocks, block, shape[1]});
@@ -110,7 +108,7 @@ RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits) {
   codes = e.slice(e.reshape(codes, {blocks * block, shape[1]}), 0, 0, shape[0]);
   auto op = e.create<DequantizeBlocksOp>(getTensorType(shape, e.builder.getF32Type()), codes,
                                          e.reshape(scales, {blocks, shape[1]}), Value(), bits, block);
-  return {op, e.reshape(e.multiply(factors, unit), shape[0])};
+  return {op, e.reshape(e.multiply(factors, unit), getShape(factors)[0])};
 }
 
 } // namespace inlay

@@ -136,9 +136,8 @@ std::string explainActivations(const CodegenOptions &options, const Target &lead
 }
 
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
-                          Activations activations, bool mayUseWinograd) {
+                          Activations activations, function_ref<bool(ConvOp)> mayUseWinograd) {
   DenseSet<Operation *> sensitive = findSensitiveProducts(graph, Noise::OfOwnTerms);
-  DenseSet<Operation *> mustBeDirect = findSensitiveProducts(graph, Noise::OfNeighbours);
   Chooser chooser(graph, target);
   for (Operation &op : getGraphOps(graph)) {
     if (!isa<MatmulOp, ConvOp, AttentionOp>(op) || sensitive.contains(&op) ||
@@ -149,7 +148,7 @@ void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorag
     else if (activations != Activations::Int16)
       continue;
     else if (auto conv = dyn_cast<ConvOp>(op))
-      chooser.choose(conv, mayUseWinograd && !mustBeDirect.contains(conv));
+      chooser.choose(conv, mayUseWinograd(conv));
     else if (!isNarrowerThanI16(storage))
       chooser.choose(cast<MatmulOp>(op));
   }

@@ -123,6 +123,19 @@ bool hasFoldedBatchNorm(const Operation &operation) {
          (operation.operands.size() > 2 && operation.operands[2].name.ends_with(".weight_bias"));
 }
 
+/// The MatMulInteger whose sums the operation scales, or else the operation.
+const Operation *skipScaling(const Operation &operation, const Dataflow &flow) {
+  auto getSource = [&](const Operation *reader, std::string_view name) -> const Operation * {
+    for (const Operand &operand : reader ? reader->operands : std::span<const Operand>())
+      if (operand.operation != Operand::none && flow.operations[operand.operation].is(name))
+        return &flow.operations[operand.operation];
+    return nullptr;
+  };
+  const Operation *product =
+      operation.is("Mul") ? getSource(getSource(&operation, "Cast"), "MatMulInteger") : nullptr;
+  return product ? product : &operation;
+}
+
 /// For each matrix product that has a bias, the path of the module that owns the bias.
 std::map<const Operation *, std::string> findBiasModules(const std::vector<Use> &uses,
                                                          const Dataflow &flow) {
@@ -136,7 +149,7 @@ std::map<const Operation *, std::string> findBiasModules(const std::vector<Use> 
       modules[use.operation] = getParent(use.operand.name);
     else if (use.getRole() == Role::Addend && use.operation->operands.size() == 2)
       if (size_t other = use.operation->operands[1 - use.input].operation; other != Operand::none)
-        modules[&flow.operations[other]] = getParent(use.operand.name);
+        modules[skipScaling(flow.operations[other], flow)] = getParent(use.operand.name);
   }
   return modules;
 }
@@ -219,11 +232,14 @@ bool mayBeMisnamed(const Site &site, const Use &use, const Weight &weight) {
 
 /// A quantizer computed the tensor, so no parameter of a checkpoint stands for it. What
 /// dequantizes a weight belongs to the layer that reads the result.
-void nameQuantized(Site &site, const Use &use, const Operation *reader) {
+void nameQuantized(Site &site, const Use &use, const Operation *reader,
+                   const std::string &biasModule) {
   std::string_view name = use.operand.name;
   if (isParameterName(name))
     site.modulePath = getParent(name);
-  else if (site.modulePath.empty() && !use.owner.empty())
+  else if (site.modulePath.empty() && use.operation && use.operation->has(Trait::QuantizedLinear))
+    site.modulePath = biasModule;
+  if (site.modulePath.empty() && !use.owner.empty())
     site.modulePath = getScopePath({reader, 0, {}});
   addName(site, {std::string(name), false});
 }
@@ -322,7 +338,7 @@ void nameSites(Manifest &manifest, const std::vector<Use> &uses, const Dataflow 
                           calledLayers.contains(getParent(name));
 
     if (use.isQuantized) {
-      nameQuantized(site, use, readers[use.operation]);
+      nameQuantized(site, use, readers[use.operation], biasModules[use.operation]);
     } else if (!isParameterName(name)) {
       nameGenerated(site, use, biasModules[use.operation]);
     } else if (isOutsideLayer || mayBeMisnamed(site, use, manifest.weights[site.weight]) ||

@@ -225,33 +225,41 @@ func.func @f(%x: tensor<1x8x8x4xf32>, %y: tensor<1x36x16xf32>) {
 
 // -----
 
-func.func @f(%x: tensor<4xf32>) {
-  // expected-error @below {{operands must have rank 2 or more, but one has 1}}
-  %0 = inlay.copy_to_panels %x if <1> : tensor<4xf32> -> tensor<1x16xf32>
-  return
-}
-
-// -----
-
-func.func @f(%x: tensor<20x4xf32>) {
-  // expected-error @below {{result must have shape [2, 4, 16], but has [1, 20, 16]}}
-  %0 = inlay.copy_to_panels transposed %x if <1> : tensor<20x4xf32> -> tensor<1x20x16xf32>
-  return
-}
-
-// -----
-
-func.func @f(%x: tensor<20x4xf32>) {
-  // expected-error @below {{result must have shape [0, 20, 16], but has [1, 20, 16]}}
-  %0 = inlay.copy_to_panels %x if <0> : tensor<20x4xf32> -> tensor<1x20x16xf32>
-  return
-}
-
-// -----
-
 func.func @f(%x: tensor<4x4xf32>) {
-  // expected-error @below {{panels must have rank 3, but has 2}}
-  %0 = inlay.attention %x, %x, %x panels %x, %x scale 1.0 : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  // expected-error @below {{can hide keys only beside a visible range}}
+  %0 = inlay.attention %x, %x, %x hidden -1.0e9 scale 1.0 : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x4xf32>) {
+  // expected-error @below {{result must have shape [2, 1, 6], but has [2, 4]}}
+  %0 = inlay.attention_parts %x, %x, %x scale 1.0 : (tensor<2x4xf32>, tensor<2x4xf32>, tensor<2x4xf32>) -> tensor<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%codes: tensor<40x8xi8>, %scales: tensor<1x8xf32>) {
+  // expected-error @below {{scales must have shape [2, 8], but has [1, 8]}}
+  %0 = inlay.dequantize_blocks %codes scales %scales bits 4 block 32 : (tensor<40x8xi8>, tensor<1x8xf32>) -> tensor<40x8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x40xf32>) {
+  // expected-error @below {{a fixed last axis of whole chunks}}
+  %0 = inlay.quantize_rows %x encoding <i8 x u4 group 4 block 32> : tensor<2x40xf32> -> tensor<2x10xi32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<2x32xf32>, %codes: tensor<1x4x16xi32>, %scales: tensor<1x1x16xf16>) {
+  // expected-error @below {{codes must have shape [1, 6, 16], but has [1, 4, 16]}}
+  %0 = inlay.block_contract %x, %codes scales %scales encoding <f32 x u6 group 4 block 32> : (tensor<2x32xf32>, tensor<1x4x16xi32>, tensor<1x1x16xf16>) -> tensor<2x16xf32>
   return
 }
 

@@ -90,16 +90,10 @@ func.func @winograd(%arg0: tensor<1x8x8x4xf32>, %arg1: tensor<1x144x16xf32>, %ar
   return
 }
 
-// CHECK-LABEL: func.func @panels(
-// CHECK-NEXT: %0 = inlay.copy_to_panels transposed %arg0 if <1> : tensor<2x20x4xf32> -> tensor<2x2x4x16xf32>
-// CHECK-NEXT: %1 = inlay.copy_to_panels %arg0 if <1> : tensor<2x20x4xf32> -> tensor<2x1x20x16xf32>
-// CHECK-NEXT: %2 = inlay.copy_to_panels %arg0 if <0> : tensor<2x20x4xf32> -> tensor<2x0x20x16xf32>
-// CHECK-NEXT: %3 = inlay.attention %arg0, %arg0, %arg0 panels %0, %1 scale 1.000000e+00 : (tensor<2x20x4xf32>, tensor<2x20x4xf32>, tensor<2x20x4xf32>, tensor<2x2x4x16xf32>, tensor<2x1x20x16xf32>) -> tensor<2x20x4xf32>
-func.func @panels(%arg0: tensor<2x20x4xf32>) {
-  %0 = inlay.copy_to_panels transposed %arg0 if <1> : tensor<2x20x4xf32> -> tensor<2x2x4x16xf32>
-  %1 = inlay.copy_to_panels %arg0 if <1> : tensor<2x20x4xf32> -> tensor<2x1x20x16xf32>
-  %2 = inlay.copy_to_panels %arg0 if <0> : tensor<2x20x4xf32> -> tensor<2x0x20x16xf32>
-  %3 = inlay.attention %arg0, %arg0, %arg0 panels %0, %1 scale 1.000000e+00 : (tensor<2x20x4xf32>, tensor<2x20x4xf32>, tensor<2x20x4xf32>, tensor<2x2x4x16xf32>, tensor<2x1x20x16xf32>) -> tensor<2x20x4xf32>
+// CHECK-LABEL: func.func @visible(
+// CHECK-NEXT: %0 = inlay.attention %arg0, %arg1, %arg1 visible %arg2 hidden -1.000000e+09 scale 1.000000e+00 : (tensor<3x4xf32>, tensor<9x4xf16>, tensor<9x4xf16>, tensor<3x2xi32>) -> tensor<3x4xf32>
+func.func @visible(%arg0: tensor<3x4xf32>, %arg1: tensor<9x4xf16>, %arg2: tensor<3x2xi32>) {
+  %0 = inlay.attention %arg0, %arg1, %arg1 visible %arg2 hidden -1.000000e+09 scale 1.000000e+00 : (tensor<3x4xf32>, tensor<9x4xf16>, tensor<9x4xf16>, tensor<3x2xi32>) -> tensor<3x4xf32>
   return
 }
 
