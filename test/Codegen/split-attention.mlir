@@ -1,7 +1,7 @@
 // RUN: inlay-opt %s --inlay-split-attention | FileCheck %s
 
 !keys = tensor<300x8xf32>
-!some = tensor<?x8xf32, #inlay.dims<seq[1 to 9], 8>>
+!some = tensor<?x8xf32, #inlay.dims<seq[1 to 9]>>
 
 // CHECK-LABEL: @many_queries
 // CHECK-NOT: parts

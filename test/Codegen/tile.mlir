@@ -94,12 +94,10 @@ func.func private @crossover(%input: !input, %panels: !panels, %output: !output)
 !query = !kernel.view<f32 [48, 16] by [16, 1]>
 !key = !kernel.view<f32 [48, 16] by [16, 1]>
 !value = !kernel.view<f32 [48, 16] by [16, 1]>
-!key_panels = !kernel.view<f32 [3, 16, 16] by [256, 16, 1]>
-!value_panels = !kernel.view<f32 [1, 48, 16] by [0, 16, 1]>
 !output = !kernel.view<f32 [48, 16] by [16, 1]>
-func.func private @attention(%query: !query, %key: !key, %value: !value, %key_panels: !key_panels, %value_panels: !value_panels, %output: !output) {
-  kernel.attention query (%query : !query) key (%key : !key) value (%value : !value) key_panels (%key_panels : !key_panels) value_panels (%value_panels : !value_panels) into %output : !output attributes {
-      scale = 0.25} {
+func.func private @attention(%query: !query, %key: !key, %value: !value, %output: !output) {
+  kernel.attention query (%query : !query) key (%key : !key) value (%value : !value) into %output : !output attributes {
+      scale = 0.25, heads = 1} {
   ^bb0(%a: f32):
     inlay.yield %a : f32
   }

@@ -266,26 +266,24 @@ func.func private @depthwise(%input: !input, %filter: !filter, %output: !output)
 // Scores live in scratch memory, and both products take the registers that the op records.
 // CHECK-LABEL: @attention
 // CHECK: kernel.scratch
-// CHECK: :6 = scf.for
+// CHECK: :3 = scf.for
 // CHECK: vector.fma
-// CHECK: arith.divf {{.*}} : f32
-// CHECK: :6 = scf.for
+// CHECK: :3 = scf.for
 // CHECK: vector.fma
+// CHECK: arith.divf
 !query = !kernel.view<f32 [6, 16] by [16, 1]>
 !key = !kernel.view<f32 [48, 16] by [16, 1]>
 !value = !kernel.view<f32 [48, 16] by [16, 1]>
-!key_panels = !kernel.view<f32 [3, 16, 16] by [256, 16, 1]>
-!value_panels = !kernel.view<f32 [1, 48, 16] by [0, 16, 1]>
 !output = !kernel.view<f32 [6, 16] by [16, 1]>
-func.func private @attention(%query: !query, %key: !key, %value: !value, %key_panels: !key_panels, %value_panels: !value_panels, %output: !output) {
+func.func private @attention(%query: !query, %key: !key, %value: !value, %output: !output) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c6 = arith.constant 6 : index
   kernel.attention at [%c0, %c0] sizes [%c1, %c6]
-      query (%query : !query) key (%key : !key) value (%value : !value) key_panels (%key_panels : !key_panels) value_panels (%value_panels : !value_panels) into %output : !output attributes {
-      scale = 0.25,
+      query (%query : !query) key (%key : !key) value (%value : !value) into %output : !output attributes {
+      scale = 0.25, heads = 1,
       tile = array<i64: 1, 6>, block = array<i64: 1, 6>, vector_bytes = 32,
-      instruction = "vfmadd", registers = array<i64: 3, 16>} {
+      instruction = "vfmadd", registers = array<i64: 3, 16>, keys_in_block = 48} {
   ^bb0(%a: f32):
     inlay.yield %a : f32
   }

@@ -4,7 +4,7 @@
 // DEFINE: %{name} =
 // DEFINE: %{check} = inlay-compile %s --weights int4 --activations int8 --stop-after asm --target %{level} | \
 // DEFINE:   awk '/%{name}/ { seen = 1 } seen == 1 && !ended; seen && /^\t(j|b\.)/ { ended = 1 }' | \
-// DEFINE:   FileCheck %s -DNAME=%{name} --implicit-check-not=Spill
+// DEFINE:   FileCheck %s -DNAME=%{name} --implicit-check-not='{{%%rsp|\[sp}}'
 
 // CHECK-COUNT-48: [[NAME]]
 

@@ -126,8 +126,8 @@ def test_memory_is_linear_in_the_context(model):
     def measure_arena(length):
         dims = [f"--dim=seq=1:{length}", f"--dim=past=0:{length}", "--dim=total=past+seq"]
         long = tools.compile_model(model, model.with_name("long.inlay"), *dims, decoder.STATE)
-        graph = sections.inspect(long)["graphs"][0]
-        return graph["arena_bytes"] + graph["scratch_bytes"]
+        entry = sections.inspect(long)["code"][0]["entries"][0]
+        return entry["arena_bytes"] + entry["scratch_bytes"]
 
     assert measure_arena(32768) < 8.1 * measure_arena(4096)
 

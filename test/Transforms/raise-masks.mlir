@@ -8,7 +8,7 @@
 // CHECK: %[[RANGE:.*]] = inlay.concat {{.*}} -> tensor<1x300x2xi32>
 // CHECK: inlay.attention %arg0, %arg0, %arg0 visible %[[RANGE]] hidden -1.000000e+09
 func.func @causal(%x: !x) -> !x {
-  %mask = inlay.map () -> !mask {
+  %mask = inlay.map -> !mask {
     %query = inlay.index 1
     %key = inlay.index 2
     %q = arith.index_cast %query : index to i64

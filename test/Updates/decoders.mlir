@@ -6,8 +6,8 @@
 // STATE: --last-token 'present': it is state
 // NONE: --last-token 'logits': there is no such output
 
-!past = tensor<?x4xf32, #inlay.dims<past[0 to 7], 4>>
-!present = tensor<?x4xf32, #inlay.dims<past[0 to 7] + 2, 4>>
+!past = tensor<?x4xf32, #inlay.dims<past[0 to 7]>>
+!present = tensor<?x4xf32, #inlay.dims<past[0 to 7] + 2>>
 
 // CACHE: func.func @step(%arg0: tensor<2x4xf32>, %arg1: tensor<?x4xf16,
 // CACHE: inlay.require {{.*}}too large for a cache of f16

@@ -64,8 +64,7 @@ Value equalize(Emitter &e, Value matrix) {
   Value roots = averageRows([&](Scalar x) { return root(root(absolute(x))); });
   Value squares = averageRows([](Scalar x) { return x * x; });
   return e.map({roots, squares}, [&](const MapScope &x) {
-    double floor = getenv("FL") ? atof(getenv("FL")) : 0.125;
-    Scalar usual = maximum(x[0] * x[0] * (x[0] * x[0]), root(x[1]) * floor);
+    Scalar usual = maximum(x[0] * x[0] * (x[0] * x[0]), root(x[1]) / 8);
     return maximum(usual, usual.constant(leastFactor));
   });
 }

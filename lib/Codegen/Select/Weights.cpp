@@ -70,6 +70,9 @@ Type findExactType(Value tensor) {
 }
 
 bool isSlot(Value tensor) {
+  Value source = Matrix::find(tensor).source;
+  if (auto joined = source ? source.getDefiningOp<ConcatOp>() : nullptr)
+    return llvm::any_of(joined.getInputs(), isSlot);
   WeightOp weight = findWeight(tensor);
   return weight && weight.isSlot();
 }

@@ -25,7 +25,7 @@ MatmulOp findTiedProduct(GatherOp embedding, ArrayRef<MatmulOp> products);
 
 /// A type of 16 bits that holds all of the values of a weight, or of a view of one; or null.
 Type findExactType(Value tensor);
-/// Whether it is an adapter's slot, or a view of one.
+/// Whether it is an adapter's slot, a view of one, or several that are joined.
 bool isSlot(Value tensor);
 /// Whether it is a weight, or a view of one.
 bool isWeight(Value tensor);

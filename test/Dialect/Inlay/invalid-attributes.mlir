@@ -66,8 +66,8 @@ func.func @f() {
 // -----
 
 func.func @f() {
-  // expected-error @below {{no product multiplies u8 by u8 in groups of 4}}
-  %0 = arith.constant {a = #inlay.encoding<u8 x u8 group 4>} 0 : i32
+  // expected-error @below {{no product multiplies u8 by f32 in groups of 4}}
+  %0 = arith.constant {a = #inlay.encoding<u8 x f32 group 4>} 0 : i32
   return
 }
 
