@@ -26,6 +26,14 @@ inlay_require(INLAY_FLATC "flatc, the compiler of FlatBuffers" flatbuffers-compi
 inlay_require_headers(INLAY_FLATBUFFERS flatbuffers/flatbuffers.h FlatBuffers libflatbuffers-dev)
 inlay_require_headers(INLAY_XXHASH xxhash.h xxHash libxxhash-dev)
 
+# Linked statically, so that neither the tools nor the wheels need it installed.
+find_library(INLAY_SODIUM libsodium.a)
+if(INLAY_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
+  inlay_require(INLAY_SODIUM "libsodium, for signatures" libsodium-dev)
+elseif(NOT INLAY_SODIUM)
+  message(STATUS "The target has no libsodium, so there is no Inlay::trust to verify signatures")
+endif()
+
 if(INLAY_BUILD_TOOLS)
   inlay_require_headers(INLAY_PROTOZERO protozero/pbf_reader.hpp protozero libprotozero-dev)
   find_package(CLI11 QUIET)

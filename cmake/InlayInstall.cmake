@@ -18,11 +18,16 @@ endfunction()
 add_dependencies(InlayInstalled inlay inlay_static)
 set_target_properties(inlay PROPERTIES EXPORT_NAME runtime)
 set_target_properties(inlay_static PROPERTIES EXPORT_NAME runtime_static)
-install(TARGETS inlay inlay_static EXPORT InlayTargets
+set(trust "")
+if(TARGET inlay_trust)
+  set(trust inlay_trust)
+  add_dependencies(InlayInstalled inlay_trust)
+endif()
+install(TARGETS inlay inlay_static ${trust} EXPORT InlayTargets
         LIBRARY COMPONENT ${runtimeComponent} NAMELINK_COMPONENT ${developmentComponent}
         ARCHIVE COMPONENT ${developmentComponent}
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/inlay/inlay.h include/inlay/inlay.hpp include/inlay/qnn.h
+install(FILES include/inlay/inlay.h include/inlay/inlay.hpp include/inlay/qnn.h include/inlay/trust.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/inlay COMPONENT ${developmentComponent})
 
 set(packageFolder ${CMAKE_INSTALL_LIBDIR}/cmake/Inlay)
@@ -55,12 +60,12 @@ function(inlay_install_copyright component)
             COMPONENT ${component})
   endforeach()
 endfunction()
-inlay_install_copyright(${runtimeComponent})
+inlay_install_copyright(${runtimeComponent} libsodium-dev)
 inlay_install_copyright(${developmentComponent})
 
 if(INLAY_BUILD_TOOLS)
   inlay_install_tools(inlay-inspect inlay-run inlay-section)
-  set(compiledIn libcli11-dev libprotozero-dev nlohmann-json3-dev)
+  set(compiledIn libcli11-dev libprotozero-dev libsodium-dev nlohmann-json3-dev)
   if(INLAY_BUILD_COMPILER)
     # Debian keeps libMLIR outside the loader's path.
     set_target_properties(inlay-compile inlay-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -66,13 +66,32 @@ function(_inlay_get_default_target result)
   endif()
 endfunction()
 
+# The arguments of add_custom_command that sign a file. It gets the terminal, for a key's password.
+function(_inlay_get_signing result file key version)
+  find_program(INLAY_MINISIGN minisign NO_CMAKE_FIND_ROOT_PATH)
+  if(NOT INLAY_MINISIGN)
+    message(FATAL_ERROR "SIGN needs the program minisign (Debian: minisign)")
+  endif()
+  if(NOT version MATCHES "^[0-9]*$")
+    message(FATAL_ERROR "VERSION must be a whole number, and not '${version}'")
+  elseif(version STREQUAL "")
+    set(version 0)
+  endif()
+  cmake_path(ABSOLUTE_PATH key NORMALIZE)
+  set(${result} COMMAND "${INLAY_MINISIGN}" -S -s "${key}" -t "version:${version}" -m "${file}"
+      USES_TERMINAL PARENT_SCOPE)
+endfunction()
+
 # A target that makes OUTPUTS with TOOL. The arguments go through a file: no shell sees a glob
 # among them, and the file changes only when they do.
 function(_inlay_add_step name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "KIND;TOOL" "OUTPUTS;INPUTS;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "KIND;TOOL;SIGN;VERSION" "OUTPUTS;INPUTS;ARGUMENTS")
   _inlay_find_tool(tool ${ARG_TOOL})
   set(private "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}")
   set(text "# For ${tool}\n")
+  if(DEFINED ARG_SIGN)
+    string(APPEND text "# Signed by ${ARG_SIGN} as version ${ARG_VERSION}\n")
+  endif()
   foreach(word IN LISTS ARG_ARGUMENTS ITEMS --depfile "${private}.d")
     if(word MATCHES "^@(.+)")
       cmake_path(ABSOLUTE_PATH CMAKE_MATCH_1 NORMALIZE OUTPUT_VARIABLE path)
@@ -86,12 +105,22 @@ function(_inlay_add_step name)
 
   list(GET ARG_OUTPUTS 0 first)
   cmake_path(GET first FILENAME title)
+  set(signing "")
+  if(DEFINED ARG_SIGN)
+    _inlay_get_signing(signing "${first}" "${ARG_SIGN}" "${ARG_VERSION}")
+    list(APPEND ARG_OUTPUTS "${first}.minisig")
+    cmake_path(ABSOLUTE_PATH ARG_SIGN NORMALIZE)
+    list(APPEND ARG_INPUTS "${ARG_SIGN}")
+  elseif(DEFINED ARG_VERSION)
+    message(FATAL_ERROR "The VERSION of '${name}' is part of a signature, so it needs SIGN")
+  endif()
   add_custom_command(
     OUTPUT ${ARG_OUTPUTS}
     # A failure must leave nothing old behind. The last file is where CMake gathers depfiles for
     # Make; it never drops an input from there, and one that is gone would rerun this for ever.
     COMMAND "${CMAKE_COMMAND}" -E rm -f ${ARG_OUTPUTS} "${private}.dir/compiler_depend.internal"
     COMMAND "${tool}" "@${private}.rsp"
+    ${signing}
     DEPENDS "${tool}" "${private}.rsp" ${ARG_INPUTS}
     DEPFILE "${private}.d"
     COMMENT "Making ${title} with ${ARG_TOOL}"
@@ -103,11 +132,12 @@ function(_inlay_add_step name)
   endif()
 endfunction()
 
-# inlay_add_model(NAME MODEL file... [EMBED] [OPTIONS flag...])
+# inlay_add_model(NAME MODEL file... [EMBED] [SIGN key [VERSION n]] [OPTIONS flag...])
 function(inlay_add_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG EMBED "" "MODEL;OPTIONS")
-  if(DEFINED ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_MODEL)
-    message(FATAL_ERROR "The call is: inlay_add_model(NAME MODEL file... [EMBED] [OPTIONS flag...])")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG EMBED "SIGN;VERSION" "MODEL;OPTIONS")
+  if(DEFINED ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_MODEL OR ARG_KEYWORDS_MISSING_VALUES MATCHES "SIGN|VERSION")
+    message(FATAL_ERROR "The call is: inlay_add_model(NAME MODEL file... [EMBED] "
+                        "[SIGN key [VERSION n]] [OPTIONS flag...])")
   endif()
   set(models "")
   foreach(model IN LISTS ARG_MODEL)
@@ -133,7 +163,7 @@ function(inlay_add_model name)
     set(kind LIBRARY)
   endif()
   _inlay_add_step(${name} KIND ${kind} TOOL inlay-compile OUTPUTS ${outputs} INPUTS ${models}
-                  ARGUMENTS ${arguments})
+                  ARGUMENTS ${arguments} SIGN ${ARG_SIGN} VERSION ${ARG_VERSION})
   if(ARG_EMBED)
     set(language C)
     if(NOT CMAKE_C_COMPILER_LOADED)
@@ -155,12 +185,13 @@ function(inlay_add_model name)
   set_target_properties(${name} PROPERTIES INLAY_FILE "${stem}.inlay" _INLAY_AUTHOR ${author})
 endfunction()
 
-# inlay_add_section(NAME MODEL name FROM source [OPTIONS flag...])
+# inlay_add_section(NAME MODEL name FROM source [SIGN key [VERSION n]] [OPTIONS flag...])
 function(inlay_add_section name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "MODEL;FROM" OPTIONS)
-  if(DEFINED ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_MODEL OR NOT DEFINED ARG_FROM)
-    message(FATAL_ERROR
-            "The call is: inlay_add_section(NAME MODEL name FROM source [OPTIONS flag...])")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "MODEL;FROM;SIGN;VERSION" OPTIONS)
+  if(DEFINED ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_MODEL OR NOT DEFINED ARG_FROM
+     OR ARG_KEYWORDS_MISSING_VALUES MATCHES "SIGN|VERSION")
+    message(FATAL_ERROR "The call is: inlay_add_section(NAME MODEL name FROM source "
+                        "[SIGN key [VERSION n]] [OPTIONS flag...])")
   endif()
   set(author "")
   if(TARGET "${ARG_MODEL}")
@@ -179,7 +210,8 @@ function(inlay_add_section name)
 
   set(section "${CMAKE_CURRENT_BINARY_DIR}/${name}.section")
   _inlay_add_step(${name} KIND ALL TOOL inlay-section OUTPUTS "${section}" INPUTS ${inputs}
-                  ARGUMENTS make "${binary}" --from "${ARG_FROM}" -o "${section}" ${ARG_OPTIONS})
+                  ARGUMENTS make "${binary}" --from "${ARG_FROM}" -o "${section}" ${ARG_OPTIONS}
+                  SIGN ${ARG_SIGN} VERSION ${ARG_VERSION})
   add_dependencies(${name} ${author})
   set_target_properties(${name} PROPERTIES INLAY_FILE "${section}")
 endfunction()

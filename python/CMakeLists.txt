@@ -20,7 +20,8 @@ else()
   add_dependencies(InlayWheel InlayPython)
 endif()
 
-set(notices libcli11-dev libflatbuffers-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev)
+set(notices libcli11-dev libflatbuffers-dev libprotozero-dev libsodium-dev libxxhash-dev
+            nlohmann-json3-dev)
 
 if(runtime IN_LIST INLAY_WHEEL)
   install(DIRECTORY inlay DESTINATION . FILES_MATCHING PATTERN *.py PATTERN *.pyi PATTERN py.typed

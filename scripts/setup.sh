@@ -13,12 +13,12 @@ python_flags=(-DINLAY_BUILD_PYTHON=OFF)
 build_packages=(
   binutils ccache clang-22 clang-tools-22 cmake flatbuffers-compiler libclang-rt-22-dev
   libcli11-dev libflatbuffers-dev libgmock-dev libgtest-dev liblld-22-dev libmlir-22-dev
-  libprotozero-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
-  ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
+  libprotozero-dev libsodium-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
+  mlir-22-tools ninja-build nlohmann-json3-dev python3-venv zlib1g-dev
 )
 packaging_packages=(dpkg-dev file libpolly-22-dev python3-dev)
-# For the tests that build against an installed Inlay, and those that emulate other CPUs.
-consumer_packages=(g++ g++-aarch64-linux-gnu git make meson pkgconf qemu-user)
+# For the tests that build against an installed Inlay, emulate other CPUs, or sign files.
+consumer_packages=(g++ g++-aarch64-linux-gnu git make meson minisign pkgconf qemu-user)
 
 say() { echo "== $*" >&2; }
 fail() { echo "error: $*" >&2; exit 1; }

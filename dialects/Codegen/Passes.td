@@ -98,6 +98,24 @@ def ExpandOps : Pass<"inlay-expand-ops", "mlir::func::FuncOp"> {
   let options = [strategyOption];
 }
 
+def TraceRows : Pass<"inlay-trace-rows", "mlir::func::FuncOp"> {
+  let summary = "Finds out which row of the batch each row of an adapter's products belongs to";
+  let description = [{
+    The batch is the first axis of the first input. From each output, the pass follows that axis back
+    through all that depends on an adapter. If no op on the way mixes its positions, the adapters'
+    products get `kernel.samples`, and each row may then have an adapter of its own. Otherwise the graph
+    gets `kernel.row_obstacle`.
+
+    ```mlir
+    %low = inlay.contract %x, %a ... : tensor<4x10x64xf32>, ...
+    ```
+    becomes
+    ```mlir
+    %low = inlay.contract %x, %a ... {kernel.samples = #inlay.dims<4, 10>} : tensor<4x10x64xf32>, ...
+    ```
+  }];
+}
+
 def SplitAttention : Pass<"inlay-split-attention", "mlir::func::FuncOp"> {
   let summary = "Gives attention that may have few queries a step before it, which threads share by keys";
   let description = [{

@@ -18,6 +18,8 @@ def Kernel_Dialect : Dialect {
     | `kernel.output_sizes` | an entry function | the symbols from data in its outputs' shapes, in the order in which it reports them |
     | `kernel.arena_bytes` | an entry function | the size of its arena |
     | `kernel.arena_regions` | an entry function | for each region of the arena, its start in bytes and its scale |
+    | `kernel.row_obstacle` | a graph or its entry function | why the rows of a batch cannot each have an adapter |
+    | `kernel.samples` | `inlay.contract`, `inlay.low_rank` | its panels are an adapter's: the size of the batch, and how many rows of the result in a run belong to one of its rows |
     | `kernel.kind`, `kernel.flops`, `kernel.bytes` | a kernel's function | its name and cost in a profile |
     | `kernel.check` | a kernel's function | what it requires of its data, if it can fail |
     | `kernel.binds` | a step | the symbol whose value it writes |
@@ -31,6 +33,7 @@ def Kernel_Dialect : Dialect {
   let discardableAttrs = (ins
     "::inlay::DimsAttr":$input_sizes, "::inlay::DimsAttr":$output_sizes,
     "::inlay::DimAttr":$arena_bytes, "::inlay::DimsAttr":$arena_regions,
+    "::mlir::StringAttr":$row_obstacle, "::inlay::DimsAttr":$samples,
     "::mlir::StringAttr":$kind, "::inlay::DimAttr":$flops, "::inlay::DimAttr":$bytes,
     "::mlir::StringAttr":$check, "::inlay::DimAttr":$binds, "::mlir::UnitAttr":$product,
     "::mlir::UnitAttr":$remainder);

@@ -57,9 +57,11 @@ def Kernel_MapOp : Kernel_ComputeOp<"map", (ins), "", (ins)> {
 
 def Kernel_ContractOp : Kernel_ComputeOp<"contract",
     (ins Kernel_View:$input, Kernel_View:$panels, Optional<Kernel_View>:$low_rank_input,
-         Optional<Kernel_View>:$low_rank_panels),
+         Optional<Kernel_View>:$low_rank_panels, Optional<Kernel_View>:$row_offsets,
+         Optional<Kernel_View>:$low_rank_offsets),
     Source<"input">.format # Source<"panels">.format # Source<"low_rank_input">.optional #
-        Source<"low_rank_panels">.optional,
+        Source<"low_rank_panels">.optional # Source<"row_offsets">.optional #
+        Source<"low_rank_offsets">.optional,
     !con((ins Inlay_WindowAttr:$window, Inlay_EncodingAttr:$encoding, UnitAttr:$streams_weights,
               OptionalAttr<TypeAttrOf<AnyTypeOf<[F32, F64]>>>:$total_of_parts,
               OptionalAttr<StrAttr>:$low_rank_instruction), instruction), 1> {
@@ -68,6 +70,9 @@ def Kernel_ContractOp : Kernel_ComputeOp<"contract",
     The domain is [batch, rows, columns, channels], with all batch axes and all row axes flattened.
     A group of the encoding counts as one channel. The sources have the output's batch sizes. An
     input that is padded or holds integers has its channels next to each other.
+
+    `row_offsets` move the panels for each row, and `low_rank_offsets` the second product's. Both are
+    [batch..., samples, rows in a run], and repeat over the output's flattened batch and rows.
 
     Tiling sets `streams_weights` where each strip of panels comes from memory, and is worth a
     prefetch. Where it cuts K into parts, each continues the accumulators of the one before. If such

@@ -10,6 +10,9 @@ def Kernel_BufferOp : Kernel_Op<"buffer"> {
     `position` is the number of an input, of an output, of a pointer to state or of a tensor in an
     updatable `part`; or an offset in bytes into the frozen weights or the arena. The arena's
     planner sets the last. A buffer that a body declares does not outlast one run of that body.
+
+    `row_offsets` is an i64 for each row of the batch: the bytes from the adapter's tensor `position` to
+    that row's own. Its address is null in an execution whose rows all have one adapter.
   }];
   let arguments = (ins Kernel_Space:$space, OptionalAttr<I64Attr>:$position,
                        OptionalAttr<I64Attr>:$part, Inlay_DimAttr:$bytes);

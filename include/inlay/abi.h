@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 enum {
-  INLAY_ABI_VERSION = 2,
+  INLAY_ABI_VERSION = 3,
   /* The arena, scratch space and stored weights start at a multiple of this. Inputs and outputs
    * need only be aligned to their element. */
   INLAY_ABI_ALIGNMENT = 64,
@@ -64,6 +64,13 @@ typedef struct InlayAbiEnvironment {
   int64_t failedGuard, failedSizes[2];
   /* Decides every random number of this run. */
   uint64_t seed;
+
+  /* Since version 3. */
+
+  /* NULL and 0 if all rows of the batch have the adapter in `updatable`. Otherwise, for each tensor
+   * of that part and then for each row, the bytes from that tensor to the row's own. */
+  const int64_t *rowOffsets;
+  int64_t rowCount;
 } InlayAbiEnvironment;
 
 /* Runs a whole graph or prepare function. */

@@ -73,7 +73,9 @@ enum {
   INLAY_ERROR_GET_BINARY_FAILED = 17,
   INLAY_ERROR_DAMAGED_SECTION = 18, /* or what is no section at all */
   INLAY_ERROR_FOREIGN_SECTION = 19, /* made for another base */
-  INLAY_ERROR_FOREIGN_STATE = 20    /* the state was filled under another section */
+  INLAY_ERROR_FOREIGN_STATE = 20,   /* the state was filled under another section */
+  INLAY_ERROR_UNTRUSTED = 21,       /* no trusted key has signed these bytes */
+  INLAY_ERROR_OUTDATED = 22         /* the signed version is below the least that is allowed */
 };
 
 typedef int32_t InlayElementType;
@@ -112,7 +114,10 @@ enum {
   INLAY_CAPABILITY_CONTEXT_SUPPORT_BINARY_SECTION_FULL_CONTEXT = 2, /* a NULL graph */
   INLAY_CAPABILITY_CONTEXT_SUPPORT_PORTABLE_SECTION = 3,
   INLAY_CAPABILITY_SIGNAL_SUPPORT_ABORT = 4,
-  INLAY_CAPABILITY_SIGNAL_SUPPORT_TIMEOUT = 5
+  INLAY_CAPABILITY_SIGNAL_SUPPORT_TIMEOUT = 5,
+  INLAY_CAPABILITY_CONTEXT_SUPPORT_CHANGED_ONLY_SECTION = 6,
+  INLAY_CAPABILITY_CONTEXT_SUPPORT_SIGNATURES = 7,
+  INLAY_CAPABILITY_EXECUTION_SUPPORT_ROW_SECTIONS = 8
 };
 /* 1 or 0. */
 INLAY_API int inlayHasCapability(InlayCapability capability);
@@ -175,6 +180,38 @@ INLAY_API InlayStatus inlayThreadPoolCreate(const InlayThreadPoolOptions *option
                                             InlayThreadPool *pool);
 INLAY_API InlayStatus inlayThreadPoolFree(InlayThreadPool pool);
 
+/* Signatures. A context with trusted keys takes only binaries and sections that one of them has
+ * signed. It first copies each, and then verifies and uses that copy. The signature of a file at a
+ * path is the file whose name adds ".minisig"; that of any other bytes is given beside them. */
+
+typedef struct InlayVerification {
+  size_t size;
+  const char *keys;
+  const void *data;
+  uint64_t bytes;
+  const void *signature;
+  size_t signatureBytes;
+  /* For the function to set: the signed version, or why the bytes are refused. That continues a
+   * sentence which starts with the file's name. */
+  uint64_t version;
+  char problem[256];
+} InlayVerification;
+
+/* Returns INLAY_SUCCESS, INLAY_ERROR_UNTRUSTED, or INLAY_ERROR_INVALID_ARGUMENT for bad keys. It
+ * may be called on several threads at once. */
+typedef InlayStatus (*InlayVerify)(InlayVerification *verification);
+
+typedef struct InlayTrustOptions {
+  size_t size;
+  InlayVerify verify; /* such as inlayVerifyMinisign, of inlay/trust.h */
+  const char *keys;   /* the trusted keys, as `verify` takes them; the text is copied */
+  /* Of the binary that a cached context is made from, unless that has a path. */
+  const void *signature;
+  size_t signatureBytes;
+  /* A file whose signature gives no version has version 0. */
+  uint64_t minimumBinaryVersion, minimumSectionVersion;
+} InlayTrustOptions;
+
 /* Contexts */
 
 enum {
@@ -189,6 +226,7 @@ typedef struct InlayContextOptions {
   InlayThreadPool threadPool;
   size_t threadCount;
   uint64_t flags;
+  const InlayTrustOptions *trust; /* NULL takes files without signatures */
 } InlayContextOptions;
 
 typedef struct InlayContextInfo {
@@ -196,6 +234,7 @@ typedef struct InlayContextInfo {
   const char *cpuLevel; /* of the first binary's code that was chosen; "" if none runs here */
   size_t graphCount;
   size_t threadCount;
+  uint64_t version; /* the first binary's signed one; 0 without trusted keys */
 } InlayContextInfo;
 
 /* Makes a cached context, which executes and applies sections. A context binary is a program: load
@@ -312,6 +351,13 @@ INLAY_API InlayStatus inlayExecutionCreate(InlayGraph graph, const InlayExecutio
 INLAY_API InlayStatus inlayExecutionFree(InlayExecution execution);
 /* The next run gives the random numbers of the first run of an execution with this seed. */
 INLAY_API InlayStatus inlayExecutionSetSeed(InlayExecution execution, uint64_t seed);
+/* Gives each row of the batch, which is the first axis of the first input, its own adapter, in
+ * every run until they are set again. A row sees the base with its section, or for NULL the base
+ * alone, whatever is active. The sections may differ in nothing but adapters. A run then needs a
+ * batch of `count` rows, and no `section` of its own. A count of 0 ends this. A failure changes
+ * nothing. */
+INLAY_API InlayStatus inlayExecutionSetRowSections(InlayExecution execution,
+                                                   const InlaySection *sections, size_t count);
 /* Tensors are dense, row-major and aligned to their element (64 bytes is faster). They are used in
  * place, by every run until they are set again. A failure leaves the tensor unset. */
 INLAY_API InlayStatus inlayExecutionSetInput(InlayExecution execution, size_t index,
@@ -491,7 +537,10 @@ enum {
   INLAY_SECTION_UPDATABLE_QUANT_PARAM = 3,
   INLAY_SECTION_ADAPTER = 4,
   /* Add this to get raw tensors, which outlive a new compilation. Applying ignores it. */
-  INLAY_SECTION_PORTABLE = 0x100
+  INLAY_SECTION_PORTABLE = 0x100,
+  /* Add this to leave out the tensors that equal the base's. The section then fits only a base with
+   * the same values, and applying it puts those back too. Applying ignores the flag. */
+  INLAY_SECTION_CHANGED_ONLY = 0x200
 };
 
 typedef int32_t InlayBufferKind;
@@ -505,7 +554,13 @@ typedef struct InlayBuffer {
   uint64_t bytes;
   InlayMemory memory;
   uint64_t offset;
+  /* Of bytes that a context with trusted keys is to read. */
+  const void *signature;
+  size_t signatureBytes;
 } InlayBuffer;
+
+/* As inlayContextAddBinaryFromBuffer and FromMemory, with room for a signature. */
+INLAY_API InlayStatus inlayContextAddBinary(InlayContext context, const InlayBuffer *buffer);
 
 /* Where several failures apply, the order is INVALID_HANDLE (for the context alone),
  * OPERATION_NOT_PERMITTED, INVALID_ARGUMENT, UNSUPPORTED_FEATURE, NOT_FINALIZED. After any failure,
@@ -533,6 +588,8 @@ typedef struct InlaySectionOptions {
   size_t size;
   InlayProfile profile;
   InlaySignal signal;
+  /* The least signed version to take, if that is more than the context's. It needs trusted keys. */
+  uint64_t minimumVersion;
 } InlaySectionOptions;
 
 typedef struct InlaySectionInfo {
@@ -541,6 +598,7 @@ typedef struct InlaySectionInfo {
   int32_t isBase; /* it changes nothing of the base */
   /* Equal for sections of one context that give every graph the same values. */
   uint64_t id[2];
+  uint64_t version; /* the signed one; 0 without trusted keys */
 } InlaySectionInfo;
 
 /* Verifies a section of any type for this context, and prepares it if it is portable. The file is
@@ -712,6 +770,8 @@ typedef struct InlayApi {
   InlayStatus (*executionWriteState)(InlayExecution, size_t, InlayElementType, const InlayShape *,
                                      const void *, size_t);
   InlayStatus (*executionGetFailedGuard)(InlayExecution, InlayGuardInfo *);
+  InlayStatus (*executionSetRowSections)(InlayExecution, const InlaySection *, size_t);
+  InlayStatus (*contextAddBinary)(InlayContext, const InlayBuffer *);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

@@ -184,25 +184,44 @@ private:
   InlayGraph handle;
 };
 
+/// What a context with trusted keys needs beside a section.
+struct Signed {
+  /// For a section that has no path.
+  std::span<const std::byte> signature = {};
+  uint64_t minimumVersion = 0;
+};
+
 class Section : public Owner<InlaySection, inlaySectionFree> {
 public:
-  Section(InlayContext context, const std::filesystem::path &path) {
-    check(inlaySectionOpenPath(context, path.string().c_str(), nullptr, &handle));
+  Section(InlayContext context, const std::filesystem::path &path, const Signed &trust = {}) {
+    InlaySectionOptions options = getOptions(trust);
+    check(inlaySectionOpenPath(context, path.string().c_str(), &options, &handle));
   }
   /// The bytes are copied.
-  Section(InlayContext context, std::span<const std::byte> bytes) {
-    open(context, {sizeof(InlayBuffer), INLAY_BUFFER_BYTES, const_cast<std::byte *>(bytes.data()),
-                   bytes.size(), nullptr, 0});
+  Section(InlayContext context, std::span<const std::byte> bytes, const Signed &trust = {}) {
+    open(context, const_cast<std::byte *>(bytes.data()), bytes.size(), nullptr, trust);
   }
-  Section(InlayContext context, const Memory &memory) {
-    open(context,
-         {sizeof(InlayBuffer), INLAY_BUFFER_MEMORY, nullptr, memory.getInfo().bytes, memory, 0});
+  Section(InlayContext context, const Memory &memory, const Signed &trust = {}) {
+    open(context, nullptr, memory.getInfo().bytes, memory, trust);
   }
   InlaySectionInfo getInfo() const { return query<InlaySectionInfo>(inlaySectionGetInfo, handle); }
 
 private:
-  void open(InlayContext context, const InlayBuffer &buffer) {
-    check(inlaySectionOpenBuffer(context, &buffer, nullptr, &handle));
+  static InlaySectionOptions getOptions(const Signed &trust) {
+    return {sizeof(InlaySectionOptions), nullptr, nullptr, trust.minimumVersion};
+  }
+  void open(InlayContext context, void *data, uint64_t bytes, InlayMemory memory,
+            const Signed &trust) {
+    InlayBuffer buffer = {sizeof(buffer),
+                          memory ? INLAY_BUFFER_MEMORY : INLAY_BUFFER_BYTES,
+                          data,
+                          bytes,
+                          memory,
+                          0,
+                          trust.signature.data(),
+                          trust.signature.size()};
+    InlaySectionOptions options = getOptions(trust);
+    check(inlaySectionOpenBuffer(context, &buffer, &options, &handle));
   }
 };
 
@@ -283,6 +302,11 @@ public:
   void run(const RunOptions &options = {}) {
     InlayExecuteOptions all = {sizeof(all), options.profile, options.signal, options.section};
     check(inlayExecute(handle, &all));
+  }
+
+  /// One for each row of the batch, with null for the base. An empty list ends that.
+  void setRowSections(std::span<const InlaySection> sections) {
+    check(inlayExecutionSetRowSections(handle, sections.data(), sections.size()));
   }
 
   void setSeed(uint64_t seed) { check(inlayExecutionSetSeed(handle, seed)); }

@@ -97,6 +97,8 @@ static inline const InlayBuffer *inlayQnnBuffer(const QnnContext_Buffer_t *given
   buffer->bytes = buffer->kind == INLAY_BUFFER_BYTES ? given->v1.binaryBuf.dataSize : 0;
   buffer->memory = buffer->kind == INLAY_BUFFER_MEMORY ? given->v1.memHandle : NULL;
   buffer->offset = 0;
+  buffer->signature = NULL;
+  buffer->signatureBytes = 0;
   InlayMemoryInfo info = {sizeof(info), NULL, 0, 0};
   if (buffer->memory && inlayMemoryGetInfo(buffer->memory, &info) == INLAY_SUCCESS)
     buffer->bytes = info.bytes;
@@ -182,7 +184,7 @@ static inline Qnn_ErrorHandle_t QnnContext_getBinary(Qnn_ContextHandle_t context
                                                      Qnn_ContextBinarySize_t binaryBufferSize,
                                                      Qnn_ContextBinarySize_t *writtenBufferSize) {
   InlayBuffer buffer = {
-      sizeof(buffer), INLAY_BUFFER_BYTES, binaryBuffer, binaryBufferSize, NULL, 0};
+      sizeof(buffer), INLAY_BUFFER_BYTES, binaryBuffer, binaryBufferSize, NULL, 0, NULL, 0};
   return inlayQnnResult(inlayContextGetBinary(context, &buffer, writtenBufferSize));
 }
 

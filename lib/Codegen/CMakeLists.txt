@@ -14,6 +14,8 @@ inlay_add_compiler_library(InlayCodegen
   Expand/Movement.cpp
   Expand/Reductions.cpp
   Group/GroupKernels.cpp
+  Group/SampleAxes.cpp
+  Group/TraceRows.cpp
   Kernels/Attention/Attention.cpp
   Kernels/Attention/Emit.cpp
   Kernels/Attention/Operands.cpp
@@ -26,6 +28,7 @@ inlay_add_compiler_library(InlayCodegen
   Kernels/Contract/Contract.cpp
   Kernels/Contract/Emit.cpp
   Kernels/Contract/FuseLowRank.cpp
+  Kernels/Contract/RowAdapters.cpp
   Kernels/Contract/Schedule.cpp
   Kernels/Depthwise/Depthwise.cpp
   Kernels/Depthwise/Emit.cpp

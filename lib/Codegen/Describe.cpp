@@ -60,6 +60,8 @@ std::vector<FunctionInfo> describeFunctions(ModuleOp module) {
     FunctionInfo &info = functions.emplace_back();
     info.name = function.getName();
     info.arenaBytes = function->getAttrOfType<DimAttr>(kernel::arenaBytesAttr).getValue();
+    if (auto obstacle = function->getAttrOfType<StringAttr>(kernel::rowObstacleAttr))
+      info.rowObstacle = obstacle.str();
     llvm::append_range(info.symbols, kernel::getSymbols(function));
     function.walk([&](GuardOp guard) { info.guards.push_back(describe(guard, info.symbols)); });
     llvm::append_range(info.symbols, kernel::getOutputSymbols(function));

@@ -63,6 +63,7 @@ void addKernelFormation(OpPassManager &passes, const CodegenOptions &options) {
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createMergeEqualOpsPass());
   functions.addPass(createFuseMapsPass());
+  functions.addPass(createTraceRows());
   functions.addPass(createSplitAttention());
   functions.addPass(createFuseHalves());
   functions.addPass(createFuseLowRank());

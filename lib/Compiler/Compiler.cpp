@@ -105,7 +105,8 @@ private:
       return llvm::any_of(getStateTies(graph), [](const StateTie &tie) { return tie.axis; });
     };
     if (narrowsCache && llvm::none_of(models.module->getOps<func::FuncOp>(), hasCache))
-      summary.warnings.emplace_back("--cache f16 has no effect: no --state names a tensor that grows");
+      summary.warnings.emplace_back(
+          "--cache f16 has no effect: no --state names a tensor that grows");
     // Open the outputs as soon as all input files are known, so that a bad path fails early.
     return report(context, outputs.open(options.outputs, models.files));
   }

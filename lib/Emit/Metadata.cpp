@@ -109,7 +109,8 @@ static format::Guard encode(const GuardInfo &guard, format::Graph &graph) {
 static format::Entry encode(const FunctionInfo &function, uint64_t offset, format::Graph &graph) {
   for (const DimToken &symbol : function.symbols)
     getSymbolIndex(symbol, graph);
-  // Every level has the same guards.
+  // These are the same at every level.
+  graph.rowObstacle = function.rowObstacle;
   graph.guards.clear();
   for (const GuardInfo &guard : function.guards)
     graph.guards.push_back(encode(guard, graph));

@@ -62,7 +62,8 @@ struct Encoder : EncoderBase<Encoder> {
     auto outputs = encodeAll(graph.outputs);
     auto states = encodeAll(graph.states);
     auto guards = graph.guards.empty() ? 0 : encodeAll(graph.guards);
-    return fb::CreateGraph(builder, name, symbols, inputs, outputs, states, guards);
+    auto rowObstacle = graph.rowObstacle ? encode(*graph.rowObstacle) : 0;
+    return fb::CreateGraph(builder, name, symbols, inputs, outputs, states, guards, rowObstacle);
   }
 
   Offset<fb::Step> encode(const Step &step) {

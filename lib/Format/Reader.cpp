@@ -142,7 +142,7 @@ bool Reader::verifyHeader(uint64_t available, Expected expected, Problem &proble
     return problem.set(Kind::Damaged, "is cut short: it has %" PRIu64 " of its %" PRIu64 " bytes",
                        available, header.fileBytes);
   if (header.type < FileType::ContextBinary || header.type > FileType::PortableSection ||
-      (header.flags & ~fileContinues) != 0)
+      (header.flags & ~(fileContinues | (isSection() ? fileHasChangesOnly : 0))) != 0)
     return problem.set(Kind::Incompatible, "has type %u and flags %#x, which are unknown here",
                        unsigned(header.type), header.flags);
   if ((header.flags & fileContinues) && alignUp(header.fileBytes, codeAlignment) >= available)

@@ -78,7 +78,7 @@ static bool isSound(const Reader &reader, const ValueRecord &record) {
                getValuePart(updates, record.isRaw, record.index)))
     return false;
   if (record.chunk == noChunk)
-    return record.isRaw;
+    return record.isRaw || reader.hasChangesOnly();
   if (record.chunk >= reader.getHeader().chunkCount)
     return false;
   const ChunkEntry &chunk = reader.getChunk(record.chunk);

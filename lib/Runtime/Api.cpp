@@ -23,7 +23,7 @@ size_t inlayGetElementBytes(InlayElementType type) {
 
 int inlayHasCapability(InlayCapability capability) {
   return capability >= INLAY_CAPABILITY_CONTEXT_SUPPORT_BINARY_SECTION &&
-         capability <= INLAY_CAPABILITY_SIGNAL_SUPPORT_TIMEOUT;
+         capability <= INLAY_CAPABILITY_EXECUTION_SUPPORT_ROW_SECTIONS;
 }
 
 static constexpr InlayApi api = {
@@ -108,6 +108,8 @@ static constexpr InlayApi api = {
     .executionReadState = inlayExecutionReadState,
     .executionWriteState = inlayExecutionWriteState,
     .executionGetFailedGuard = inlayExecutionGetFailedGuard,
+    .executionSetRowSections = inlayExecutionSetRowSections,
+    .contextAddBinary = inlayContextAddBinary,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

@@ -22,6 +22,10 @@ public:
   /// message calls the tensor a `kind`.
   InlayStatus checkGiven(const char *kind, const fb::Tensor &tensor, InlayElementType type,
                          const InlayShape *shape, const Region &region) const;
+  /// The size of the first input's first axis, or -1. It needs prepare() to have succeeded.
+  int64_t getBatch() const {
+    return inputs.empty() || inputs[0].shape.rank == 0 ? -1 : inputs[0].shape.dims[0];
+  }
   /// Whether getOutputShape gives what the last run wrote.
   bool describesLastRun() const { return hasRun; }
 

@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 add_library(InlayRuntimeObjects OBJECT
   Api.cpp Bindings.cpp Cache.cpp Calibrations.cpp Call.cpp Context.cpp Error.cpp Execution.cpp Export.cpp Graph.cpp
   Guards.cpp Image.cpp Linked.cpp Loop.cpp Memory.cpp MemoryObject.cpp Metadata.cpp Object.cpp OpenSection.cpp Prepare.cpp
-  Profile.cpp Region.cpp Request.cpp Runner.cpp Section.cpp State.cpp StateAccess.cpp Storage.cpp
-  System.cpp ThreadPool.cpp ThreadTrial.cpp Update.cpp View.cpp)
+  Profile.cpp Region.cpp Request.cpp Rows.cpp Runner.cpp Section.cpp State.cpp StateAccess.cpp Storage.cpp
+  System.cpp ThreadPool.cpp ThreadTrial.cpp Trust.cpp Update.cpp View.cpp)
 inlay_use_only_libc(InlayRuntimeObjects)
 target_compile_definitions(InlayRuntimeObjects PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 # The time goes to generated code, to checksums and to the division of loops. The rest is kept small.

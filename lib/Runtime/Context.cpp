@@ -56,19 +56,20 @@ InlayStatus Context::publish(Ref<GraphList> &grown) {
   return INLAY_SUCCESS;
 }
 
-InlayStatus Context::add(const char *path, const Region &buffer) {
+InlayStatus Context::add(const Source &source) {
   Lock lock(changing);
   Ref<Storage> storage;
   INLAY_TRY(storage.create(&allocator));
   Descriptor file;
-  INLAY_TRY(storage->load(path, buffer, "a context binary", &file));
+  INLAY_TRY(trust.load(source, format::Expected::Binary, *storage, &file));
   Ref<GraphList> grown = list;
   format::Bytes rest = storage->bytes;
   do {
     Ref<Image> image;
     INLAY_TRY(image.create(&allocator));
     INLAY_TRY(image->load(storage, rest,
-                          {path, path ? &file : nullptr, verifyAll, /*mustRunHere=*/!isAuthoring}));
+                          {source.path, file.number >= 0 ? &file : nullptr, verifyAll,
+                           /*mustRunHere=*/!isAuthoring}));
     INLAY_TRY(addImage(image, grown));
     rest = image->getReader().getRest();
   } while (!rest.empty());
@@ -91,21 +92,22 @@ InlayStatus Context::create(const InlayContextOptions &options) {
   return pool->start(poolOptions);
 }
 
-static InlayStatus createContext(const InlayContextOptions *given, bool isAuthoring,
+static InlayStatus createContext(const InlayContextOptions *given, bool isAuthoring, Source &binary,
                                  Ref<Context> &context) {
   InlayContextOptions options = {};
   INLAY_TRY(readOptions(given, options));
   INLAY_TRY(context.create(options.allocator));
+  INLAY_TRY(context->trust.create(context->allocator, options.trust, binary));
   INLAY_TRY(context->create(options));
   context->isAuthoring = isAuthoring;
   return context.publish(&context->handle);
 }
 
-static InlayStatus createCached(const char *path, const Region &buffer,
-                                const InlayContextOptions *options, InlayContext *handle) {
+static InlayStatus createCached(Source source, const InlayContextOptions *options,
+                                InlayContext *handle) {
   Ref<Context> context;
-  INLAY_TRY(createContext(options, /*isAuthoring=*/false, context));
-  InlayStatus status = context->add(path, buffer);
+  INLAY_TRY(createContext(options, /*isAuthoring=*/false, source, context));
+  InlayStatus status = context->add(source);
   if (status == INLAY_SUCCESS)
     *handle = context->handle;
   else
@@ -121,7 +123,7 @@ InlayStatus inlayContextCreateFromPath(const char *path, const InlayContextOptio
                                        InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   INLAY_TRY(require(path, "path"));
-  return createCached(path, {}, options, context);
+  return createCached({path}, options, context);
 }
 
 InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
@@ -129,7 +131,7 @@ InlayStatus inlayContextCreateFromBuffer(const void *buffer, size_t bytes,
                                          InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   INLAY_TRY(require(buffer, "buffer"));
-  return createCached(nullptr, {buffer, bytes}, options, context);
+  return createCached({nullptr, {buffer, bytes}}, options, context);
 }
 
 InlayStatus inlayContextCreateFromMemory(InlayMemory memory, uint64_t offset, uint64_t length,
@@ -138,13 +140,14 @@ InlayStatus inlayContextCreateFromMemory(InlayMemory memory, uint64_t offset, ui
   INLAY_TRY(clearResult(context, "context"));
   Region region;
   INLAY_TRY(region.open(memory, offset, length, PROT_READ));
-  return createCached(nullptr, region, options, context);
+  return createCached({nullptr, region}, options, context);
 }
 
 InlayStatus inlayContextCreate(const InlayContextOptions *options, InlayContext *handle) {
   INLAY_TRY(clearResult(handle, "context"));
   Ref<Context> context;
-  INLAY_TRY(createContext(options, /*isAuthoring=*/true, context));
+  Source none;
+  INLAY_TRY(createContext(options, /*isAuthoring=*/true, none, context));
   *handle = context->handle;
   return INLAY_SUCCESS;
 }
@@ -154,7 +157,7 @@ InlayStatus inlayContextAddBinaryFromPath(InlayContext context, const char *path
   INLAY_TRY(request.open(context));
   INLAY_TRY(request.requireAuthoring());
   INLAY_TRY(require(path, "path"));
-  return request.context->add(path, {});
+  return request.context->add({path});
 }
 
 InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *buffer,
@@ -163,7 +166,7 @@ InlayStatus inlayContextAddBinaryFromBuffer(InlayContext context, const void *bu
   INLAY_TRY(request.open(context));
   INLAY_TRY(request.requireAuthoring());
   INLAY_TRY(require(buffer, "buffer"));
-  return request.context->add(nullptr, {buffer, bytes});
+  return request.context->add({nullptr, {buffer, bytes}});
 }
 
 InlayStatus inlayContextAddBinaryFromMemory(InlayContext context, InlayMemory memory,
@@ -173,7 +176,16 @@ InlayStatus inlayContextAddBinaryFromMemory(InlayContext context, InlayMemory me
   INLAY_TRY(request.requireAuthoring());
   Region region;
   INLAY_TRY(region.open(memory, offset, length, PROT_READ));
-  return request.context->add(nullptr, region);
+  return request.context->add({nullptr, region});
+}
+
+InlayStatus inlayContextAddBinary(InlayContext context, const InlayBuffer *buffer) {
+  Request request;
+  INLAY_TRY(request.open(context));
+  INLAY_TRY(request.requireAuthoring());
+  Source source;
+  INLAY_TRY(readBuffer(buffer, PROT_READ, source));
+  return request.context->add(source);
 }
 
 InlayStatus inlayContextFree(InlayContext context) { return freeHandle(context, Kind::Context); }
@@ -181,9 +193,10 @@ InlayStatus inlayContextFree(InlayContext context) { return freeHandle(context, 
 InlayStatus inlayContextGetInfo(InlayContext context, InlayContextInfo *info) {
   Request request;
   INLAY_TRY(request.open(context));
-  const fb::Code *code = request.all.empty() ? nullptr : request.all[0]->image->getCode();
+  const Image *first = request.all.empty() ? nullptr : request.all[0]->image.get();
+  const fb::Code *code = first ? first->getCode() : nullptr;
   return writeInfo({0, code ? code->level()->c_str() : "", request.all.size(),
-                    request.context->pool->getThreadCount()},
+                    request.context->pool->getThreadCount(), first ? first->getVersion() : 0},
                    info);
 }
 

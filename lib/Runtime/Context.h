@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Call.h"
+#include "Trust.h"
 
 namespace inlay::runtime {
 
@@ -17,13 +18,13 @@ struct Context : Object {
 
   ~Context();
   InlayStatus create(const InlayContextOptions &options);
-  /// Adds the binary at `path`, or `buffer` if that is null.
-  InlayStatus add(const char *path, const Region &buffer);
+  InlayStatus add(const Source &source);
   Ref<GraphList> getList() const;
 
   InlayContext handle = nullptr;
   bool isAuthoring = false, verifyAll = false;
   Ref<ThreadPool> pool;
+  Trust trust;
   /// Held while changing the list or a graph, or while relying on neither changing. Executions
   /// never wait for it: they read under the GlobalLock, which a writer takes only to swap pointers.
   Mutex changing;
@@ -60,8 +61,8 @@ struct Request {
 };
 
 /// `access` is PROT_READ or PROT_WRITE. A bad handle is reported as INLAY_ERROR_INVALID_ARGUMENT.
-InlayStatus readBuffer(const InlayBuffer *given, int access, Region &region);
-/// Converts the C API's type, and ignores the flag INLAY_SECTION_PORTABLE.
+InlayStatus readBuffer(const InlayBuffer *given, int access, Source &source);
+/// Converts the C API's type, and ignores its flags.
 InlayStatus readSectionType(InlaySectionType given, format::SectionType &type);
 
 } // namespace inlay::runtime

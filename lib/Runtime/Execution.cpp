@@ -1,5 +1,6 @@
 // An execution: the memory of one run at a time, and the call into generated code.
 #include "Bindings.h"
+#include "Rows.h"
 #include "Runner.h"
 #include "Section.h"
 #include "State.h"
@@ -13,6 +14,7 @@ struct Execution : Object {
   Ref<Graph> graph;
   Bindings bindings;
   State state;
+  Rows rows;
   Runner runner;
   int64_t mostArenaBytes = 0;
   /// Whether memory is allocated on demand, for the sizes in use. Otherwise it is allocated once,
@@ -90,9 +92,12 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
   InlayAbiEnvironment environment = {};
   INLAY_TRY(state.checkAgreement());
   INLAY_TRY(bindings.prepare(environment));
+  if (rows.isSet())
+    INLAY_TRY(rows.prepare(bindings.getBatch(), environment));
   if (grows)
     INLAY_TRY(makeRoom(bindings.getSymbols()));
-  INLAY_TRY(state.prepare(view, bindings.getSymbols(), environment));
+  Hash weights = state.isEmpty() ? Hash() : rows.isSet() ? rows.getId() : view.getId();
+  INLAY_TRY(state.prepare(weights, bindings.getSymbols(), environment));
   environment.seed = getSeedOfRun(seed, runCount);
   environment.frozen = graph->image->getFrozenWeights();
   for (uint32_t i = 0; i < format::partCount; ++i)
@@ -112,7 +117,7 @@ InlayStatus Execution::execute(const View &view, const Call &call) {
     profile->finishSteps(*graph->entry, bindings.getSymbols());
   if (status == INLAY_SUCCESS) {
     ++runCount;
-    state.commit(view, bindings.getSymbols());
+    state.commit(weights, bindings.getSymbols());
     bindings.holdSymbols(state.getHeldSymbols());
   }
   if (status == INLAY_ERROR_CHECK_FAILED && environment.failedGuard >= 0)
@@ -151,6 +156,17 @@ InlayStatus inlayExecutionSetSeed(InlayExecution handle, uint64_t seed) {
   execution->seed = seed;
   execution->runCount = 0;
   return INLAY_SUCCESS;
+}
+
+InlayStatus inlayExecutionSetRowSections(InlayExecution handle, const InlaySection *sections,
+                                         size_t count) {
+  Exclusive<Execution> execution;
+  INLAY_TRY(execution.lookUp(handle));
+  if (count > INT32_MAX)
+    return invalid("no batch has %zu rows", count);
+  if (count != 0)
+    INLAY_TRY(require(static_cast<const void *>(sections), "sections"));
+  return execution->rows.set(*execution->graph, {sections, count});
 }
 
 InlayStatus inlayExecutionSetInput(InlayExecution handle, size_t index, InlayElementType type,
@@ -212,6 +228,10 @@ InlayStatus inlayExecute(InlayExecution handle, const InlayExecuteOptions *given
   Call call;
   INLAY_TRY(call.begin(options.profile, options.signal));
   const Graph &graph = *execution->graph;
+  if (execution->rows.isSet())
+    return options.section
+               ? invalid("the run has a section, and so has each row; give only one of the two")
+               : execution->execute(execution->rows.getView(), call);
   if (!options.section) {
     INLAY_TRY(graph.requireFinalized());
     return execution->execute(graph.getActive(), call);

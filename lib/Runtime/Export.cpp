@@ -14,6 +14,7 @@ namespace {
 struct Content {
   FileType fileType;
   format::SectionType sectionType;
+  bool hasChangesOnly = false;
 };
 
 /// The file for the graphs of one binary: chunks of the base, a directory, and values.
@@ -26,7 +27,7 @@ struct FilePlan {
   uint64_t bytes = 0;
 
 private:
-  void addValue(const Graph &graph, bool isRaw, uint32_t index);
+  void addValue(const Graph &graph, bool isRaw, uint32_t index, Hash baseId);
   void addChunksOfBase();
 
   const Image *image = nullptr;
@@ -59,7 +60,7 @@ private:
 
 } // namespace
 
-void FilePlan::addValue(const Graph &graph, bool isRaw, uint32_t index) {
+void FilePlan::addValue(const Graph &graph, bool isRaw, uint32_t index, Hash baseId) {
   bool isPortable = content.fileType == FileType::PortableSection;
   if (isPortable && !isRaw)
     return;
@@ -68,8 +69,17 @@ void FilePlan::addValue(const Graph &graph, bool isRaw, uint32_t index) {
   if (!isStored)
     isStored = content.fileType == FileType::ContextBinary ? graph.getRaw(index).isKept()
                                                            : graph.getRaw(index).isMixed();
-  if (isPortable && !value.data && value.digest != graph.getBase().get(true, index).digest)
+  Value base = graph.getBase().get(isRaw, index);
+  if (isPortable && !value.data && value.digest != base.digest)
     lost = &graph.getRaw(index);
+  if (content.hasChangesOnly && isPortable) {
+    isStored = value.digest != base.digest;
+  } else if (content.hasChangesOnly && !isRaw) {
+    uint64_t size = format::getValueBytes(*image->getUpdates(), false, index);
+    isStored = value.data != base.data && std::memcmp(value.data, base.data, size) != 0;
+    // The model id does not cover the values that are left to the base.
+    value.digest = isStored ? Hash() : baseId;
+  }
   values[valueCount++] = {{graph.index, isRaw, index, format::noChunk, 0, value.digest},
                           isStored ? value.data : nullptr};
 }
@@ -116,7 +126,9 @@ InlayStatus FilePlan::create(std::span<const Ref<Graph>> graphs, Content newCont
   if (updates) {
     for (const Ref<Graph> &graph : graphs)
       format::forEachValue(*updates, graph->index, parts,
-                           [&](bool isRaw, uint32_t index) { addValue(*graph, isRaw, index); });
+                           [&, baseId = graph->getBase().getId()](bool isRaw, uint32_t index) {
+                             addValue(*graph, isRaw, index, baseId);
+                           });
     uint64_t size = sizeof(format::DirectoryHeader) + valueCount * sizeof(format::ValueRecord);
     table[chunkCount++] = {ChunkKind::Directory, 0, format::noGraph, 0, 0, size, 0, {}};
     chunkCount += format::planValues(*updates, values.first(valueCount), table.subspan(chunkCount),
@@ -174,6 +186,8 @@ InlayStatus FilePlan::write(uint8_t *file, uint32_t flags, const Call &call) {
     chunk.checksum = format::checksum({file + chunk.offset, chunk.size});
   const format::Header &base = image->getReader().getHeader();
   bool isPortable = content.fileType == FileType::PortableSection;
+  if (content.hasChangesOnly)
+    flags |= format::fileHasChangesOnly;
   format::writeHeaderAndTable(
       {content.fileType, flags, base.modelId, isPortable ? format::Id{} : base.layoutId},
       table.first(chunkCount), file);
@@ -243,6 +257,7 @@ static InlayStatus getContent(std::optional<InlaySectionType> type, Content &con
     return INLAY_SUCCESS;
   content.fileType =
       *type & INLAY_SECTION_PORTABLE ? FileType::PortableSection : FileType::PreparedSection;
+  content.hasChangesOnly = *type & INLAY_SECTION_CHANGED_ONLY;
   return readSectionType(*type, content.sectionType);
 }
 
@@ -267,14 +282,14 @@ static InlayStatus get(const Arguments &arguments, std::optional<const InlayBuff
   INLAY_TRY(request.requireAuthoring());
   INLAY_TRY(request.select(arguments.graph, arguments.profile, arguments.signal));
   INLAY_TRY(require(result, buffer ? "written" : "bytes"));
-  Region region;
+  Source room;
   if (buffer)
-    INLAY_TRY(readBuffer(*buffer, PROT_WRITE, region));
+    INLAY_TRY(readBuffer(*buffer, PROT_WRITE, room));
   Content content = {};
   INLAY_TRY(getContent(arguments.type, content));
   Export files(request);
   INLAY_TRY(files.plan(content));
-  INLAY_TRY(buffer ? files.write(region) : files.requireFinalized());
+  INLAY_TRY(buffer ? files.write(room.buffer) : files.requireFinalized());
   *result = files.bytes;
   return INLAY_SUCCESS;
 }

@@ -16,7 +16,7 @@ public:
   struct Options {
     /// Null for a buffer.
     const char *path;
-    /// The file at that path.
+    /// The file at that path, if the bytes are its mapping.
     const Descriptor *file;
     bool verifyAll, mustRunHere;
   };
@@ -28,6 +28,7 @@ public:
   const fb::Metadata &getMetadata() const { return reader.getMetadata(); }
   /// Null if nothing is updatable.
   const fb::Updates *getUpdates() const { return getMetadata().updates(); }
+  uint64_t getVersion() const { return storage->version; }
   const View &getBase(uint32_t graph) const { return base[graph]; }
 
   /// Null if none runs on this machine.

@@ -83,6 +83,35 @@ Descriptor::~Descriptor() {
     close(number);
 }
 
+static InlayStatus refuseFile(const char *path, const char *why) {
+  return fail(INLAY_ERROR_SYSTEM, "cannot read '%s': %s", path, why);
+}
+
+InlayStatus Descriptor::open(const char *path, uint64_t &bytes) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  number = ::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  struct stat status;
+  if (number < 0 || fstat(number, &status) != 0)
+    return refuseFile(path, errno == ENOENT ? "there is no such file; check the path"
+                                            : std::strerror(errno));
+  bytes = status.st_size;
+  return S_ISREG(status.st_mode)
+             ? INLAY_SUCCESS
+             : refuseFile(path, "it is a folder, a pipe or a device; name a file");
+}
+
+InlayStatus Descriptor::read(const char *path, std::span<uint8_t> into) const {
+  while (!into.empty()) {
+    ssize_t count = ::read(number, into.data(), into.size());
+    if (count > 0)
+      into = into.subspan(count);
+    else if (count == 0 || errno != EINTR)
+      return refuseFile(path,
+                        count == 0 ? "it was cut short while it was read" : std::strerror(errno));
+  }
+  return INLAY_SUCCESS;
+}
+
 bool Mapping::replace(void *address, size_t bytes) {
   if (address == MAP_FAILED)
     return false;
@@ -94,20 +123,11 @@ bool Mapping::replace(void *address, size_t bytes) {
 }
 
 InlayStatus Mapping::mapFile(const char *path, Descriptor &file) {
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  int descriptor = file.number = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  const char *why = nullptr;
-  struct stat status;
-  if (descriptor < 0 || fstat(descriptor, &status) != 0) {
-    why = errno == ENOENT ? "there is no such file; check the path" : std::strerror(errno);
-  } else if (!S_ISREG(status.st_mode)) {
-    why = "it is a folder, a pipe or a device; name a file";
-  } else if (size_t bytes = status.st_size;
-             bytes != 0 &&
-             !replace(mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0), bytes)) {
-    why = std::strerror(errno);
-  }
-  return why ? fail(INLAY_ERROR_SYSTEM, "cannot read '%s': %s", path, why) : INLAY_SUCCESS;
+  uint64_t bytes = 0;
+  INLAY_TRY(file.open(path, bytes));
+  return bytes == 0 || replace(mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file.number, 0), bytes)
+             ? INLAY_SUCCESS
+             : refuseFile(path, std::strerror(errno));
 }
 
 uint8_t *Mapping::mapShared(int descriptor, uint64_t offset, size_t bytes, bool isWritable) {

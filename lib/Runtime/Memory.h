@@ -68,6 +68,11 @@ struct Descriptor {
   Descriptor &operator=(const Descriptor &) = delete;
   ~Descriptor();
 
+  /// Opens a regular file for reading, and gives its size.
+  InlayStatus open(const char *path, uint64_t &bytes);
+  /// Fills `into` from the file, whose `path` is for messages.
+  InlayStatus read(const char *path, std::span<uint8_t> into) const;
+
   int number = -1;
 };
 

@@ -19,6 +19,7 @@ struct GraphReader {
   const Graph &graph;
   const fb::Updates &ours = *graph.image->getUpdates(), &theirs = *file.getMetadata().updates();
   Values values = {};
+  Hash baseId = graph.getBase().getId();
 
   InlayStatus takeRaw(const ValueRecord &record, uint32_t index);
   InlayStatus takePrepared(const ValueRecord &record);
@@ -71,7 +72,14 @@ InlayStatus GraphReader::takePrepared(const ValueRecord &record) {
     return damaged("it has its base's ids, and other tensors");
   if (isRaw)
     return takeRaw(record, index);
-  values.prepared[index] = {file.getValue(record), storage};
+  if (const uint8_t *data = file.getValue(record))
+    values.prepared[index] = {data, storage};
+  else if (record.digest == baseId)
+    values.prepared[index] = graph.getBase().get(false, index);
+  else
+    return fail(INLAY_ERROR_FOREIGN_SECTION,
+                "the section holds only the changes to another base, whose updatable weights have "
+                "other values; make it again from this binary");
   return INLAY_SUCCESS;
 }
 
@@ -255,21 +263,21 @@ static InlayStatus verifyFiles(const Request &request, format::Bytes bytes, cons
   return INLAY_SUCCESS;
 }
 
-InlayStatus openSection(const Request &request, const char *path, const Region &buffer,
-                        Ref<Section> &section) {
+InlayStatus openSection(const Request &request, const Source &source, Ref<Section> &section) {
   const InlayAllocator &allocator = request.context->allocator;
   Ref<Storage> storage;
   INLAY_TRY(storage.create(&allocator));
-  INLAY_TRY(storage->load(path, buffer, "a section"));
+  INLAY_TRY(request.context->trust.load(source, format::Expected::Section, *storage));
   // Only an authoring context makes new checksums from these bytes.
   if (request.context->isAuthoring)
     storage->watch();
   Array<Reader> files;
-  INLAY_TRY(verifyFiles(request, storage->bytes, path, files));
+  INLAY_TRY(verifyFiles(request, storage->bytes, source.path, files));
 
   INLAY_TRY(section.create(&allocator));
   INLAY_TRY(section->create(request));
   section->type = files[0].getSectionType();
+  section->version = storage->version;
   section->isPortable = files[0].isPortable();
   for (const Reader &file : files)
     INLAY_TRY(readFile(request, storage, files, file, *section));

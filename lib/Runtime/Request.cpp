@@ -48,24 +48,25 @@ void Request::activate(std::span<View> views) const {
       graph->active.parts[part].swap(views[graph->position].parts[part]);
 }
 
-InlayStatus readBuffer(const InlayBuffer *given, int access, Region &region) {
+InlayStatus readBuffer(const InlayBuffer *given, int access, Source &source) {
   InlayBuffer buffer = {};
   INLAY_TRY(require(given, "buffer"));
   INLAY_TRY(readOptions(given, buffer));
+  source.signature = {static_cast<const uint8_t *>(buffer.signature), buffer.signatureBytes};
   if (buffer.kind == INLAY_BUFFER_MEMORY)
-    return asArgument(region.open(buffer.memory, buffer.offset, buffer.bytes, access));
+    return asArgument(source.buffer.open(buffer.memory, buffer.offset, buffer.bytes, access));
   if (buffer.kind != INLAY_BUFFER_BYTES)
     return fail(INLAY_ERROR_UNSUPPORTED_FEATURE,
                 "the buffer is of kind %d, which this library does not know", buffer.kind);
   INLAY_TRY(require(buffer.data, "buffer->data"));
-  region = {buffer.data, buffer.bytes};
+  source.buffer = {buffer.data, buffer.bytes};
   return INLAY_SUCCESS;
 }
 
 InlayStatus readSectionType(InlaySectionType given, format::SectionType &type) {
   static_assert(INLAY_SECTION_UPDATABLE == int(format::SectionType::Updatable) &&
                 INLAY_SECTION_ADAPTER == int(format::SectionType::Adapter));
-  type = format::SectionType(given & ~INLAY_SECTION_PORTABLE);
+  type = format::SectionType(given & ~(INLAY_SECTION_PORTABLE | INLAY_SECTION_CHANGED_ONLY));
   return format::getParts(type) != 0
              ? INLAY_SUCCESS
              : fail(INLAY_ERROR_UNSUPPORTED_FEATURE, "%d is no type of section", given);

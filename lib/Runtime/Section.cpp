@@ -69,12 +69,12 @@ static InlayStatus apply(const Request &request, const Section &section, bool on
 
 static InlayStatus applyBuffer(const Request &request, InlaySectionType givenType,
                                const InlayBuffer *buffer, bool onlyChecks) {
-  Region region;
+  Source source;
   format::SectionType type = {};
-  INLAY_TRY(readBuffer(buffer, PROT_READ, region));
+  INLAY_TRY(readBuffer(buffer, PROT_READ, source));
   INLAY_TRY(readSectionType(givenType, type));
   Ref<Section> section;
-  INLAY_TRY(openSection(request, nullptr, region, section));
+  INLAY_TRY(openSection(request, source, section));
   if (section->type != type)
     return invalid("the section is of type %s, and not %s",
                    format::getSectionTypeName(section->type), format::getSectionTypeName(type));
@@ -94,10 +94,10 @@ static InlayStatus openObject(InlayContext context, bool isPath, const char *pat
   InlaySectionOptions options = {};
   INLAY_TRY(readOptions(given, options));
   INLAY_TRY(request.select(nullptr, options.profile, options.signal));
-  Region region;
-  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, PROT_READ, region));
+  Source source = {.path = path, .minimumVersion = options.minimumVersion};
+  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, PROT_READ, source));
   Ref<Section> section;
-  INLAY_TRY(openSection(request, path, region, section));
+  INLAY_TRY(openSection(request, source, section));
   return section.publish(handle);
 }
 
@@ -150,8 +150,12 @@ InlayStatus inlaySectionGetInfo(InlaySection handle, InlaySectionInfo *info) {
   Ref<Section> section;
   INLAY_TRY(section.lookUp(handle));
   Hash id = section->getId();
-  return writeInfo(
-      {0, toApi(section->type, section->isPortable), id == section->baseId, {id[0], id[1]}}, info);
+  return writeInfo({0,
+                    toApi(section->type, section->isPortable),
+                    id == section->baseId,
+                    {id[0], id[1]},
+                    section->version},
+                   info);
 }
 
 InlayStatus inlaySectionGetInput(InlaySection section, InlayGraph graph, size_t index,

@@ -21,15 +21,14 @@ struct Section : Object {
   InlayContext context = nullptr;
   format::SectionType type = format::SectionType::Updatable;
   bool isPortable = false;
+  uint64_t version = 0;
   Hash baseId = {};
   /// For each graph of the context: the base with this section, and the parts that it holds.
   Array<View> views;
   Array<Parts> held;
 };
 
-/// Reads the section for the selected graphs from the file at `path`, or from `buffer` if that is
-/// null.
-InlayStatus openSection(const Request &request, const char *path, const Region &buffer,
-                        Ref<Section> &section);
+/// Reads the section for the selected graphs.
+InlayStatus openSection(const Request &request, const Source &source, Ref<Section> &section);
 
 } // namespace inlay::runtime

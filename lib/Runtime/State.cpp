@@ -6,14 +6,6 @@
 
 namespace inlay::runtime {
 
-static Hash identify(const View &view) {
-  Hash id = {};
-  for (const Ref<Part> &part : view.parts)
-    if (part.get())
-      id = combine(id, part->id);
-  return id;
-}
-
 InlayStatus State::create(const Graph &newGraph) {
   graph = &newGraph;
   const InlayAllocator &allocator = graph->allocator;
@@ -139,10 +131,10 @@ static bool isKept(const fb::State &state, std::span<const Range> symbols) {
   return state.filledAtZero() >= 0 && symbols[state.filledAtZero()].upper != 0;
 }
 
-InlayStatus State::prepare(const View &view, std::span<const Range> symbols,
+InlayStatus State::prepare(Hash weights, std::span<const Range> symbols,
                            InlayAbiEnvironment &environment) {
   auto isFromRun = [](const Slot &slot) { return slot.origin == Origin::Run; };
-  if (std::ranges::any_of(slots, isFromRun) && filledBy != identify(view))
+  if (std::ranges::any_of(slots, isFromRun) && filledBy != weights)
     return fail(INLAY_ERROR_FOREIGN_STATE,
                 "the state was filled under other weights than this run's; go back to that "
                 "section, or reset the state");
@@ -170,10 +162,10 @@ InlayStatus State::prepare(const View &view, std::span<const Range> symbols,
   return INLAY_SUCCESS;
 }
 
-void State::commit(const View &view, std::span<const Range> symbols) {
+void State::commit(Hash weights, std::span<const Range> symbols) {
   if (slots.empty())
     return;
-  filledBy = identify(view);
+  filledBy = weights;
   hasWrites = false;
   for (size_t i = 0; i < slots.size(); ++i) {
     Slot &slot = slots[i];

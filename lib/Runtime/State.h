@@ -18,6 +18,7 @@ public:
   /// real run, and not upper bounds.
   InlayStatus makeRoom(std::span<const Range> symbols, bool willFill);
 
+  bool isEmpty() const { return slots.empty(); }
   void reset();
   InlayStatus getLength(int64_t &length) const;
   InlayStatus truncate(int64_t length);
@@ -36,10 +37,10 @@ public:
   InlayStatus checkAgreement() const;
 
   /// Refuses weights other than those that filled the state, and points the environment at it.
-  InlayStatus prepare(const View &view, std::span<const Range> symbols,
+  InlayStatus prepare(Hash weights, std::span<const Range> symbols,
                       InlayAbiEnvironment &environment);
   /// Keeps what a run that succeeded has written. Until then, nothing has changed.
-  void commit(const View &view, std::span<const Range> symbols);
+  void commit(Hash weights, std::span<const Range> symbols);
 
   /// For each symbol, the value that the state gives it, or -1. Empty if there is no state.
   std::span<const int64_t> getHeldSymbols() const { return held; }

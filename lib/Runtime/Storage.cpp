@@ -21,6 +21,17 @@ InlayStatus Storage::copy(format::Bytes from) {
   return INLAY_SUCCESS;
 }
 
+InlayStatus Storage::read(const char *path, uint64_t most) {
+  Descriptor opened;
+  uint64_t size = 0;
+  INLAY_TRY(opened.open(path, size));
+  if (size > most)
+    return fail(INLAY_ERROR_SYSTEM, "cannot read '%s': it is too large for what it should be",
+                path);
+  INLAY_TRY(allocateBlock(size));
+  return opened.read(path, block.first(size));
+}
+
 InlayStatus Storage::load(const char *path, const Region &from, const char *what,
                           Descriptor *opened) {
   if (path) {

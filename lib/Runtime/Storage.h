@@ -13,6 +13,8 @@ struct Storage : Object {
 
   InlayStatus allocateBlock(uint64_t count);
   InlayStatus copy(format::Bytes from);
+  /// Copies a file, which must have no more bytes than `most`.
+  InlayStatus read(const char *path, uint64_t most = format::maxBytes);
   /// Maps the file at `path`. If that is null, it uses `from`: in place if that is an aligned range
   /// of a memory object or a linked binary, and as a copy otherwise. `what` names it in errors, and
   /// is a literal such as "a section". With `opened`, the file stays open.
@@ -31,6 +33,8 @@ struct Storage : Object {
   /// For a linked binary: the program's text, from where the binary's code starts.
   format::Bytes linkedText;
   Array<uint8_t> block;
+  /// The one that a trusted key has signed the bytes with.
+  uint64_t version = 0;
   /// Lets a walk over values visit a shared storage once. Guarded by the context's `changing`.
   bool isVisited = false;
 

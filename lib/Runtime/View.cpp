@@ -13,6 +13,14 @@ Value View::get(bool isRaw, uint32_t index) const {
   return part ? part->values.at(isRaw, index) : Value();
 }
 
+Hash View::getId() const {
+  Hash id = {};
+  for (const Ref<Part> &part : parts)
+    if (part.get())
+      id = combine(id, part->id);
+  return id;
+}
+
 void View::read(Parts which, Values &values) const {
   format::forEachValue(*image->getUpdates(), graph, which, [&](bool isRaw, uint32_t index) {
     values.at(isRaw, index) = get(isRaw, index);

@@ -47,6 +47,8 @@ struct View {
 
   /// Not set if the graph does not have the tensor.
   Value get(bool isRaw, uint32_t index) const;
+  /// Equal for views whose raw tensors are equal.
+  Hash getId() const;
   /// Copies the values of these parts.
   void read(Parts which, Values &values) const;
   /// Replaces these parts by new ones.

@@ -61,9 +61,10 @@ public:
     format::Provenance base = valueOf(format::readProvenance(reader), quote(request.binary) + " ");
     Update update = valueOf(matchSource(source, base, chosenGraph, request.ignore),
                             "cannot make a section from " + quote(source) + ": ");
-    InlaySectionType type = request.type != 0  ? request.type
-                            : update.isAdapter ? INLAY_SECTION_ADAPTER
-                                               : INLAY_SECTION_UPDATABLE;
+    // A section of the changes alone stands for the whole model, at no cost in size.
+    InlaySectionType type = request.type != 0                             ? request.type
+                            : update.isAdapter && !request.hasChangesOnly ? INLAY_SECTION_ADAPTER
+                                                                          : INLAY_SECTION_UPDATABLE;
     requireTypeFits(update, base, type);
     for (const auto &[graph, part] : update.graphs)
       for (const auto &[index, entry] : part.values)
@@ -79,18 +80,21 @@ public:
 
   std::string write(InlaySectionType type) {
     InlayGraph graph = chosenGraph ? getGraph(*chosenGraph) : nullptr;
-    InlaySectionType flagged = type | (request.isPortable ? INLAY_SECTION_PORTABLE : 0);
+    InlaySectionType flagged = type | (request.isPortable ? INLAY_SECTION_PORTABLE : 0) |
+                               (request.hasChangesOnly ? INLAY_SECTION_CHANGED_ONLY : 0);
     uint64_t size = 0, written = 0;
     check(inlayContextGetBinarySectionSize(context.get(), graph, flagged, &size));
     auto bytes = std::make_unique_for_overwrite<uint8_t[]>(size);
-    InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size, nullptr, 0};
+    InlayBuffer buffer = {
+        sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size, nullptr, 0, nullptr, 0};
     check(inlayContextGetBinarySection(context.get(), graph, flagged, &buffer, &written, nullptr,
                                        nullptr));
     writeFiles({bytes.get(), written});
     return "wrote " + quote(request.output) + ": a " +
            (request.isPortable ? "portable " : "prepared ") +
            (type == INLAY_SECTION_ADAPTER ? "adapter " : "") + "section of " +
-           std::to_string(written) + " bytes\n";
+           std::to_string(written) + " bytes" +
+           (request.hasChangesOnly ? ", with only the changes\n" : "\n");
   }
 
 private:

@@ -48,8 +48,8 @@ bool isEpilogue(MapOp map) {
   return isElementwise(map) && llvm::any_of(map.getInputs(), [&](Value input) {
            Value source = findViewChain(input).source;
            return source && getShape(input) == getShape(map.getType()) &&
-                  isa_and_present<BlockContractOp, ContractOp, ConvOp, MatmulOp, AttentionOp, NormOp, SoftmaxOp,
-                                  ReduceOp>(source.getDefiningOp());
+                  isa_and_present<BlockContractOp, ContractOp, ConvOp, MatmulOp, AttentionOp,
+                                  NormOp, SoftmaxOp, ReduceOp>(source.getDefiningOp());
          });
 }
 

@@ -29,9 +29,8 @@ std::optional<Row> matchRow(Operation *user) {
   if (axis >= std::ssize(from) - 1)
     return std::nullopt;
   from[axis] = 1;
-  bool takesRest = llvm::all_of(getNonUnitAxes(to), [&](int64_t other) {
-    return slice.getSteps()[other] == 1;
-  });
+  bool takesRest =
+      llvm::all_of(getNonUnitAxes(to), [&](int64_t other) { return slice.getSteps()[other] == 1; });
   return from == to && takesRest ? std::optional(Row{axis, slice.getStarts().getDims()[axis]})
                                  : std::nullopt;
 }

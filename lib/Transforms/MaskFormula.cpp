@@ -55,9 +55,10 @@ private:
       return inner;
     }
     auto slice = dyn_cast<SliceOp>(op);
-    bool keepsPositions =
-        slice && llvm::all_of_zip(slice.getStarts().getDims(), slice.getSteps(),
-                                  [](const Dim &start, int64_t step) { return start == 0 && step == 1; });
+    bool keepsPositions = slice && llvm::all_of_zip(slice.getStarts().getDims(), slice.getSteps(),
+                                                    [](const Dim &start, int64_t step) {
+                                                      return start == 0 && step == 1;
+                                                    });
     return keepsPositions || isa<BroadcastOp>(op) ? std::optional(Axes(axes)) : std::nullopt;
   }
 
@@ -68,7 +69,8 @@ private:
 
   MaskFormula readScalar(Value scalar, const Axes &axes) {
     if (auto argument = dyn_cast<BlockArgument>(scalar))
-      return readTensor(argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber()), axes);
+      return readTensor(argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber()),
+                        axes);
     MaskFormula formula = {.op = scalar.getDefiningOp(), .axes = axes};
     if (auto index = formula.as<IndexOp>())
       follow(formula, axes[index.getAxis()]);
@@ -92,8 +94,11 @@ Value alignLeaf(Emitter &e, const MaskFormula &leaf, ArrayRef<Dim> shape) {
   for (int64_t axis : leaf.axes)
     cut.push_back(axis < 0 ? 1 : aligned[axis] = shape[axis]);
   Axes order = getAllAxes(std::ssize(cut));
-  llvm::sort(order, [&](int64_t a, int64_t b) { return std::pair(leaf.axes[a], a) < std::pair(leaf.axes[b], b); });
-  Value part = buildSlice(e.builder, e.loc, leaf.tensor, Shape(cut.size(), 0), Axes(cut.size(), 1), cut);
+  llvm::sort(order, [&](int64_t a, int64_t b) {
+    return std::pair(leaf.axes[a], a) < std::pair(leaf.axes[b], b);
+  });
+  Value part =
+      buildSlice(e.builder, e.loc, leaf.tensor, Shape(cut.size(), 0), Axes(cut.size(), 1), cut);
   return e.reshape(e.transpose(part, order), aligned);
 }
 

@@ -5,7 +5,8 @@
 
 namespace inlay {
 
-/// A tree of scalar ops. Its leaves are constants, positions, and tensors that it does not look into.
+/// A tree of scalar ops. Its leaves are constants, positions, and tensors that it does not look
+/// into.
 struct MaskFormula {
   /// One of the two is set.
   Operation *op = nullptr;

@@ -1,5 +1,5 @@
-// Gives attention the range of keys that each query sees: from the formula of its mask, or else from
-// the mask's values.
+// Gives attention the range of keys that each query sees: from the formula of its mask, or else
+// from the mask's values.
 #include "MaskFormula.h"
 #include "inlay/Transforms/Passes.h"
 
@@ -114,7 +114,8 @@ Value buildRange(Emitter &e, const Mask &mask, Shape shape) {
           continue;
         // By how much the first key is inside the bound.
         Scalar greater = convert(sides[2 * number], i64);
-        Scalar room = greater - convert(sides[2 * number + 1], i64) - static_cast<double>(bound.least);
+        Scalar room =
+            greater - convert(sides[2 * number + 1], i64) - static_cast<double>(bound.least);
         end = isLower ? maximum(end, -room) : minimum(end, room + 1);
       }
       end = maximum(minimum(end, all), none);
@@ -131,20 +132,22 @@ std::optional<Raised> raiseFormula(Emitter &e, Value bias) {
   MaskFormula formula = MaskFormula::read(bias);
   Mask mask;
   Shape shape = getShape(bias);
-  if (shape.back().lowerBound() < 1 || !mask.addBias(formula) || mask.bounds.empty() || !mask.hidden)
+  if (shape.back().lowerBound() < 1 || !mask.addBias(formula) || mask.bounds.empty() ||
+      !mask.hidden)
     return std::nullopt;
-  Raised raised = {{}, buildRange(e, mask, shape),
-                   e.builder.getF32FloatAttr(static_cast<float>(*mask.hidden))};
+  Raised raised = {
+      {}, buildRange(e, mask, shape), e.builder.getF32FloatAttr(static_cast<float>(*mask.hidden))};
   SmallVector<const MaskFormula *> formulas = getFormulas(mask.ofKey);
   llvm::append_range(formulas, mask.addends);
   if (!formulas.empty())
-    raised.bias = buildFromFormulas(e, shape, formulas, [&](const MapScope &x, ArrayRef<Scalar> values) {
-      Scalar sum = x.constant(e.builder.getF32Type(), 0);
-      Scalar isSeen = holdsAll(equal(sum, sum), mask.ofKey, values);
-      for (Scalar addend : values.drop_front(mask.ofKey.size()))
-        sum = sum + addend;
-      return choose(isSeen, sum, sum.constant(*mask.hidden));
-    });
+    raised.bias =
+        buildFromFormulas(e, shape, formulas, [&](const MapScope &x, ArrayRef<Scalar> values) {
+          Scalar sum = x.constant(e.builder.getF32Type(), 0);
+          Scalar isSeen = holdsAll(equal(sum, sum), mask.ofKey, values);
+          for (Scalar addend : values.drop_front(mask.ofKey.size()))
+            sum = sum + addend;
+          return choose(isSeen, sum, sum.constant(*mask.hidden));
+        });
   return raised;
 }
 
@@ -182,7 +185,9 @@ struct RaiseMasks : impl::RaiseMasksPassBase<RaiseMasks> {
       auto [known, isNew] = raised.try_emplace(bias);
       if (isNew)
         known->second = raiseFormula(e, bias);
-      auto countRows = [](Value matrices) { return product(ArrayRef<Dim>(getShape(matrices)).drop_back()); };
+      auto countRows = [](Value matrices) {
+        return product(ArrayRef<Dim>(getShape(matrices)).drop_back());
+      };
       if (!known->second && shape.back().lowerBound() > 0 &&
           shape.back().upperBound() >= fewestKeysToMeasure && countRows(bias) != countRows(op))
         known->second = {bias, measureRange(e, bias), {}};

@@ -82,10 +82,11 @@ WeightOnlyValues findWeightOnlyValues(func::FuncOp graph) {
       ingredients = ingredients | values.at(operand);
     // An adapter is replaced separately from the other weights, so no prepared tensor may depend on
     // both.
-    bool mixesSlot = (ingredients.parts & Ingredients::Slots) &&
-                     llvm::any_of(op.getOperands(), [&](Value operand) {
-                       return !getSplatValue(operand) && values.at(operand).parts != Ingredients::Slots;
-                     });
+    bool mixesSlot =
+        (ingredients.parts & Ingredients::Slots) &&
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return !getSplatValue(operand) && values.at(operand).parts != Ingredients::Slots;
+        });
     if (ingredients.canBePrepared() && !mixesSlot)
       values[op.getResult(0)] = ingredients;
   }

@@ -77,7 +77,8 @@ std::string takeLastToken(func::FuncOp graph, OpOperand &output) {
                    [&](const StateTie &tie) { return tie.result == output.getOperandNumber(); }))
     return "it is state";
   if (shape.size() < 2 || shape.rbegin()[1].lowerBound() < 1)
-    return "its last axis but one must have 1 or more positions, but its shape is " + toString(shape);
+    return "its last axis but one must have 1 or more positions, but its shape is " +
+           toString(shape);
   OpBuilder builder(output.getOwner());
   int64_t axis = std::ssize(shape) - 2;
   output.set(Emitter(builder, output.get().getLoc()).slice(output.get(), axis, shape[axis] - 1, 1));

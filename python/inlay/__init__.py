@@ -21,6 +21,7 @@ from ._errors import (
     RunError,
     SectionError,
     StateError,
+    TrustError,
 )
 from ._memory import Memory
 from ._options import (
@@ -38,6 +39,7 @@ from ._options import (
 from ._program import Section
 from ._sections import get_binary_section, make_section
 from ._session import InferenceSession
+from ._trust import Trust
 from ._values import ModelMetadata, NodeArg, Step
 
 __version__: str = _native.VERSION
@@ -63,6 +65,8 @@ __all__ = [
     "SessionOptions",
     "StateError",
     "Step",
+    "Trust",
+    "TrustError",
     "compile",
     "disable_telemetry_events",
     "get_available_providers",

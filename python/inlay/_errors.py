@@ -38,6 +38,10 @@ class SectionError(Error, RuntimeError):
     """A section that cannot be made, is damaged, or was made for another base."""
 
 
+class TrustError(Error, RuntimeError):
+    """A file that no trusted key has signed, or whose signed version is too old."""
+
+
 class StateError(Error, RuntimeError):
     """The state was filled under another section, or is in use."""
 
@@ -66,6 +70,7 @@ _BY_STATUS = {
         (RunError, [11]),
         (Aborted, [12, 13]),
         (SectionError, [15, 16, 17, 18, 19]),
+        (TrustError, [21, 22]),
     )
     for status in statuses
 }

@@ -1,4 +1,4 @@
-"""The binding of the runtime, from python/native. Paths are bytes, as `os.fsencode` gives them."""
+"""The runtime's binding, from python/native. A `bytes` path is as `os.fsencode` gives it."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -25,11 +25,26 @@ class ThreadPool:
 class Section:
     @property
     def type(self) -> int: ...
+    @property
+    def version(self) -> int: ...
 
 class Context:
-    def __init__(self, source: Memory | bytes, pool: ThreadPool, verifies: bool, /) -> None: ...
+    def __init__(
+        self,
+        source: Memory | bytes | str,
+        pool: ThreadPool,
+        verifies: bool,
+        keys: bytes | None,
+        signature: bytes | None,
+        minimum_binary_version: int,
+        minimum_section_version: int,
+    ) -> None: ...
+    @property
+    def version(self) -> int: ...
     def describe(self) -> list[_Graph]: ...
-    def open_section(self, source: Memory | bytes, /) -> Section: ...
+    def open_section(
+        self, source: Memory | bytes | str, signature: bytes | None, minimum_version: int
+    ) -> Section: ...
     def apply(self, section: Section, graph: int, /) -> None: ...
     def return_to_base(self) -> None: ...
 
@@ -40,7 +55,7 @@ class Execution:
         feeds: dict[str, Any],
         seed: int,
         out: dict[str, Any] | None,
-        section: Section | None,
+        section: Section | list[Section | None] | None,
         options: object,
         steps: list[Any] | None,
     ) -> list[NDArray[Any]]: ...
@@ -63,6 +78,7 @@ def write_section(
     output: bytes,
     type: int,
     portable: bool,
+    changed_only: bool,
     graph: bytes | None,
     ignore: Sequence[bytes],
 ) -> str: ...

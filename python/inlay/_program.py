@@ -12,6 +12,7 @@ from ._memory import Memory, map_or_read
 from ._options import RunOptions, Threads
 from ._processes import get_pool
 from ._tensors import Array
+from ._trust import Trust, check_version
 from ._values import Graph, find_graph
 
 Source: TypeAlias = AnyPath | bytes | bytearray | memoryview | Memory
@@ -21,7 +22,10 @@ MAGIC = b"\x89INLAY\r\n"
 class Content:
     """The bytes of a binary or a section, mapped if they are a file's."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, signature: bytes | None = None) -> None:
+        if not isinstance(signature, bytes | None):
+            raise InvalidArgument(f"a signature must be bytes, not {type(signature).__name__}")
+        self.signature = signature
         self.path: str | None = None
         self.data: Memory | bytes
         if isinstance(source, Memory):
@@ -32,7 +36,12 @@ class Content:
             self.path = os.path.abspath(os.fsdecode(encode(source, "the file")))
             self.data = map_or_read(self.path)
 
-    def get_handle(self) -> _native.Memory | bytes:
+    def get_handle(self, is_verified: bool) -> _native.Memory | bytes | str:
+        """A path lets the runtime read the file and its signature itself."""
+        if self.signature is not None and not is_verified:
+            raise InvalidArgument("a signature counts only in a session that has `trust`")
+        if is_verified and self.path and self.signature is None:
+            return self.path
         return self.data._handle if isinstance(self.data, Memory) else self.data
 
     def read(self, count: int | None = None) -> bytes:
@@ -48,19 +57,20 @@ class Content:
         try:
             yield
         except Error as error:
-            raise (type(error)(f"'{self.path}': {error}") if self.path else error) from None
+            is_nameless = self.path and f"'{self.path}" not in str(error)
+            raise (type(error)(f"'{self.path}': {error}") if is_nameless else error) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A file goes by its path, so that all processes of a machine map the same pages."""
         if self.path and os.path.isfile(self.path):
             found = Content(self.path)
             if found.identify() == self.identify():
-                return _reopen, (self.path, self.identify())
-        return Content, (self.read(),)
+                return _reopen, (self.path, self.signature, self.identify())
+        return Content, (self.read(), self.signature)
 
 
-def _reopen(path: str, identity: bytes) -> Content:
-    content = Content(path)
+def _reopen(path: str, signature: bytes | None, identity: bytes) -> Content:
+    content = Content(path, signature)
     if content.identify() != identity:
         raise FileError(f"'{path}' is not the file that the pickled session had loaded")
     return content
@@ -69,10 +79,15 @@ def _reopen(path: str, identity: bytes) -> Content:
 class Section:
     """New weights for a session, verified and ready. `InferenceSession.open_section` makes one."""
 
-    def __init__(self, context: _native.Context, content: Content) -> None:
+    def __init__(self, program: "Program", content: Content, minimum_version: int = 0) -> None:
+        source = content.get_handle(program.trust is not None)
         with content.naming_errors():
-            self._handle = context.open_section(content.get_handle())
-        self._context, self._content = context, content
+            self._handle = program.context.open_section(
+                source, content.signature, check_version(minimum_version)
+            )
+        self._context, self._content = program.context, content
+        self.version: int = self._handle.version
+        """The one that it is signed with; 0 in a session without `trust`."""
 
     def __reduce__(self) -> NoReturn:
         raise InvalidArgument("a section belongs to its session; pass its path, and open it there")
@@ -82,11 +97,20 @@ class Program:
     """One graph of a context binary."""
 
     def __init__(
-        self, content: Content, graph: str | int | None, threads: Threads, verifies: bool = False
+        self,
+        content: Content,
+        graph: str | int | None,
+        threads: Threads,
+        verifies: bool = False,
+        trust: Trust | None = None,
     ) -> None:
-        self.content = content
+        self.content, self.trust = content, trust
+        source = content.get_handle(trust is not None)
+        keys, versions = (trust._keys, trust._versions) if trust else (None, (0, 0))
         with content.naming_errors():
-            self.context = _native.Context(content.get_handle(), get_pool(*threads), verifies)
+            self.context = _native.Context(
+                source, get_pool(*threads), verifies, keys, content.signature, *versions
+            )
         graphs = [Graph(*described) for described in self.context.describe()]
         self.index = graph if isinstance(graph, int) else find_graph(graphs, graph)
         self.graph = graphs[self.index]
@@ -124,7 +148,7 @@ class Runner:
         feeds: dict[str, Any],
         seed: int,
         out: dict[str, Any] | None,
-        section: _native.Section | None,
+        section: _native.Section | list[_native.Section | None] | None,
         options: object,
         steps: list[Any] | None,
     ) -> list[Array]:

@@ -87,6 +87,7 @@ def make_section(
     *,
     type: SectionType | None = None,
     portable: bool = False,
+    changed_only: bool = False,
     graph: str | None = None,
     ignore: str | Sequence[str] = (),
 ) -> str:
@@ -106,6 +107,7 @@ def make_section(
                 encode(output, "the output"),
                 _TYPES[type or ("updatable" if source is None else None)],
                 bool(portable),
+                bool(changed_only),
                 None if graph is None else encode(graph, "the graph"),
                 [encode(glob, "the glob") for glob in as_list(ignore)],
             )
@@ -120,11 +122,21 @@ def get_binary_section(
     *,
     type: SectionType | None = None,
     portable: bool = False,
+    changed_only: bool = False,
     graph: str | None = None,
     ignore: str | Sequence[str] = (),
 ) -> bytes:
     """As `make_section`, but returns the section's bytes. With no source, it holds the base's."""
     with reporting_files(), tempfile.TemporaryDirectory(prefix="inlay-") as folder:
         path = Path(folder, "section")
-        make_section(binary, source, path, type=type, portable=portable, graph=graph, ignore=ignore)
+        make_section(
+            binary,
+            source,
+            path,
+            type=type,
+            portable=portable,
+            changed_only=changed_only,
+            graph=graph,
+            ignore=ignore,
+        )
         return path.read_bytes()

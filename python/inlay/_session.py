@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from ._errors import InvalidArgument, RunError
+from ._errors import InvalidArgument, RunError, TrustError
 from ._model import Model
 from ._options import (
     PROVIDER,
@@ -21,6 +21,7 @@ from ._processes import ProcessLock
 from ._program import MAGIC, Content, Program, Runner, Section, Source
 from ._specializer import Specializer, spell_options
 from ._tensors import Array
+from ._trust import Trust
 from ._values import ModelMetadata, NodeArg, Step, find_graph, index_names, quote, refuse_names
 
 # The seeds of a session's runs lie this far apart, so that two sessions hardly share one.
@@ -47,24 +48,32 @@ class InferenceSession:
         *,
         graph: str | None = None,
         compile_options: Mapping[str, Any] | None = None,
+        trust: Trust | None = None,
+        signature: bytes | None = None,
         **others: object,
     ) -> None:
-        """Takes ONNX Runtime's arguments, and two more.
+        """Takes ONNX Runtime's arguments, and some more.
 
         `graph` chooses among the graphs of a binary or the signatures of a TFLite model.
         `compile_options` has any of `weights`, `activations`, `winograd` and `strategy`, as
-        `compile` takes them.
+        `compile` takes them. With `trust`, the binary and its sections must be signed;
+        `signature` is that of a binary which has no path.
         """
         threads = read_options(sess_options)
         check_providers(providers)
         if unknown := sorted(set(others) - _IDLE_KEYWORDS):
             warnings.warn(f"these arguments have no effect: {quote(unknown)}", stacklevel=2)
         flags = spell_options(compile_options)
-        content = Content(path_or_bytes)
-        if content.read(len(MAGIC)) == MAGIC:
+        content = Content(path_or_bytes, signature)
+        is_binary = content.read(len(MAGIC)) == MAGIC
+        if not isinstance(trust, Trust | None):
+            raise InvalidArgument(f"`trust` must be an inlay.Trust, not {type(trust).__name__}")
+        if not is_binary and (trust or signature is not None):
+            raise TrustError("only a context binary can be signed, and this is none")
+        if is_binary:
             if flags:
                 raise InvalidArgument("a context binary takes no compile_options")
-            self._start(Program(content, graph, threads), threads)
+            self._start(Program(content, graph, threads, trust=trust), threads)
         else:
             is_file = content.path is not None and not isinstance(content.data, bytes)
             model = Model(content.path if content.path and is_file else content.read())
@@ -107,16 +116,19 @@ class InferenceSession:
         run_options: Any = None,
         *,
         section: Section | None = None,
+        row_sections: Sequence[Section | None] | None = None,
         out: Mapping[str, Any] | None = None,
     ) -> list[Array]:
         """Computes the named outputs, or with None all of them.
 
         An input is an array, a DLPack tensor or a list. A dense one is used in place. With
-        `section`, this call alone sees the base with that section. `out` gives arrays to write
+        `section`, this call alone sees the base with that section. `row_sections` has an adapter
+        for each row of the batch instead, with None for the base. `out` gives arrays to write
         outputs into, by name; the others are new.
         """
+        weights = section if row_sections is None else _list_rows(row_sections, section)
         if output_names is None:
-            return self._run(input_feed, out, section, run_options, None)
+            return self._run(input_feed, out, weights, run_options, None)
         if isinstance(output_names, str) or not isinstance(output_names, Iterable):
             raise InvalidArgument(f"output_names must be a list or None, not {output_names!r}")
         names = list(output_names)
@@ -124,7 +136,7 @@ class InferenceSession:
             chosen = [self._outputs[name] for name in names]
         except (KeyError, TypeError):
             raise refuse_names("output", names, self._graph.outputs) from None
-        outputs = self._run(input_feed, out, section, run_options, None)
+        outputs = self._run(input_feed, out, weights, run_options, None)
         return [outputs[index] for index in chosen] if chosen else outputs
 
     def profile(
@@ -136,7 +148,12 @@ class InferenceSession:
         return [Step(*step) for step in steps]
 
     def _run(
-        self, feeds: Any, out: Any, section: Section | None, options: Any, steps: list[Any] | None
+        self,
+        feeds: Any,
+        out: Any,
+        section: Section | list[Section | None] | None,
+        options: Any,
+        steps: list[Any] | None,
     ) -> list[Array]:
         if type(feeds) is not dict:
             feeds = _as_dict(feeds, "input_feed")
@@ -144,7 +161,12 @@ class InferenceSession:
             out = _as_dict(out, "out")
         if options is not None and not hasattr(options, "terminate"):
             raise InvalidArgument(f"run_options must be RunOptions, not {type(options).__name__}")
-        handle = None if section is None else self._get_binary().get_handle(section)
+        handle: Any = None
+        if type(section) is list:
+            find = self._get_binary().get_handle
+            handle = [None if row is None else find(row) for row in section]
+        elif section is not None:
+            handle = self._get_binary().get_handle(section)  # type: ignore[arg-type]
         seed = next(self._seeds)
         failure = None
         if tried := self._stateless:
@@ -237,12 +259,20 @@ class InferenceSession:
             )
         return self._source
 
-    def open_section(self, source: Source) -> Section:
+    def get_version(self) -> int:
+        """The version that the binary is signed with; 0 without `trust`."""
+        return self._get_binary().context.version
+
+    def open_section(
+        self, source: Source, *, signature: bytes | None = None, minimum_version: int = 0
+    ) -> Section:
         """Verifies a section, and prepares it if it is portable. It changes no run yet.
 
-        A file is mapped, so it may be replaced by renaming, but not overwritten.
+        A file is mapped, so it may be replaced by renaming, but not overwritten. Under `trust` it
+        is copied, and must be signed as `minimum_version` or later; `signature` is that of a
+        section which has no path.
         """
-        return Section(self._get_binary().context, Content(source))
+        return Section(self._get_binary(), Content(source, signature), minimum_version)
 
     def apply_section(self, section: Section | Source) -> None:
         """Makes later calls use the section. Those under way end with the weights that they had."""
@@ -321,19 +351,27 @@ class InferenceSession:
         with self._lock.get():
             source: Any = self._source
             if isinstance(source, Program):
-                source = (source.content, source.index, list(source.applied.values()))
+                source = (source.content, source.index, list(source.applied.values()), source.trust)
             return {"source": source, "threads": self._threads, "state": self.read_state()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         source, threads = saved["source"], saved["threads"]
         if isinstance(source[0], Content):
-            content, index, applied = source
-            source = Program(content, index, threads)
+            content, index, applied, trust = source
+            source = Program(content, index, threads, trust=trust)
             for section in applied:
-                source.apply(Section(source.context, section))
+                source.apply(Section(source, section))
         self._start(source, threads)
         if saved["state"]:
             self.write_state(saved["state"])
+
+
+def _list_rows(rows: object, section: Section | None) -> list[Section | None]:
+    if section is not None or not isinstance(rows, Sequence) or not rows:
+        raise InvalidArgument(
+            "row_sections must list a section or None for each row, without `section`"
+        )
+    return list(rows)
 
 
 def _as_dict(values: object, what: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ set(folder ${PROJECT_BINARY_DIR}/python)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS
   Arrays.cpp Contexts.cpp Executions.cpp Files.cpp Interrupt.cpp Module.cpp)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
-target_link_libraries(_native PRIVATE InlayModel InlaySources inlay_static)
+target_link_libraries(_native PRIVATE InlayModel InlaySources InlayTrust inlay_static)
 # Another extension in the process may hold another version of the runtime.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -1,7 +1,9 @@
 // Binds memory objects, thread pools, contexts, sections and the description of graphs.
 #include "Binding.h"
+#include "inlay/trust.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <sys/mman.h>
 
 #include <optional>
@@ -15,18 +17,27 @@ static nb::object viewBytes(nb::pointer_and_handle<Memory> memory) {
   return nb::ndarray<nb::numpy, const uint8_t>(info.data, {info.bytes}, memory.h).cast();
 }
 
-/// Makes a `T` from a memory object, or from any other object's bytes.
+/// Makes a `T` from a memory object, a path, or any other object's bytes.
 template <typename T, typename Make>
 T open(nb::handle source, Make make) {
   std::optional<T> made;
   if (nb::isinstance<Memory>(source)) {
     const Memory &memory = nb::cast<const Memory &>(source);
     withoutGil([&] { made = make(memory); });
+  } else if (nb::isinstance<nb::str>(source)) {
+    std::filesystem::path path =
+        toString(nb::bytes(nb::module_::import_("os").attr("fsencode")(source)));
+    withoutGil([&] { made = make(path); });
   } else {
     Buffer buffer(source, PyBUF_SIMPLE);
     withoutGil([&] { made = make(std::span<const std::byte>(buffer.getBytes())); });
   }
   return std::move(*made);
+}
+
+static std::span<const std::byte> viewSignature(const std::optional<nb::bytes> &signature) {
+  return signature ? std::span(static_cast<const std::byte *>(signature->data()), signature->size())
+                   : std::span<const std::byte>();
 }
 
 static nb::object toOptionalName(const char *text) { return text ? toName(text) : nb::none(); }
@@ -63,6 +74,7 @@ static nb::list describeGraphs(const Context &context) {
 }
 
 void bindContexts(nb::module_ &module) {
+  using namespace nb::literals;
   nb::class_<Memory>(module, "Memory")
       .def("__init__",
            [](Memory *self, int fd, uint64_t size, uint64_t offset, bool isWritable) {
@@ -78,24 +90,40 @@ void bindContexts(nb::module_ &module) {
         new (self) ThreadPool(&options);
       });
 
-  nb::class_<Section>(module, "Section").def_prop_ro("type", [](const Section &section) {
-    return section.getInfo().type;
-  });
+  nb::class_<Section>(module, "Section")
+      .def_prop_ro("type", [](const Section &section) { return section.getInfo().type; })
+      .def_prop_ro("version", [](const Section &section) { return section.getInfo().version; });
 
   nb::class_<Context>(module, "Context")
-      .def("__init__",
-           [](Context *self, nb::handle source, const ThreadPool &pool, bool verifies) {
-             auto options = sized<InlayContextOptions>();
-             options.threadPool = pool;
-             options.flags = verifies ? INLAY_CONTEXT_VERIFY_ALL : 0;
-             new (self) Context(
-                 open<Context>(source, [&](const auto &from) { return Context(from, &options); }));
-           })
+      .def(
+          "__init__",
+          [](Context *self, nb::handle source, const ThreadPool &pool, bool verifies,
+             const std::optional<nb::bytes> &keys, const std::optional<nb::bytes> &signature,
+             uint64_t minimumBinaryVersion, uint64_t minimumSectionVersion) {
+            std::span<const std::byte> given = viewSignature(signature);
+            InlayTrustOptions trust = {
+                sizeof(trust), inlayVerifyMinisign,  keys ? keys->c_str() : nullptr, given.data(),
+                given.size(),  minimumBinaryVersion, minimumSectionVersion};
+            auto options = sized<InlayContextOptions>();
+            options.trust = keys ? &trust : nullptr;
+            options.threadPool = pool;
+            options.flags = verifies ? INLAY_CONTEXT_VERIFY_ALL : 0;
+            new (self) Context(
+                open<Context>(source, [&](const auto &from) { return Context(from, &options); }));
+          },
+          "source"_a, "pool"_a, "verifies"_a, "keys"_a.none(), "signature"_a.none(),
+          "minimum_binary_version"_a, "minimum_section_version"_a)
+      .def_prop_ro("version", [](const Context &context) { return context.getInfo().version; })
       .def("describe", describeGraphs)
-      .def("open_section",
-           [](const Context &context, nb::handle source) {
-             return open<Section>(source, [&](const auto &from) { return Section(context, from); });
-           })
+      .def(
+          "open_section",
+          [](const Context &context, nb::handle source, const std::optional<nb::bytes> &signature,
+             uint64_t minimumVersion) {
+            Signed trust = {viewSignature(signature), minimumVersion};
+            return open<Section>(source,
+                                 [&](const auto &from) { return Section(context, from, trust); });
+          },
+          "source"_a, "signature"_a.none(), "minimum_version"_a)
       .def("apply", [](const Context &context, const Section &section,
                        size_t graph) { context.apply(section, getGraph(context, graph)); })
       .def("return_to_base", [](const Context &context) { context.returnToBase(); });

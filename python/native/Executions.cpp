@@ -36,7 +36,7 @@ public:
       states.emplace_back(graph.getState(i));
   }
 
-  nb::list run(const nb::dict &feeds, const nb::int_ &seed, nb::handle out, const Section *section,
+  nb::list run(const nb::dict &feeds, const nb::int_ &seed, nb::handle out, nb::handle sections,
                nb::handle options, nb::handle steps) {
     Turn turn(isBusy);
     execution.setSeed(PyLong_AsUnsignedLongLongMask(seed.ptr()));
@@ -46,8 +46,7 @@ public:
     auto buffers = std::make_unique<Buffer[]>(inputs.size() + outputs.size());
     setInputs(feeds, buffers.get());
     std::vector<Result> results = setOutputs(out, buffers.get() + inputs.size());
-    execute({section ? InlaySection(*section) : nullptr,
-             steps.is_none() ? nullptr : InlayProfile(profile), signal},
+    execute({chooseSections(sections), steps.is_none() ? nullptr : InlayProfile(profile), signal},
             options);
     if (!steps.is_none())
       describeSteps(nb::cast<nb::list>(steps));
@@ -121,6 +120,22 @@ private:
     for (const Slot &slot : slots)
       names.append(nb::make_tuple(slot.name, slot.alias ? slot.alias : nb::none()));
     refuse(nb::module_::import_("inlay._values").attr("explain_names")(kind, given, names));
+  }
+
+  /// Takes None, a section, or a list with either for each row. Returns that of the whole run.
+  InlaySection chooseSections(nb::handle given) {
+    auto get = [](nb::handle one) {
+      return one.is_none() ? nullptr : InlaySection(nb::cast<const Section &>(one));
+    };
+    std::vector<InlaySection> rows;
+    bool isList = nb::isinstance<nb::list>(given);
+    if (isList)
+      for (nb::handle row : given)
+        rows.push_back(get(row));
+    if (isList || hasRows)
+      execution.setRowSections(rows);
+    hasRows = isList;
+    return isList ? nullptr : get(given);
   }
 
   void setInputs(const nb::dict &feeds, Buffer *buffers) {
@@ -214,7 +229,7 @@ private:
   Signal signal;
   Profile profile;
   std::vector<Slot> inputs, outputs, states;
-  bool isBusy = false;
+  bool isBusy = false, hasRows = false;
 };
 
 } // namespace

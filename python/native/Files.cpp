@@ -133,13 +133,14 @@ nb::bytes digest(nb::handle object) {
 
 nb::object writeSection(const nb::bytes &binary, const std::optional<nb::bytes> &source,
                         const nb::bytes &output, InlaySectionType type, bool isPortable,
-                        const std::optional<nb::bytes> &graph,
+                        bool hasChangesOnly, const std::optional<nb::bytes> &graph,
                         const std::vector<nb::bytes> &ignore) {
   sources::SectionRequest request;
   request.binary = toString(binary);
   request.output = toString(output);
   request.type = type;
   request.isPortable = isPortable;
+  request.hasChangesOnly = hasChangesOnly;
   if (graph)
     request.graph = toString(*graph);
   std::ranges::transform(ignore, std::back_inserter(request.ignore), toString);
@@ -160,7 +161,7 @@ void bindFiles(nb::module_ &module) {
              [](const nb::bytes &path) { return describeTflite(toString(path)); });
   module.def("digest", digest);
   module.def("write_section", writeSection, "binary"_a, "source"_a.none(), "output"_a, "type"_a,
-             "portable"_a, "graph"_a.none(), "ignore"_a);
+             "portable"_a, "changed_only"_a, "graph"_a.none(), "ignore"_a);
 }
 
 } // namespace inlay::python

@@ -44,7 +44,8 @@ int main(int argc, char **argv) {
     return 2;
   }
   // Verifying reads the base, which makes it resident as a run would.
-  InlayContextOptions options = {sizeof(options), nullptr, nullptr, 1, INLAY_CONTEXT_VERIFY_ALL};
+  InlayContextOptions options = {sizeof(options),          nullptr, nullptr, 1,
+                                 INLAY_CONTEXT_VERIFY_ALL, nullptr};
   InlayContext context = nullptr;
   check(inlayContextCreateFromPath(argv[1], &options, &context));
 
@@ -55,7 +56,8 @@ int main(int argc, char **argv) {
     std::fprintf(stderr, "cannot read '%s'\n", argv[2]);
     return 1;
   }
-  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, bytes.data(), bytes.size(), nullptr, 0};
+  InlayBuffer buffer = {
+      sizeof(buffer), INLAY_BUFFER_BYTES, bytes.data(), bytes.size(), nullptr, 0, nullptr, 0};
   std::vector<InlaySection> sections(100);
   double before = getResidentMegabytes();
   for (InlaySection &section : sections)

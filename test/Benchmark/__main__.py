@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from Benchmark import chart, language, models, updates
+from Benchmark import chart, fleet, language, models, updates
 from Benchmark.engines import (
     BY_DEFAULT,
     IN_F32,
@@ -57,6 +57,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         help="instead, race a language model at 4 bits with llama.cpp and ONNX Runtime GenAI: "
         "a name on the hub, or a folder (default: SmolLM2-135M)",
     )
+    parser.add_argument(
+        "--fleet",
+        action="store_true",
+        help="instead, serve minilm for 1,000 tenants with an adapter each, beside ONNX Runtime",
+    )
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:end])
@@ -64,8 +69,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     if min(options.rounds, *options.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
     has_models = options.models != list(models.EXPORTERS) or end < len(words)
-    if has_models + options.sections + bool(options.language) > 1:
-        parser.error("--sections and --language stand alone, with no model or flags to compile")
+    if has_models + options.sections + options.fleet + bool(options.language) > 1:
+        parser.error("--sections, --fleet and --language stand alone, with no model or flags")
     for model in options.models:
         if model not in models.EXPORTERS and not Path(model).is_file():
             parser.error(f"{model} is neither a file nor one of {', '.join(models.EXPORTERS)}")
@@ -170,8 +175,27 @@ def report_language(model: str, threads: int, rounds: int) -> int:
     return 0
 
 
+def report_fleet(threads: int, rounds: int) -> int:
+    try:
+        results = fleet.measure(threads, rounds)
+    except (tools.ToolError, WrongAnswerError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    print(
+        f"{cpu.model_name()}; {threads} threads; ONNX Runtime {version('onnxruntime')}. "
+        f"The median of {rounds} rounds.\n"
+    )
+    print_row("Engine", "Requests a second", "99th percentile, ms", "Resident MB", "Error")
+    print_row("---", *["---:"] * 4)
+    for engine, (*figures, distance) in results.items():
+        print_row(engine, *(f"{figure:.0f}" for figure in figures), f"{distance:.0e}")
+    return 0
+
+
 def main() -> int:
     options, flags = parse_arguments()
+    if options.fleet:
+        return report_fleet(max(options.threads), options.rounds)
     if options.language:
         return report_language(options.language, max(options.threads), options.rounds)
     if options.sections:

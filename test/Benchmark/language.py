@@ -19,7 +19,11 @@ from Harness.tools import ROOT
 
 # The tokens that are cached before each piece of a prompt. Decoding follows that piece.
 DEPTHS = (0, CONTEXT - 2 * PIECE)
-JOBS = [f"{job} at {depth + more}" for depth in DEPTHS for job, more in (("Prefill", 0), ("Decode", PIECE))]
+JOBS = [
+    f"{job} at {depth + more}"
+    for depth in DEPTHS
+    for job, more in (("Prefill", 0), ("Decode", PIECE))
+]
 DECODED, PROMPT = 24, 256
 # Four bits give about a tenth of this, and a wrong answer several times as much.
 MOST_DIVERGENCE = 1.0

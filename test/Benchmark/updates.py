@@ -34,17 +34,22 @@ def _retrain(base: Path, path: Path) -> Path:
     return path
 
 
-def _adapt(base: Path, folder: Path) -> tuple[Path, Path]:
-    """A random adapter's folder, and the model with that adapter merged in."""
-    model = onnx.load(base)
+def find_matrices(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
+    """Those of MiniLM's adapted layers, by their paths."""
     initializers = {tensor.name: tensor for tensor in model.graph.initializer}
-    matrices = {
+    return {
         ".".join(node.name.split("/")[1:-1]): initializers[node.input[1]]
         for node in model.graph.node
         if node.name.endswith(tuple(f"/{layer}/MatMul" for layer in ADAPTED))
     }
+
+
+def adapt(base: Path, folder: Path, seed: int = 0) -> tuple[Path, Path]:
+    """A random adapter's folder, and the model with that adapter merged in."""
+    model = onnx.load(base)
+    matrices = find_matrices(model)
     weights = {f"{path}.weight": numpy_helper.to_array(m).T for path, m in matrices.items()}
-    factors = exports.low_rank_factors(weights, dict.fromkeys(matrices, RANK))
+    factors = exports.low_rank_factors(weights, dict.fromkeys(matrices, RANK), seed)
     merged = exports.merged(weights, factors, dict.fromkeys(matrices, 1))
     for path, matrix in matrices.items():
         _replace(matrix, merged[f"{path}.weight"].T)
@@ -84,13 +89,22 @@ def _serving(folder: Path) -> Rows:
     base, flags = models.locate("minilm"), models.compile_flags("minilm", [])
     slots = [*(f"--lora=*.{layer}" for layer in ADAPTED), f"--lora-rank={RANK}"]
     binary = tools.compile_model(base, folder / "minilm.inlay", *flags, *slots)
-    adapter, merged = _adapt(base, folder)
+    adapter, merged = adapt(base, folder)
     section = sections.make(binary, adapter)
     _check(binary, section, merged, flags)
+    whole = tools.compile_model(base, folder / "whole.inlay", *flags, *slots, "--updatable=*")
+    changes = sections.make(whole, adapter, "--changed-only")
+    _check(whole, changes, merged, flags)
+    changed_bytes = changes.stat().st_size
+    section = sections.make(binary, adapter)
     report = json.loads(tools.call("bench-sections", binary, section).stdout)
     return [
         ("MiniLM's binary", f"{binary.stat().st_size / 1e6:.1f} MB"),
         (f"Its adapter of rank {RANK}, as a section", f"{section.stat().st_size / 1e6:.2f} MB"),
+        (
+            "With `--changed-only`, for a base that is all updatable",
+            f"{changed_bytes / 1e6:.2f} MB",
+        ),
         ("Applying an opened adapter, the median", f"{report['apply_median_us']:.2f} µs"),
         ("Resident memory, the base alone", f"{report['resident_before_mb']:.1f} MB"),
         (f"With {report['sections_open']} adapters open", f"{report['resident_after_mb']:.1f} MB"),

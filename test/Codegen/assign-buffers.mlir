@@ -48,7 +48,7 @@ func.func @concat_in_place(%x: tensor<4x8xf32>) -> tensor<4x16xf32> {
 
 // -----
 
-// Heads are split and merged by strides. The only copies pack the keys and the values.
+// Heads are split and merged by strides, with no copy.
 // CHECK-LABEL: func.func @heads()
 // CHECK-NOT: kernel.map
 // CHECK: kernel.attention {{.*}} into %{{.*}} : <f32 [2, 16, 4] by [4, 8, 1]>

@@ -55,7 +55,11 @@ def test_a_models_own_codes_keep_their_values(g, tmp_path, level, activations):
 
 @pytest.mark.parametrize(
     ("accuracy", "flags", "kernel"),
-    [(0, [], "block_contract"), (4, [], "block_contract.i4"), (4, ["--activations=f32"], "block_contract")],
+    [
+        (0, [], "block_contract"),
+        (4, [], "block_contract.i4"),
+        (4, ["--activations=f32"], "block_contract"),
+    ],
 )
 def test_four_bits_stay_four_bits(g, tmp_path, accuracy, flags, kernel):
     codes = g.constant(contrib.pack(g.random.integers(0, 16, (1024, 32, 32)), 4))
@@ -71,7 +75,9 @@ def test_rows_of_every_kind(g, tmp_path, level, weights, depth, most):
     w = g.random.standard_normal((depth, 100)).astype(np.float32)
     w[:, 2], w[9] = 0, 0
     g.emit("MatMul", name := g.input("rows", depth), g.constant(w))
-    _, binary = build(g, tmp_path, f"--target={level}", f"--weights={weights}", "--activations=int8")
+    _, binary = build(
+        g, tmp_path, f"--target={level}", f"--weights={weights}", "--activations=int8"
+    )
     x = g.random.standard_normal((15, depth))
     x[:5] *= np.array([0, 1e-25, 1e-16, 1e17, 1e30])[:, None]
     x[5, 40] = 1e4
@@ -91,7 +97,10 @@ def test_rows_of_every_kind(g, tmp_path, level, weights, depth, most):
 def test_equalizing_spares_small_rows_and_outlier_channels(g, tmp_path):
     """Plain rounding would flush the small rows, which here carry as much as the large ones."""
     sizes = 10 ** g.random.uniform(-1, 1, (256, 1))
-    w, x = g.random.standard_normal((256, 256)) * sizes, g.random.standard_normal((9, 256)) / sizes.T
+    w, x = (
+        g.random.standard_normal((256, 256)) * sizes,
+        g.random.standard_normal((9, 256)) / sizes.T,
+    )
     g.emit("MatMul", g.given(np.float32(x)), g.constant(w))
     (y,) = tools.run(build(g, tmp_path, *INT4)[1], g.feeds())
     assert distance(y, x @ w) < 0.12
@@ -141,7 +150,9 @@ def network(path, seed, scale=1):
     g = Graph(seed)
     table = g.constant(g.random.standard_normal((90, 64)))
     x = g.op("Gather", table, g.given(np.arange(20)))
-    gate, up = (g.op("MatMul", x, g.constant(scale * g.random.standard_normal((64, 64)))) for _ in "gu")
+    gate, up = (
+        g.op("MatMul", x, g.constant(scale * g.random.standard_normal((64, 64)))) for _ in "gu"
+    )
     g.emit("MatMul", g.op("Mul", g.op("Relu", gate), up), g.op("Transpose", table))
     return exports.Export(g.save(path), g.feeds())
 
@@ -169,7 +180,9 @@ def test_an_adapter_adds_to_the_rounded_base(g, tmp_path, rows):
     _, binary = build(g, tmp_path, *INT4, "--lora=[qv]", "--lora-rank=4")
     assert tools.list_kernels(binary).count("block_contract.i4") == 1
     factors = exports.low_rank_factors(base, {"q": 2, "v": 2})
-    section = sections.make(binary, exports.save_adapter(tmp_path / "a", factors, r=2, lora_alpha=2))
+    section = sections.make(
+        binary, exports.save_adapter(tmp_path / "a", factors, r=2, lora_alpha=2)
+    )
     feeds, merged = g.feeds({"rows": rows}), exports.merged(base, factors, {"q": 1, "v": 1})
     plain = tools.run(binary, feeds)
     expected = [y + feeds[x] @ (merged[n] - base[n]).T for y, n in zip(plain, base, strict=True)]

@@ -1,7 +1,7 @@
 option(INLAY_FUZZ "Link the fuzzers with libFuzzer; without it they replay files" OFF)
 
 add_library(InlayFuzz STATIC Checks.cpp Chunks.cpp Client.cpp Fuzz.cpp Mutators.cpp)
-target_link_libraries(InlayFuzz PUBLIC InlaySources InlayModel inlay_static InlayInspect)
+target_link_libraries(InlayFuzz PUBLIC InlaySources InlayModel inlay_static InlayInspect InlayTrust)
 add_library(InlayFuzzEngine OBJECT Engine.cpp)
 add_library(InlayFuzzReplay OBJECT Replay.cpp)
 if(INLAY_FUZZ)
@@ -13,7 +13,7 @@ else()
 endif()
 
 add_custom_target(InlayFuzzers)
-foreach(name Adapter Container Npz Onnx Safetensors Section Tensor Tflite)
+foreach(name Adapter Container Npz Onnx Safetensors Section Signature Tensor Tflite)
   string(TOLOWER inlay-fuzz-${name} program)
   add_executable(${program} ${name}Fuzzer.cpp)
   target_link_libraries(${program} PRIVATE InlayFuzz

@@ -18,8 +18,19 @@ from onnx import TensorProto, helper, numpy_helper
 
 from Fuzz import models, tflite_models
 from Harness import exports, tools
+from Harness.signing import Signer
 
-FUZZERS = ["adapter", "container", "npz", "onnx", "safetensors", "section", "tensor", "tflite"]
+FUZZERS = [
+    "adapter",
+    "container",
+    "npz",
+    "onnx",
+    "safetensors",
+    "section",
+    "signature",
+    "tensor",
+    "tflite",
+]
 CONFIGURATION = {"peft_type": "LORA", "r": 2, "lora_alpha": 4}
 
 
@@ -100,9 +111,9 @@ def write_sections(folder: Path, bases: Path, seeds: Path) -> None:
             ("selectors", bases / "places.npz"),
         ]:
             output = folder / f"{base}-from-{source.stem}-{form}"
-            tools.call(
-                "section", "make", bases / f"{base}.inlay", "--from", source, "-o", output, *flags
-            )
+            make = ("section", "make", bases / f"{base}.inlay", "--from", source, *flags)
+            tools.call(*make, "-o", output)
+            tools.call(*make, "-o", f"{output}-changes", "--changed-only")
         parts = (folder / f"{base}-updatable-{form}" for base in ("bytes", "encoder"))
         (folder / f"chain-{form}").write_bytes(chain(*parts))
 
@@ -169,6 +180,12 @@ def write_tensors(folder: Path) -> None:
         onnx.save_tensor(helper.make_tensor("", kind, [1, 2], [1, 2]), str(folder / f"{kind}.pb"))
 
 
+def write_signatures(folder: Path, bases: Path) -> None:
+    signer = Signer(bases / "signer.inlay.pub")
+    for name, flags in {"hashed": (), "legacy": ("-l",)}.items():
+        signer.sign(signer.public, *flags, version=7).rename(folder / name)
+
+
 def write_all(folder: Path) -> None:
     seeds, bases, beside = (folder / name for name in ("seeds", "bases", "beside"))
     for path in (bases, beside, *(seeds / name for name in FUZZERS)):
@@ -179,6 +196,7 @@ def write_all(folder: Path) -> None:
     write_configurations(seeds / "adapter")
     write_archives(seeds / "npz")
     write_tensors(seeds / "tensor")
+    write_signatures(seeds / "signature", bases)
     compile_bases(seeds, bases)
     models.quantized(seed=1).save(bases / "requantized.onnx")
     np.savez(bases / "places.npz", places=np.ones(6, np.float32))

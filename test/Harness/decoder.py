@@ -29,18 +29,18 @@ def parameters(seed: int) -> Parameters:
     }
 
 
-def export(path: Path, weights: Parameters) -> Path:
+def export(path: Path, weights: Parameters, batch: int | str = 1) -> Path:
     """Its symbolic dimensions are `seq`, `past`, and `total` for their sum."""
     g = Graph()
     ids, mask, positions = (
-        g.input(1, length, dtype=np.int64, name=name)
+        g.input(batch, length, dtype=np.int64, name=name)
         for name, length in (
             ("input_ids", "seq"),
             ("attention_mask", "total"),
             ("position_ids", "seq"),
         )
     )
-    past = {c: g.input(1, KEY_HEADS, "past", SIZE, name=f"past_key_values.{c}") for c in CACHES}
+    past = {c: g.input(batch, KEY_HEADS, "past", SIZE, name=f"past_key_values.{c}") for c in CACHES}
     present = {}
 
     def take(module: str) -> str:
@@ -66,11 +66,13 @@ def export(path: Path, weights: Parameters) -> Path:
         present[cache] = g.op("Concat", past[cache], new, axis=2)
         grouped = g.op("Unsqueeze", present[cache], g.constant([2]))
         repeated = g.op("Expand", grouped, g.constant([1, 1, HEADS // KEY_HEADS, 1, 1]))
-        return g.op("Reshape", repeated, g.constant([1, HEADS, -1, SIZE]))
+        return g.op("Reshape", repeated, g.constant([0, HEADS, -1, SIZE]))
 
     total = g.op("Gather", g.op("Shape", mask), g.constant(1))
     is_earlier = g.op("LessOrEqual", g.op("Range", g.constant(0), total, g.constant(1)), column)
-    is_seen = g.op("And", is_earlier, g.op("Cast", mask, to=9))
+    is_seen = g.op(
+        "And", is_earlier, g.op("Unsqueeze", g.op("Cast", mask, to=9), g.constant([1, 2]))
+    )
     bias = g.op("Where", is_seen, g.constant(0.0), g.constant(-1e30))
 
     x = g.op("Gather", take("embed_tokens"), ids, name="embedding")
@@ -84,7 +86,7 @@ def export(path: Path, weights: Parameters) -> Path:
         mixed = g.op(
             "Transpose", g.op("MatMul", g.op("Softmax", scores), values), perm=[0, 2, 1, 3]
         )
-        mixed = g.op("Reshape", mixed, g.constant([1, -1, WIDTH]))
+        mixed = g.op("Reshape", mixed, g.constant([0, -1, WIDTH]))
         x = g.op("Add", x, linear(mixed, f"{module}.o_proj"))
         hidden = ACTIVATIONS["silu"](g, linear(rms_norm(g, x, WIDTH), f"{module}.up_proj"))
         x = g.op("Add", x, linear(hidden, f"{module}.down_proj"))

@@ -12,7 +12,7 @@ WITHOUT_LLVM = [
     [API],
     ["Support"],
     ["Format"],
-    ["Model", "Runtime"],
+    ["Model", "Runtime", "Trust"],
     ["TensorIO"],
     ["Sources"],
 ]

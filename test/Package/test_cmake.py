@@ -8,6 +8,7 @@ import pytest
 
 from Harness import consumer, exports, oracle, sections, tools
 from Harness.consumer import Project
+from Harness.signing import Signer
 
 BASE, OTHER = (exports.classifier_parameters(seed) for seed in (0, 1))
 BOTH = {"net.inlay", "tuned.section"}
@@ -222,3 +223,36 @@ def test_no_installed_text_names_a_path_of_the_build(prefix):
     assert len(files) > 4
     for file in files:
         assert str(tools.ROOT) not in file.read_text(), file
+
+
+VERIFY = """#include <inlay/trust.h>
+int main(int argc, char **argv) {
+  InlayTrustOptions trust = {.size = sizeof(trust), .verify = inlayVerifyMinisign, .keys = argv[1]};
+  InlayContextOptions options = {.size = sizeof(options), .trust = &trust};
+  InlayContext context;
+  return inlayContextCreateFromPath(argv[2], &options, &context);
+}
+"""
+
+
+def test_signs_as_a_step_of_the_build(project, prefix):
+    signer = Signer(project.folder / "release")
+    (project.folder / "verify.c").write_text(VERIFY)
+    body = """
+    inlay_add_model(net MODEL "the net.onnx" SIGN release.key OPTIONS --target x86-64 --updatable *)
+    inlay_add_section(tuned MODEL net FROM tuned.safetensors SIGN release.key VERSION ${VERSION})
+    add_executable(verify verify.c)
+    target_link_libraries(verify Inlay::runtime Inlay::trust)
+    """
+    project.write(body, "C")
+    binary, section = project.out / "net.inlay", project.out / "tuned.section"
+    for version in (4, 5):
+        project.configure(f"-DCMAKE_PREFIX_PATH={prefix}", f"-DVERSION={version}")
+        project.build()
+        assert sections.inspect(section)["signature"]["version"] == version
+    assert not project.build()
+    tools.call("run", binary, "--section", section, "--trust", signer.public, "--random-inputs")
+    tools.execute(project.out / "verify", signer.public.read_text(), binary)
+    other = Signer(project.folder / "other").public.read_text()
+    tools.execute(project.out / "verify", other, binary, status=21)
+    assert "whole number" in project.configure("-DVERSION=1.2", status=1)

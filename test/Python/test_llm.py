@@ -133,7 +133,9 @@ def test_a_shared_prefix_runs_once(model, module):
 
 def test_stop_tokens_and_a_full_context(model, module):
     conversation, text = model.start(), continue_greedily(module, TOKENS, 5)
-    assert list(conversation.generate(TOKENS, stop_tokens=text[-1:])) == text[: text.index(text[-1])]
+    assert (
+        list(conversation.generate(TOKENS, stop_tokens=text[-1:])) == text[: text.index(text[-1])]
+    )
     assert conversation.finish_reason == "stop"
     assert len(list(conversation.generate(TOKENS, stop_tokens=[]))) == CONTEXT + 1 - len(TOKENS)
     assert conversation.finish_reason == "context"
@@ -164,7 +166,9 @@ def test_chat_goes_through_the_template(model, module, folder):
     conversation, words = model.start(system="Be brief."), model.tokenizer
     prompt = words.encode("<s>system:Be brief.</s><s>user:Hi</s><s>assistant:")
     answer = "".join(conversation.chat("Hi", max_tokens=12))
-    assert answer and answer == "".join(decode(words, prompt, continue_greedily(module, prompt, 12)))
+    assert answer and answer == "".join(
+        decode(words, prompt, continue_greedily(module, prompt, 12))
+    )
     assert conversation.messages[1:] == [
         {"role": "user", "content": "Hi"},
         {"role": "assistant", "content": answer},

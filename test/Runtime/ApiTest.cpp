@@ -21,7 +21,7 @@ TEST(Context, SaysWhyItRefusesAFile) {
   Scratch scratch;
   InlayContext context = nullptr;
   auto open = [&](const std::string &content, uint64_t flags = 0) {
-    InlayContextOptions options = {sizeof(options), nullptr, nullptr, 1, flags};
+    InlayContextOptions options = {sizeof(options), nullptr, nullptr, 1, flags, nullptr};
     return inlayContextCreateFromPath(scratch.write("m", content).c_str(), &options, &context);
   };
   EXPECT_FAILS(inlayContextCreateFromPath((scratch / "m").c_str(), nullptr, &context), SYSTEM,
@@ -155,7 +155,7 @@ TEST(Profile, HoldsTheLastCallAlone) {
 
 TEST(Allocator, IsNotCalledByAnExecution) {
   Ledger ledger;
-  Context context({0, &ledger.allocator, nullptr, 2, 0});
+  Context context({0, &ledger.allocator, nullptr, 2, 0, nullptr});
   Scale scale(context.handle, 1000);
   ledger.budget = 0;
   EXPECT_TRUE(scale.computes());

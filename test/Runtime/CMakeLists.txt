@@ -11,7 +11,7 @@ add_custom_command(
 
 add_custom_target(InlayTestEntries DEPENDS ${image})
 
-inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp CxxTest.cpp GetSectionTest.cpp GrowthTest.cpp
+inlay_add_unit_test(runtime ApiTest.cpp AuthoringTest.cpp CxxTest.cpp FleetTest.cpp GetSectionTest.cpp GrowthTest.cpp
                     GuardTest.cpp MemoryTest.cpp MemoryUpdateTest.cpp ProfileTest.cpp QuantizationTest.cpp RaceTest.cpp SectionTest.cpp
                     StateTest.cpp ThreadPoolTest.cpp ThreadTrialTest.cpp LINK inlay_static InlayFormat)
 # A program of its own, since the lock of its counts would hide races from ThreadSanitizer.

@@ -101,7 +101,7 @@ struct World {
 };
 
 void describeContext(std::ostream &out, InlayContext context, InlaySection pinned) {
-  InlayContextInfo info = {sizeof(info), nullptr, 0, 0};
+  InlayContextInfo info = {sizeof(info), nullptr, 0, 0, 0};
   EXPECT_OK(inlayContextGetInfo(context, &info));
   out << info.graphCount << " graphs, " << info.threadCount << " threads\n";
   if (info.graphCount == 0)
@@ -279,7 +279,7 @@ const Case sectionCases[] = {
     {"OpenMemory",
      [](World &w) {
        InlayBuffer buffer = {
-           sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, w.files.prepared.size(), w.memory, 0};
+           sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, w.files.prepared.size(), w.memory, 0, nullptr, 0};
        return inlaySectionOpenBuffer(w.author.handle, &buffer, nullptr, &w.section);
      },
      [](World &w) { w.share(w.files.prepared); }},

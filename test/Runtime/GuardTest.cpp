@@ -135,7 +135,7 @@ TEST(Guards, AreKeptByAnAuthoringContext) {
   InlayContext author = nullptr, copy = nullptr;
   EXPECT_OK(inlayContextCreate(nullptr, &author));
   EXPECT_OK(inlayContextAddBinaryFromBuffer(author, file.data(), file.size()));
-  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, nullptr, 0, nullptr, 0};
+  InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_BYTES, nullptr, 0, nullptr, 0, nullptr, 0};
   EXPECT_OK(inlayContextGetBinarySize(author, &buffer.bytes));
   std::vector<uint8_t> written(buffer.bytes);
   buffer.data = written.data();

@@ -29,7 +29,7 @@ struct Memory : testing::Test {
 
   const InlayApi &api = *inlayGetApi(INLAY_API_VERSION);
   Ledger ledger;
-  Context context{{0, &ledger.allocator, nullptr, 2, 0}};
+  Context context{{0, &ledger.allocator, nullptr, 2, 0, nullptr}};
   Scale scale{context.handle, 4};
   SharedFile file;
 };
@@ -150,7 +150,7 @@ TEST_F(Memory, ServesSeveralThreadsAtOnce) {
   std::jthread swapper([&] {
     Device device;
     InlayBuffer buffer = {
-        sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, section.size(), memory, 4096};
+        sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, section.size(), memory, 4096, nullptr, 0};
     for (int i = 0; i < 100; ++i) {
       EXPECT_OK(
           inlayContextApplyBinarySection(device.handle, nullptr, whole, &buffer, nullptr, nullptr));

@@ -11,7 +11,7 @@ struct Loaded : Host {};
 
 struct InMemory : testing::Test {
   InlayBuffer range(uint64_t offset, uint64_t bytes) const {
-    return {sizeof(InlayBuffer), INLAY_BUFFER_MEMORY, nullptr, bytes, memory, offset};
+    return {sizeof(InlayBuffer), INLAY_BUFFER_MEMORY, nullptr, bytes, memory, offset, nullptr, 0};
   }
   static InlayStatus apply(const Host &host, const InlayBuffer &buffer) {
     return inlayContextApplyBinarySection(host.handle, nullptr, whole, &buffer, nullptr, nullptr);

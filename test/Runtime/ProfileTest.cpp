@@ -16,7 +16,7 @@ TEST(Profile, IsResetByEveryCallThatFails) {
   InlaySection section = nullptr;
   InlayContext context = nullptr;
   const InlayExecuteOptions execute = {sizeof(execute), profile, nullptr, nullptr};
-  const InlaySectionOptions open = {sizeof(open), profile, nullptr};
+  const InlaySectionOptions open = {sizeof(open), profile, nullptr, 0};
   struct {
     InlayExecuteOptions known;
     uint64_t unknown;

@@ -40,7 +40,8 @@ TEST(Soak, AMillionRunsWithASwapEveryHundredLeaveMemoryFlat) {
     return inlaySectionFree(section);
   };
   auto applyFromMemory = [&] {
-    InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, b.size(), nullptr, 0};
+    InlayBuffer buffer = {
+        sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, b.size(), nullptr, 0, nullptr, 0};
     EXPECT_OK(inlayMemoryCreateFromFd(b.size(), PROT_READ, shared.fd, 0, &buffer.memory));
     EXPECT_OK(applyOnce(inlaySectionOpenBuffer, &buffer));
     return inlayMemoryFree(buffer.memory);

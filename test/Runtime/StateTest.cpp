@@ -207,7 +207,7 @@ TEST(State, AWriteWithoutMemoryChangesNothing) {
   Binary binary = makeStateful();
   binary.graphs[1].symbols[0].upper = 1 << 24;
   binary.graphs[1].states = {{{"sum", ElementType::I32, {symbol(0)}}, 4 << 24}};
-  Stateful state(binary, nullptr, {0, &ledger.allocator, nullptr, 1, 0});
+  Stateful state(binary, nullptr, {0, &ledger.allocator, nullptr, 1, 0, nullptr});
   EXPECT_OK(state.write(0, {1, {2}}, count(2)));
   ledger.budget = 0;
   EXPECT_FAILS(state.write(0, {1, {900}}, count(900)), MEM_ALLOC, "");

@@ -47,7 +47,7 @@ static std::unique_ptr<Context> withPool(size_t threads, int64_t spin,
   InlayThreadPoolOptions options = {sizeof(options), nullptr, threads, spin, parallelFor, nullptr};
   InlayThreadPool pool = nullptr;
   EXPECT_OK(inlayThreadPoolCreate(&options, &pool));
-  auto context = std::make_unique<Context>(InlayContextOptions{0, nullptr, pool, 0, 0});
+  auto context = std::make_unique<Context>(InlayContextOptions{0, nullptr, pool, 0, 0, nullptr});
   EXPECT_OK(inlayThreadPoolFree(pool));
   return context;
 }

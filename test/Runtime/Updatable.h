@@ -68,6 +68,8 @@ inline InlayBuffer bufferOf(const File &file) {
           const_cast<uint8_t *>(file.data()),
           file.size(),
           nullptr,
+          0,
+          nullptr,
           0};
 }
 
@@ -131,7 +133,7 @@ struct Device : Host {
 struct Author : Host {
   explicit Author(const File &file = valueOf(serializeBinary(makeUpdatable())),
                   const InlayAllocator *allocator = nullptr) {
-    InlayContextOptions options = {sizeof(options), allocator, nullptr, 1, 0};
+    InlayContextOptions options = {sizeof(options), allocator, nullptr, 1, 0, nullptr};
     EXPECT_OK(inlayContextCreate(&options, &handle));
     EXPECT_OK(add(file));
   }

@@ -139,11 +139,10 @@ llvm::Error interpretFlags(TextFlags &flags) {
   CompileOptions &options = flags.compile;
   options.codegen.weights =
       static_cast<WeightStorage>(llvm::find(storageNames, flags.weights) - storageNames.begin());
-  options.codegen.activations =
-      flags.activations.empty()      ? Activations::AsModel
-      : flags.activations == "int16" ? Activations::Int16
-      : flags.activations == "int8"  ? Activations::Int8
-                                     : Activations::F32;
+  options.codegen.activations = flags.activations.empty()      ? Activations::AsModel
+                                : flags.activations == "int16" ? Activations::Int16
+                                : flags.activations == "int8"  ? Activations::Int8
+                                                               : Activations::F32;
   options.narrowsCache = flags.cache == "f16";
   options.codegen.strategy = flags.strategy == "loops" ? Strategy::Loops : Strategy::Tuned;
   if (!flags.stopAfter.empty())

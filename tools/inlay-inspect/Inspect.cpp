@@ -2,6 +2,7 @@
 #include "Inspect.h"
 
 #include "Print.h"
+#include "Signature.h"
 #include "Tool.h"
 #include "inlay/Format/Quantization.h"
 #include "inlay/Format/Reader.h"
@@ -154,7 +155,8 @@ static Json describe(const Reader &reader) {
   Problem problem;
   const fb::Code *chosen = reader.chooseCode(problem);
   Json section = {{"type", getSectionTypeName(reader.getSectionType())},
-                  {"portable", reader.isPortable()}};
+                  {"portable", reader.isPortable()},
+                  {"changed_only", reader.hasChangesOnly()}};
   Json json = {
       {"section", reader.isSection() ? section : Json()},
       {"format_version", std::to_string(header.major) + "." + std::to_string(header.minor)},
@@ -173,6 +175,9 @@ static Json describe(const Reader &reader) {
       continue;
     json["graphs"].push_back(describeGraph(reader, i));
     json["graphs"].back()["updatable"] = describeUpdatables(reader, i);
+    const flatbuffers::String *obstacle = metadata.graphs()->Get(i)->rowObstacle();
+    if (obstacle && obstacle->size() != 0)
+      json["graphs"].back()["row_obstacle"] = obstacle->str();
   }
   for (const fb::Code *code : *metadata.codes())
     json["code"].push_back(describe(*code, metadata));
@@ -194,8 +199,9 @@ static Json describe(const Reader &reader) {
   return json;
 }
 
-void inspect(const std::string &path, bool asJson) {
+void inspect(const std::string &path, bool asJson, const std::vector<std::string> &keyFiles) {
   support::MappedFile file = valueOf(support::MappedFile::open(path));
+  Json signature = describeSignature(path, file.bytes(), keyFiles);
   std::vector<Json> files;
   Reader reader;
   for (Bytes rest = file.bytes(); files.empty() || !rest.empty(); rest = reader.getRest()) {
@@ -203,6 +209,7 @@ void inspect(const std::string &path, bool asJson) {
         !reader.open(rest, problem, Expected::Either) || !reader.verifyAllChunks(problem))
       refuse("'" + path + "' " + problem.text);
     files.push_back(describe(reader));
+    files.back()["signature"] = signature;
   }
   if (asJson) {
     for (size_t i = 1; i < files.size(); ++i)

@@ -59,6 +59,8 @@ static void printGraph(const Json &graph) {
   for (const Json &guard : graph["guards"])
     printLine("  guard   " + text(guard["node"]) + ": " + text(guard["condition"]) +
               (guard["on_inputs"] ? "" : ", checked during a run"));
+  if (graph.contains("row_obstacle"))
+    printLine("  all rows of a batch need one adapter: " + text(graph["row_obstacle"]));
   for (const Json &tensor : graph["updatable"]) {
     std::string path = text(tensor["path"]);
     std::printf("  %-8s%s%s%s%s\n", text(tensor["role"]).c_str(), describeTensor(tensor).c_str(),
@@ -69,12 +71,21 @@ static void printGraph(const Json &graph) {
 
 void printForPeople(const std::string &path, const Json &json) {
   const Json &section = json["section"];
-  std::string kind = section.is_null() ? "context binary"
-                                       : (section["portable"] ? "portable " : "prepared ") +
-                                             text(section["type"]) + " section";
+  std::string kind = section.is_null()
+                         ? "context binary"
+                         : (section["portable"] ? "portable " : "prepared ") +
+                               text(section["type"]) + " section" +
+                               (section["changed_only"] ? ", with only the changes," : "");
   printLine(path + ": a " + kind + " of " + withUnit(json["bytes"], "B") + ", format " +
             text(json["format_version"]) + ", from " + text(json["producer"]) +
             "; all checksums hold");
+  if (const Json &signature = json["signature"]; !signature.is_null())
+    printLine(signature["key"].is_null()
+                  ? "Its signature cannot be read"
+                  : "Signed by the key " + text(signature["key"]) + " as version " +
+                        text(signature["version"]) +
+                        (signature["verified"] ? "; the signature holds"
+                                               : "; give --trust to verify that"));
   if (section.is_null())
     printLine(json["target_here"].is_null()
                   ? "It " + text(json["refusal_here"])

@@ -53,9 +53,12 @@ DEFINE_LOOP(maddwd128, "sse2", 16, 2, "movdqa %2, %1; pmaddwd %2, %1; paddd %1, 
 DEFINE_LOOP(maddubsw128, "ssse3", 16, 4,
             "movdqa %2, %1; pmaddubsw %2, %1; pmaddwd %2, %1; paddd %1, %0")
 
-constexpr Row table[] = {{"avx512vnni", dpwssd512, dpbusd512}, {"avx512f", maddwd512, maddubsw512, nibbles512},
-                         {"avxvnni", dpwssd256, dpbusd256},    {"avx2", maddwd256, maddubsw256, nibbles256},
-                         {"ssse3", maddwd128, maddubsw128, nibbles128},    {"", maddwd128, maddwd128}};
+constexpr Row table[] = {{"avx512vnni", dpwssd512, dpbusd512},
+                         {"avx512f", maddwd512, maddubsw512, nibbles512},
+                         {"avxvnni", dpwssd256, dpbusd256},
+                         {"avx2", maddwd256, maddubsw256, nibbles256},
+                         {"ssse3", maddwd128, maddubsw128, nibbles128},
+                         {"", maddwd128, maddwd128}};
 #else
 DEFINE_LOOP(smlal, "+simd", 16, 1, "smlal %0.4s, %2.4h, %2.4h")
 DEFINE_LOOP(sdot, "arch=armv8.2-a+dotprod", 16, 4, "sdot %0.4s, %2.16b, %2.16b")

@@ -1,6 +1,9 @@
 // Loads a binary, executes and times one of its graphs, and writes the outputs.
 #include "Run.h"
 
+#include "Keys.h"
+#include "inlay/trust.h"
+
 #include <sys/mman.h>
 
 #include <chrono>
@@ -178,9 +181,33 @@ static void writeFiles(InlayGraph graph, InlayExecution execution,
     valueOf(file.commit());
 }
 
+static void setRowSections(const Context &context, Execution &execution,
+                           const std::vector<std::string> &paths) {
+  std::map<std::string, Section> opened;
+  std::vector<InlaySection> rows;
+  rows.reserve(paths.size());
+  for (const std::string &path : paths)
+    rows.push_back(path == "-"
+                       ? nullptr
+                       : InlaySection(opened.try_emplace(path, context, path).first->second));
+  execution.setRowSections(rows);
+}
+
 void run(const RunOptions &options) {
-  InlayContextOptions contextOptions = {sizeof(contextOptions), nullptr, nullptr, options.threads,
-                                        options.verify ? uint64_t(INLAY_CONTEXT_VERIFY_ALL) : 0};
+  std::string keys = readKeys(options.trustedKeys);
+  InlayTrustOptions trust = {sizeof(trust),
+                             inlayVerifyMinisign,
+                             keys.c_str(),
+                             nullptr,
+                             0,
+                             options.minimumBinaryVersion,
+                             options.minimumSectionVersion};
+  InlayContextOptions contextOptions = {sizeof(contextOptions),
+                                        nullptr,
+                                        nullptr,
+                                        options.threads,
+                                        options.verify ? uint64_t(INLAY_CONTEXT_VERIFY_ALL) : 0,
+                                        keys.empty() ? nullptr : &trust};
   Timings timings;
   Clock::time_point start = Clock::now();
   Context context(options.binary, &contextOptions);
@@ -194,6 +221,7 @@ void run(const RunOptions &options) {
     context.apply(Section(context, *options.section), graph);
   InlayExecutionOptions executionOptions = {sizeof(executionOptions), nullptr, options.seed};
   Execution execution(graph, &executionOptions);
+  setRowSections(context, execution, options.rowSections);
   timings.loadMs = getMsSince(start);
 
   GivenData given = gatherInputs(graph, options);

@@ -35,6 +35,8 @@ struct RunOptions {
   std::optional<std::string> graph, section, outputFolder, trace, loadState, saveState;
   /// Each is NAME=FILE.
   std::vector<std::string> inputs;
+  std::vector<std::string> rowSections, trustedKeys;
+  uint64_t minimumBinaryVersion = 0, minimumSectionVersion = 0;
   std::vector<std::pair<std::string, int64_t>> dims;
   bool randomInputs = false, profile = false, sortsByTime = false, json = false, verify = false;
   uint64_t seed = 0;

@@ -58,8 +58,30 @@ int main(int argc, char **argv) {
   app.add_option("--save-state", options.saveState, "Write the state after the run to DIR/NAME.npy")
       ->type_name("DIR");
   app.add_option("--graph", options.graph, "Which graph, if there are several")->type_name("NAME");
-  app.add_option("--section", options.section, "Run with this section, from inlay-section")
-      ->type_name("FILE");
+  CLI::Option *section =
+      app.add_option("--section", options.section, "Run with this section, from inlay-section")
+          ->type_name("FILE");
+  app.add_option("--row-sections", options.rowSections,
+                 "An adapter's section for each row of the batch; - is the base")
+      ->type_name("FILE,FILE...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(section);
+  CLI::Option *trust =
+      app.add_option("--trust", options.trustedKeys,
+                     "Take only files that this key of minisign has signed; repeatable")
+          ->type_name("KEY.pub")
+          ->allow_extra_args(false);
+  app.add_option("--min-binary-version", options.minimumBinaryVersion,
+                 "Refuse a binary that is signed as older")
+      ->type_name("N")
+      ->check(CLI::Range(uint64_t(0), uint64_t(INT64_MAX)).description(""))
+      ->needs(trust);
+  app.add_option("--min-section-version", options.minimumSectionVersion,
+                 "Refuse a section that is signed as older")
+      ->type_name("N")
+      ->check(CLI::Range(uint64_t(0), uint64_t(INT64_MAX)).description(""))
+      ->needs(trust);
   app.add_option("--threads", options.threads, "Default: all CPUs that the process may use")
       ->type_name("N")
       ->check(CLI::Range(1, int(INLAY_MAX_THREADS)).description(""));

@@ -47,6 +47,8 @@ Status: 0 success, 1 a refused input, 2 a wrong call.)");
           "model.safetensors or its shards, or a PEFT adapter's folder")
       ->type_name("SOURCE")
       ->required();
+  make->add_flag("--changed-only", request.hasChangesOnly,
+                 "Leave out what equals the base, to which applying the section then returns");
   make->add_option("--ignore", request.ignore,
                    "Leave out the source's tensors of this name, which the model does not use")
       ->type_name("GLOB")

@@ -89,6 +89,8 @@ struct FunctionInfo {
   std::vector<DimToken> symbols;
   std::vector<StepInfo> steps;
   std::vector<GuardInfo> guards;
+  /// Why the rows of a batch cannot each have an adapter; empty if they can.
+  std::string rowObstacle;
 };
 
 /// Describes each function, in order. Call it between vectorization and the lowering to LLVM.

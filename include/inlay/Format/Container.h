@@ -51,6 +51,8 @@ enum class ChunkKind : uint32_t {
 /// In a header's flags: another file follows, at the next multiple of codeAlignment. So a context
 /// of several binaries gives one binary, or one section.
 inline constexpr uint32_t fileContinues = 1;
+/// In a section's flags: it leaves out the tensors that equal its base's.
+inline constexpr uint32_t fileHasChangesOnly = 2;
 /// In a chunk's flags: a reader that does not know its kind may ignore it.
 inline constexpr uint32_t chunkSkippable = 1;
 

@@ -33,6 +33,7 @@ public:
   Bytes getRest() const;
   bool isSection() const { return getHeader().type != FileType::ContextBinary; }
   bool isPortable() const { return getHeader().type == FileType::PortableSection; }
+  bool hasChangesOnly() const { return getHeader().flags & fileHasChangesOnly; }
   const Header &getHeader() const { return *reinterpret_cast<const Header *>(file.data()); }
   const fb::Metadata &getMetadata() const { return *metadata; }
   const ChunkEntry &getChunk(uint32_t index) const;

@@ -29,11 +29,12 @@ struct ValueRecord {
   uint32_t graph;
   /// Whether `index` is that of a raw tensor, and not of a prepared one.
   uint32_t isRaw, index;
-  /// noChunk for a raw tensor of which the file has only the digest.
+  /// noChunk for a tensor of which the file has only the digest.
   uint32_t chunk;
   /// From the start of the chunk.
   uint64_t offset;
-  /// The digest of a raw tensor's bytes.
+  /// The digest of a raw tensor's bytes. For a prepared one that is left to the base, a digest of
+  /// those of all the base's raw tensors.
   Hash digest;
 };
 

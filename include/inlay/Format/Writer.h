@@ -68,6 +68,7 @@ struct Graph {
   std::vector<Tensor> inputs, outputs;
   std::vector<State> states = {};
   std::vector<Guard> guards = {};
+  std::optional<std::string> rowObstacle = std::nullopt;
 };
 
 struct Step {

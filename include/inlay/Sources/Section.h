@@ -12,7 +12,7 @@ namespace inlay::sources {
 struct SectionRequest {
   std::string binary, output;
   std::optional<std::string> graph;
-  bool isPortable = false;
+  bool isPortable = false, hasChangesOnly = false;
   /// The part of the source that makeSection writes; 0 for all that it changes.
   InlaySectionType type = 0;
   /// Globs for the tensors of the source that the user says have no use.

@@ -29,8 +29,8 @@ struct DotInstruction {
   void (*emitPair)(ImplicitLocOpBuilder &builder, Value lhs, ValueRange rhs,
                    MutableArrayRef<Value> accumulators) = nullptr;
 
-  /// If it is not null, it gives the sums of two products as i16, which `emit` goes on to widen. With
-  /// small operands, several of those can be added first.
+  /// If it is not null, it gives the sums of two products as i16, which `emit` goes on to widen.
+  /// With small operands, several of those can be added first.
   Value (*emitPairSums)(ImplicitLocOpBuilder &builder, Value lhs, Value rhs) = nullptr;
 
   /// If it is not null, it adds such sums to two vectors of one row, in no more registers than

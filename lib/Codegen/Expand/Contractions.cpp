@@ -79,11 +79,13 @@ Value expand(OpBuilder &builder, ConvOp op) {
 
 Value expand(OpBuilder &builder, DequantizeBlocksOp op) {
   Emitter e(builder, op.getLoc());
-  return e.map(getShape(op), op.getCodes(), llvm::to_vector(ValueRange(op.getOperands().drop_front())),
-               [&](const MapScope &x) {
+  return e.map(getShape(op), op.getCodes(),
+               llvm::to_vector(ValueRange(op.getOperands().drop_front())), [&](const MapScope &x) {
                  Type f32 = builder.getF32Type();
                  Scalar block = x.index(0) / x.dim(op.getBlockAttr().getInt());
-                 auto read = [&](size_t table) { return convert(x.extract(table, {block, x.index(1)}), f32); };
+                 auto read = [&](size_t table) {
+                   return convert(x.extract(table, {block, x.index(1)}), f32);
+                 };
                  Scalar code = convert(x[0].withSign(true), f32), scale = read(1);
                  Scalar offset = op.getOffsets() ? read(2) : code.constant(1 << (op.getBits() - 1));
                  return op.getMinimums() ? code * scale + offset : (code - offset) * scale;
@@ -112,8 +114,7 @@ Value expand(OpBuilder &builder, AttentionOp op) {
   Type element = op.getType().getElementType();
   Value keys = buildMatrixTranspose(builder, loc, e.convert(op.getKey(), element));
   Value scores = e.matmul(op.getQuery(), keys);
-  Value scale = buildSplat(builder, loc, element, getRank(scores),
-                           op.getScale().convertToDouble());
+  Value scale = buildSplat(builder, loc, element, getRank(scores), op.getScale().convertToDouble());
   scores = buildMapOf<arith::MulFOp>(builder, loc, {scores, scale});
   if (Value bias = getWholeBias(e, op))
     scores = e.add(scores, bias);

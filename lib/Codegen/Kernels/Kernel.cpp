@@ -21,8 +21,9 @@ static ArrayRef<const Kernel *> list() {
 }
 
 static ArrayRef<const Kernel *> getKernels() {
-  return list<MapKernel, ContractKernel, WinogradKernel, DepthwiseKernel, AttentionKernel, AttentionPartsKernel, BlockContractKernel, QuantizeRowsKernel,
-              SoftmaxKernel, NormKernel, ReduceKernel, RoundRowsKernel, RoundColumnsKernel>();
+  return list<MapKernel, ContractKernel, WinogradKernel, DepthwiseKernel, AttentionKernel,
+              AttentionPartsKernel, BlockContractKernel, QuantizeRowsKernel, SoftmaxKernel,
+              NormKernel, ReduceKernel, RoundRowsKernel, RoundColumnsKernel>();
 }
 
 const Kernel *findKernelFor(Operation *anchor) {

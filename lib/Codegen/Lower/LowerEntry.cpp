@@ -38,6 +38,12 @@ Value locate(FunctionBuilder &b, kernel::BufferOp buffer) {
     return inTable(offsetof(Environment, updatable) + buffer.getPart().value_or(0) * slotBytes);
   case kernel::Space::Frozen:
     return offsetBy(b, b.field(b.pointer, offsetof(Environment, frozen)), position);
+  case kernel::Space::RowOffsets: {
+    Value rows = b.field(b.i64, offsetof(Environment, rowCount));
+    return LLVM::GEPOp::create(
+        b, b.pointer, b.i64, b.field(b.pointer, offsetof(Environment, rowOffsets)),
+        ValueRange{LLVM::MulOp::create(b, rows, b.integer(b.i64, static_cast<int64_t>(position)))});
+  }
   case kernel::Space::Seed:
     return offsetBy(b, b.environment, offsetof(Environment, seed));
   case kernel::Space::Arena:

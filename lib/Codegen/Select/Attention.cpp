@@ -59,7 +59,8 @@ Value selectKernel(OpBuilder &builder, AttentionOp op) {
     return {};
   SmallVector<Value> operands;
   for (Value operand : op.getOperands())
-    operands.push_back(buildReshape(builder, op.getLoc(), operand, regroup(operand).value_or(Shape())));
+    operands.push_back(
+        buildReshape(builder, op.getLoc(), operand, regroup(operand).value_or(Shape())));
   operands[1] = key->first;
   operands[2] = value->first;
   Operation *grouped = builder.clone(*op);

@@ -10,7 +10,8 @@
 namespace inlay {
 namespace {
 
-/// Padding would eat the gain of a smaller matrix. A router of experts is one, and should stay fine.
+/// Padding would eat the gain of a smaller matrix. A router of experts is one, and should stay
+/// fine.
 constexpr int64_t shortestSide = 32;
 /// More products than this with one left side lie far apart in the graph.
 constexpr size_t mostJoined = 4;
@@ -39,7 +40,7 @@ class Chooser {
 public:
   Chooser(func::FuncOp graph, const Target &target, WeightStorage storage, Activations activations)
       : graph(graph), target(target), activations(activations), weights(graph),
-        bits(storage == WeightStorage::Int4                            ? 4
+        bits(storage == WeightStorage::Int4                                ? 4
              : activations == Activations::Int8 && multipliesBytes(target) ? 8
                                                                            : 0) {}
 
@@ -76,9 +77,9 @@ private:
            canRound(op.getInputMutable());
   }
 
-  /// An embedding gets more bits than the other layers, and so does the last layer, whose matrix has
-  /// the transposed shape. Neither is equalized: the words share large components, which say nothing
-  /// about the layer's input.
+  /// An embedding gets more bits than the other layers, and so does the last layer, whose matrix
+  /// has the transposed shape. Neither is equalized: the words share large components, which say
+  /// nothing about the layer's input.
   int64_t getTableBits() const { return std::max<int64_t>(bits, 6); }
 
   void narrowScales(DequantizeBlocksOp op) const {
@@ -145,8 +146,10 @@ private:
     weights.guard(op.getInputMutable(), Builder(graph).getI8Type());
     IRRewriter rewriter(op);
     Emitter e(rewriter, op.getLoc());
-    RoundedMatrix rounded = roundToBlocks(e, buildMatrix(e, Matrix::find(op), true), getTableBits(), /*equalizes=*/false);
-    Value rows = buildGather(rewriter, e.loc, e.transpose(rounded.blocks, {1, 0}), op.getIndices(), 0);
+    RoundedMatrix rounded = roundToBlocks(e, buildMatrix(e, Matrix::find(op), true), getTableBits(),
+                                          /*equalizes=*/false);
+    Value rows =
+        buildGather(rewriter, e.loc, e.transpose(rounded.blocks, {1, 0}), op.getIndices(), 0);
     rewriter.replaceOp(op, e.multiply(rows, rounded.factors));
   }
 
@@ -191,8 +194,8 @@ private:
       auto product = multiply(blocks).getDefiningOp<MatmulOp>();
       product.setEncodingAttr(EncodingAttr::getBlockQuantized(
           graph->getContext(),
-          roundsInput && multipliesBytes(target) ? OperandFormat::I8 : OperandFormat::F32, form.bits,
-          blocks.getBlockAttr().getInt()));
+          roundsInput && multipliesBytes(target) ? OperandFormat::I8 : OperandFormat::F32,
+          form.bits, blocks.getBlockAttr().getInt()));
       return product;
     });
   }

@@ -34,10 +34,11 @@ Value selectKernel(OpBuilder &builder, GatherOp op, ArrayRef<MatmulOp> products)
   EncodingAttr encoding = tied.getEncodingAttr();
   auto group = static_cast<double>(encoding.getGroup());
   Value panels = buildPack(builder, e.loc, matrix.build(e), encoding);
-  return gatherFromPanels(e, op, panels, [&](const MapScope &x, Scalar panel, Scalar lane, Scalar k) {
-    Scalar step = k / group;
-    return x.extract(1, {panel, toIndex(step), lane * group + toIndex(k - step * group)});
-  });
+  return gatherFromPanels(
+      e, op, panels, [&](const MapScope &x, Scalar panel, Scalar lane, Scalar k) {
+        Scalar step = k / group;
+        return x.extract(1, {panel, toIndex(step), lane * group + toIndex(k - step * group)});
+      });
 }
 
 } // namespace inlay

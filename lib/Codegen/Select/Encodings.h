@@ -19,8 +19,8 @@ Region *branchOnLevel(func::FuncOp graph, ArrayRef<const Target *> levels);
 /// Whether the target multiplies pairs of i16 faster than floats.
 bool gainsFromScaling(const Target &target);
 /// Gives a scaled encoding to each f32 product that is faster so, unless its rounding would be
-/// magnified. Under int8 activations only attention is scaled, and matrix products keep weights that
-/// are to have 8 bits or fewer.
+/// magnified. Under int8 activations only attention is scaled, and matrix products keep weights
+/// that are to have 8 bits or fewer.
 void chooseScaledProducts(func::FuncOp graph, const Target &target, WeightStorage storage,
                           Activations activations, function_ref<bool(ConvOp)> mayUseWinograd);
 

@@ -22,9 +22,10 @@ static OpOperand *findBias(MatmulOp product, const RoundableWeights &weights) {
     return nullptr;
   OpOperand &bias = map->getOpOperand(map->getOperand(0) == product.getResult() ? 1 : 0);
   Shape shape = getShape(bias.get());
-  bool isBias = llvm::is_contained(matchBinary<arith::AddFOp>(map), TermPair(product, bias.get())) &&
-                weights.contains(bias) && shape.back() == getShape(product).back() &&
-                inlay::product(shape) == shape.back();
+  bool isBias =
+      llvm::is_contained(matchBinary<arith::AddFOp>(map), TermPair(product, bias.get())) &&
+      weights.contains(bias) && shape.back() == getShape(product).back() &&
+      inlay::product(shape) == shape.back();
   return isBias ? &bias : nullptr;
 }
 
@@ -44,10 +45,10 @@ void joinProducts(ArrayRef<MatmulOp> products, const RoundableWeights &weights,
   int64_t axis = getRank(joined) - 1;
 
   // Two products are most likely a gated unit, whose map takes in their biases.
-  bool joinsBiases = products.size() > 2 && llvm::all_of(biases, [&](OpOperand *bias) {
-                       return bias && weights.getParts(bias->get()) ==
-                                          weights.getParts(biases.front()->get());
-                     });
+  bool joinsBiases =
+      products.size() > 2 && llvm::all_of(biases, [&](OpOperand *bias) {
+        return bias && weights.getParts(bias->get()) == weights.getParts(biases.front()->get());
+      });
   if (joinsBiases) {
     SmallVector<Value> parts;
     for (OpOperand *bias : biases) {

@@ -47,7 +47,8 @@ void narrow(MatmulOp op, Type type) {
   op.getResult().replaceAllUsesExcept(scaled, scaled.getDefiningOp());
 }
 
-/// `product` has the same matrix, or is null. The table is then a view of that product's right side.
+/// `product` has the same matrix, or is null. The table is then a view of that product's right
+/// side.
 void narrow(GatherOp op, Type type, MatmulOp product) {
   IRRewriter rewriter(op);
   Emitter e(rewriter, op.getLoc());
@@ -103,7 +104,8 @@ struct Narrowing {
 } // namespace
 
 void narrowWeights(func::FuncOp graph, const Target &target, WeightStorage storage) {
-  Narrowing narrowing = {target, getAskedType(graph.getContext(), storage), RoundableWeights(graph)};
+  Narrowing narrowing = {target, getAskedType(graph.getContext(), storage),
+                         RoundableWeights(graph)};
   SmallVector<MatmulOp> products;
   SmallVector<GatherOp> tables;
   for (Operation &op : getGraphOps(graph)) {

@@ -34,12 +34,14 @@ Value packCodes(Emitter &e, Value codes, int64_t bits, int64_t addend) {
         inputs.push_back(e.slice(grouped, 1, 4 * step + byte, 1));
     words.push_back(e.map(inputs, [&](const MapScope &x) {
       auto read = [&](int64_t input) {
-        return convert(x[input].withSign(true), e.builder.getI32Type()) + static_cast<double>(addend);
+        return convert(x[input].withSign(true), e.builder.getI32Type()) +
+               static_cast<double>(addend);
       };
       Scalar packed = x.constant(e.builder.getI32Type(), 0);
       for (int64_t byte = 0; byte < 4; ++byte) {
         Scalar upper = read(4 + byte);
-        upper = takeBits(upper, upper.constant(bits == 6 ? 2 * static_cast<double>(word) : 0), 8 - bits);
+        upper = takeBits(upper, upper.constant(bits == 6 ? 2 * static_cast<double>(word) : 0),
+                         8 - bits);
         packed = packed | shiftLeft(read(byte) | shiftLeft(upper, bits), 8 * byte);
       }
       return packed;
@@ -56,15 +58,16 @@ PackedBlocks pack(Emitter &e, DequantizeBlocksOp op, EncodingAttr encoding) {
   auto packParameter = [&](Value parameter) {
     Type type = getElementTypeOrSelf(parameter);
     OperandFormat format = type.isF16() ? F16 : type.isBF16() ? BF16 : F32;
-    return buildPack(e.builder, e.loc, parameter, EncodingAttr::get(op.getContext(), F32, format, 1));
+    return buildPack(e.builder, e.loc, parameter,
+                     EncodingAttr::get(op.getContext(), F32, format, 1));
   };
   // Fewer bits than are stored have another middle.
   int64_t addend = op.getOffsets() ? 0 : encoding.getMiddleCode() - (1 << (op.getBits() - 1));
   Value codes = packCodes(e, fillGroups(e.builder, e.loc, op.getCodes(), 0, encoding.getBlock()),
                           encoding.getCodeBits(), addend);
   // The words are the same for either left side, so an embedding can share them.
-  auto ofWords =
-      EncodingAttr::getBlockQuantized(op.getContext(), F32, encoding.getCodeBits(), encoding.getBlock());
+  auto ofWords = EncodingAttr::getBlockQuantized(op.getContext(), F32, encoding.getCodeBits(),
+                                                 encoding.getBlock());
   return {buildPack(e.builder, e.loc, codes, ofWords), packParameter(op.getScales()),
           op.getOffsets() ? packParameter(op.getOffsets()) : Value()};
 }
@@ -96,7 +99,8 @@ Value selectBlockContract(OpBuilder &builder, MatmulOp op) {
   Emitter e(builder, op.getLoc());
   EncodingAttr encoding = op.getEncodingAttr();
   PackedBlocks packed = pack(e, blocks, encoding);
-  Value input = fillGroups(builder, e.loc, op.getLhs(), getRank(op.getLhs()) - 1, encoding.getBlock());
+  Value input =
+      fillGroups(builder, e.loc, op.getLhs(), getRank(op.getLhs()) - 1, encoding.getBlock());
   if (encoding.isInteger())
     input = buildQuantizeRows(builder, e.loc, input, encoding);
   return e.create<BlockContractOp>(op.getType(), input, packed.codes, packed.scales, packed.offsets,
@@ -105,23 +109,28 @@ Value selectBlockContract(OpBuilder &builder, MatmulOp op) {
 
 Value gatherFromBlocks(OpBuilder &builder, GatherOp op, DequantizeBlocksOp blocks) {
   Emitter e(builder, op.getLoc());
-  auto encoding =
-      EncodingAttr::getBlockQuantized(op.getContext(), OperandFormat::F32, blocks.getBitsAttr().getInt(),
-                                      blocks.getBlockAttr().getInt());
+  auto encoding = EncodingAttr::getBlockQuantized(op.getContext(), OperandFormat::F32,
+                                                  blocks.getBitsAttr().getInt(),
+                                                  blocks.getBlockAttr().getInt());
   PackedBlocks packed = pack(e, blocks, encoding);
   SmallVector<Value> tables = {packed.codes, packed.scales};
   if (packed.offsets)
     tables.push_back(packed.offsets);
-  return gatherFromPanels(e, op, tables, [&](const MapScope &x, Scalar panel, Scalar lane, Scalar k) {
-    Type f32 = builder.getF32Type();
-    auto read = [&](size_t table, Scalar row) { return x.extract(table, {panel, toIndex(row), lane}); };
-    Scalar code = readCode(k, encoding.getCodeBits(), [&](Scalar word) { return read(1, word); });
-    Scalar block = k / static_cast<double>(encoding.getBlock());
-    Scalar real = convert(code, f32), scale = convert(read(2, block), f32);
-    Scalar offset = packed.offsets ? convert(read(3, block), f32)
-                                   : real.constant(static_cast<double>(encoding.getMiddleCode()));
-    return blocks.getMinimums() ? real * scale + offset : (real - offset) * scale;
-  });
+  return gatherFromPanels(
+      e, op, tables, [&](const MapScope &x, Scalar panel, Scalar lane, Scalar k) {
+        Type f32 = builder.getF32Type();
+        auto read = [&](size_t table, Scalar row) {
+          return x.extract(table, {panel, toIndex(row), lane});
+        };
+        Scalar code =
+            readCode(k, encoding.getCodeBits(), [&](Scalar word) { return read(1, word); });
+        Scalar block = k / static_cast<double>(encoding.getBlock());
+        Scalar real = convert(code, f32), scale = convert(read(2, block), f32);
+        Scalar offset = packed.offsets
+                            ? convert(read(3, block), f32)
+                            : real.constant(static_cast<double>(encoding.getMiddleCode()));
+        return blocks.getMinimums() ? real * scale + offset : (real - offset) * scale;
+      });
 }
 
 } // namespace inlay

@@ -16,8 +16,7 @@ WindowAttr prependAxes(MLIRContext *context, WindowAttr window, size_t count) {
                          extend(0, &WindowAttr::getLow), extend(0, &WindowAttr::getHigh));
 }
 
-Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis,
-                        int64_t group) {
+Value fillGroups(OpBuilder &builder, Location loc, Value tensor, int64_t axis, int64_t group) {
   Shape shape = getShape(tensor), low(shape.size(), 0), high = low;
   high[axis] = shape[axis].ceilDiv(group) * group - shape[axis];
   return high[axis] == 0 ? tensor : buildZeroPad(builder, loc, tensor, low, high);

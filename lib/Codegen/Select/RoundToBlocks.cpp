@@ -17,9 +17,9 @@ Scalar widen(Scalar x) { return convert(x, x.builder->getF32Type()); }
 
 Value padTo(Emitter &e, Value matrix, int64_t rows, int64_t columns) {
   Shape shape = getShape(matrix);
-  return e.padWithZeros(matrix, {0, 0},
-                        {shape[0].ceilDiv(rows) * rows - shape[0],
-                         shape[1].ceilDiv(columns) * columns - shape[1]});
+  return e.padWithZeros(
+      matrix, {0, 0},
+      {shape[0].ceilDiv(rows) * rows - shape[0], shape[1].ceilDiv(columns) * columns - shape[1]});
 }
 
 /// A map that folds `terms` values for each of its elements, from 0.
@@ -31,8 +31,8 @@ Value fold(Emitter &e, ArrayRef<Dim> shape, ArrayRef<Value> tables, const Dim &t
   });
 }
 
-/// The factors by which the rows are to be divided, as [K, 1]: their sizes, once all columns have one
-/// size. The scales of the blocks take over the columns' factors.
+/// The factors by which the rows are to be divided, as [K, 1]: their sizes, once all columns have
+/// one size. The scales of the blocks take over the columns' factors.
 Value equalize(Emitter &e, Value matrix) {
   Shape shape = getShape(matrix);
   Value padded = padTo(e, matrix, block, panelWidth);
@@ -51,8 +51,9 @@ Value equalize(Emitter &e, Value matrix) {
   });
   auto averageRows = [&](function_ref<Scalar(Scalar)> term) {
     Value lanes = fold(e, {depth, panelWidth},
-                       {e.reshape(padded, {depth, panels, panelWidth}), e.reshape(ofColumns, {panels, panelWidth})}, panels,
-                       [&](const MapScope &x, Scalar panel, Scalar sum) {
+                       {e.reshape(padded, {depth, panels, panelWidth}),
+                        e.reshape(ofColumns, {panels, panelWidth})},
+                       panels, [&](const MapScope &x, Scalar panel, Scalar sum) {
                          Scalar value = widen(x.extract(0, {x.index(0), panel, x.index(1)}));
                          return sum + term(value * x.extract(1, {panel, x.index(1)}));
                        });
@@ -74,7 +75,8 @@ Value equalize(Emitter &e, Value matrix) {
 RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits, bool equalizes) {
   Shape shape = getShape(matrix);
   double middle = 1 << (bits - 1);
-  Value factors = equalizes ? equalize(e, matrix) : buildSplat(e.builder, e.loc, e.builder.getF32Type(), 2, 1);
+  Value factors =
+      equalizes ? equalize(e, matrix) : buildSplat(e.builder, e.loc, e.builder.getF32Type(), 2, 1);
   Value equalized = e.map({matrix, factors}, [](const MapScope &x) { return widen(x[0]) / x[1]; });
   Dim blocks = shape[0].ceilDiv(block);
   equalized = e.reshape(padTo(e, equalized, block, 1), {blocks, block, shape[1]});
@@ -105,8 +107,9 @@ RoundedMatrix roundToBlocks(Emitter &e, Value matrix, int64_t bits, bool equaliz
                    e.builder.getI8Type());
   });
   codes = e.slice(e.reshape(codes, {blocks * block, shape[1]}), 0, 0, shape[0]);
-  auto op = e.create<DequantizeBlocksOp>(getTensorType(shape, e.builder.getF32Type()), codes,
-                                         e.reshape(scales, {blocks, shape[1]}), Value(), bits, block);
+  auto op =
+      e.create<DequantizeBlocksOp>(getTensorType(shape, e.builder.getF32Type()), codes,
+                                   e.reshape(scales, {blocks, shape[1]}), Value(), bits, block);
   return {op, e.reshape(e.multiply(factors, unit), getShape(factors)[0])};
 }
 

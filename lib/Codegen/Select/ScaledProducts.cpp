@@ -50,8 +50,7 @@ Dim countRows(Value tensor) { return product(ArrayRef<Dim>(getShape(tensor)).dro
 
 class Chooser {
 public:
-  Chooser(func::FuncOp graph, const Target &target)
-      : target(target), weights(graph) {}
+  Chooser(func::FuncOp graph, const Target &target) : target(target), weights(graph) {}
 
   void choose(MatmulOp op) {
     Dim rows = countRows(op);
@@ -123,9 +122,10 @@ std::string explainActivations(const CodegenOptions &options, const Target &lead
   if (options.strategy == Strategy::Loops)
     return "--activations has no effect: --strategy loops is the reference, and stays in f32";
   if (options.activations == Activations::Int8)
-    return multipliesBytes(lead) ? ""
-                                 : "--activations int8 leaves matrix products in f32: " +
-                                       lead.name.str() + " has no instruction that multiplies bytes";
+    return multipliesBytes(lead)
+               ? ""
+               : "--activations int8 leaves matrix products in f32: " + lead.name.str() +
+                     " has no instruction that multiplies bytes";
   if (!gainsFromScaling(lead))
     return "--activations has no effect: " + lead.name.str() +
            " multiplies 16-bit integers no faster than f32";

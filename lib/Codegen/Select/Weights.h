@@ -32,8 +32,8 @@ bool isWeight(Value tensor);
 /// What a map widens to make `tensor`, if a kernel can do that in its registers; else `tensor`.
 Value skipWidening(Value tensor);
 
-/// Says which operands may be rounded ahead of execution. It knows the graph as it was when this was
-/// made.
+/// Says which operands may be rounded ahead of execution. It knows the graph as it was when this
+/// was made.
 class RoundableWeights {
 public:
   explicit RoundableWeights(func::FuncOp graph)

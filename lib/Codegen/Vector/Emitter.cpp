@@ -118,8 +118,7 @@ Value TileEmitter::keepActive(Value value, const Lanes &lanes, Value other) {
 }
 
 Value TileEmitter::reduceLanes(Value vector, function_ref<Value(Value, Value)> combine) {
-  for (int64_t half = countLanes(vector) / 2; half > 0;
-       half /= 2) {
+  for (int64_t half = countLanes(vector) / 2; half > 0; half /= 2) {
     auto part = [&](int64_t first) {
       return vector::ShuffleOp::create(*this, vector, vector,
                                        llvm::to_vector(llvm::seq(first, first + half)));

@@ -10,8 +10,8 @@ namespace inlay {
 Value emitRegion(TileEmitter &e, ValueRange arguments, ArrayRef<Index> position,
                  const Lanes &lanes);
 
-/// Applies the epilogue to the kernel's `values`, and stores the result. `rowOffset` gives, for an input or the
-/// output, the offset of the row; the lanes lie in it from `column` on.
+/// Applies the epilogue to the kernel's `values`, and stores the result. `rowOffset` gives, for an
+/// input or the output, the offset of the row; the lanes lie in it from `column` on.
 void emitEpilogue(TileEmitter &e, ArrayRef<Value> values, function_ref<Index(Value view)> rowOffset,
                   const Index &column, const Lanes &lanes);
 /// The same for registers that follow each other in a row.

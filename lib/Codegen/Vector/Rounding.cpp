@@ -54,16 +54,16 @@ struct RowBlocks {
     Values each = factors ? spread(factors, e.floatLanes) : Values();
     Values zeros(sources.size(), e.constant(f32, 0, e.floatLanes));
     return e.sumEach(e.forEachVector(length, e.floatLanes, zeros,
-                                      [&](const Index &at, const Lanes &lanes, ValueRange sums) {
-                                        Values next;
-                                        for (auto [row, sum] : llvm::enumerate(sums)) {
-                                          Value x = read(row, at, lanes);
-                                          if (factors)
-                                            x = arith::MulFOp::create(e, x, each[row]);
-                                          next.push_back(e.multiplyAdd(x, x, sum));
-                                        }
-                                        return next;
-                                      }));
+                                     [&](const Index &at, const Lanes &lanes, ValueRange sums) {
+                                       Values next;
+                                       for (auto [row, sum] : llvm::enumerate(sums)) {
+                                         Value x = read(row, at, lanes);
+                                         if (factors)
+                                           x = arith::MulFOp::create(e, x, each[row]);
+                                         next.push_back(e.multiplyAdd(x, x, sum));
+                                       }
+                                       return next;
+                                     }));
   }
 
   Value toScales(Value squares) const {
@@ -99,8 +99,9 @@ struct RowBlocks {
     Values factors = spread(arith::DivFOp::create(e, like(e, scales, 1), scales), width);
     e.forEachVector(length, width, {}, [&](const Index &at, const Lanes &lanes, ValueRange) {
       for (auto [row, target] : llvm::enumerate(targets)) {
-        Value pairs = vector::BitCastOp::create(e, VectorType::get(e.floatLanes, e.getI32Type()),
-                                                truncate(e, roundInLowBits(e, read(row, at, lanes), factors[row]), 16));
+        Value pairs = vector::BitCastOp::create(
+            e, VectorType::get(e.floatLanes, e.getI32Type()),
+            truncate(e, roundInLowBits(e, read(row, at, lanes), factors[row]), 16));
         e.store(pairs, e.advance(target, e.getI16Type(), at), {e.floatLanes, lanes.count / 2});
       }
       return Values();
@@ -123,28 +124,30 @@ Value roundToPairs(TileEmitter &e, Value first, Value second, Value factors) {
   return pair(e, low, roundInLowBits(e, second, factors));
 }
 
-void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets, int64_t length,
-               int64_t block) {
+void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets,
+               int64_t length, int64_t block) {
   e.loop(0, length / block, 1, [&](const Index &number) {
     for (int64_t first = 0; first < std::ssize(sources); first += e.floatLanes) {
       auto locate = [&](ArrayRef<Value> rows, Type type, int64_t step) {
-        return llvm::map_to_vector(rows.drop_front(first).take_front(e.floatLanes), [&](Value row) {
-          return e.advance(row, type, number * step);
-        });
+        return llvm::map_to_vector(rows.drop_front(first).take_front(e.floatLanes),
+                                   [&](Value row) { return e.advance(row, type, number * step); });
       };
-      RowBlocks{e, locate(sources, element, block), locate(targets, e.getI32Type(), block / 2 + 1), element, block}.round();
+      RowBlocks{e, locate(sources, element, block), locate(targets, e.getI32Type(), block / 2 + 1),
+                element, block}
+          .round();
     }
   });
 }
 
-void roundColumns(TileEmitter &e, const StridedRows &source, Type element, const StridedRows &target,
-                  const Index &rows, const Lanes &columns) {
+void roundColumns(TileEmitter &e, const StridedRows &source, Type element,
+                  const StridedRows &target, const Index &rows, const Lanes &columns) {
   Type f32 = e.getF32Type();
   int64_t width = columns.width;
   auto constant = [&](double value) { return e.constant(f32, value, width); };
   auto multiply = [&](Value a, Value b) -> Value { return arith::MulFOp::create(e, a, b); };
   auto read = [&](const Index &row) {
-    return e.loadAsFloats(e.advance(source.address, element, row * source.stride), element, columns);
+    return e.loadAsFloats(e.advance(source.address, element, row * source.stride), element,
+                          columns);
   };
   auto write = [&](const Index &row, Value words) {
     e.store(words, e.advance(target.address, f32, row * target.stride), {width, width});
@@ -198,10 +201,13 @@ void quantizeChunk(TileEmitter &e, Value source, Value target, EncodingAttr enco
   e.store(arith::AddFOp::create(e, scale, arith::SubFOp::create(e, scale, scale)),
           e.advance(target, f32, size / 4));
   // What the shift has left in the high bits is the same in each lane.
-  Value sum = e.reduceLanes(rounded, [&](Value a, Value b) { return arith::AddIOp::create(e, a, b); });
-  auto shifts = static_cast<int32_t>(size * std::bit_cast<uint32_t>(static_cast<float>(roundingShift)));
+  Value sum =
+      e.reduceLanes(rounded, [&](Value a, Value b) { return arith::AddIOp::create(e, a, b); });
+  auto shifts =
+      static_cast<int32_t>(size * std::bit_cast<uint32_t>(static_cast<float>(roundingShift)));
   sum = arith::SubIOp::create(e, sum, e.constant(i32, shifts));
-  e.store(arith::MulIOp::create(e, sum, e.constant(i32, static_cast<double>(-encoding.getMiddleCode()))),
+  e.store(arith::MulIOp::create(e, sum,
+                                e.constant(i32, static_cast<double>(-encoding.getMiddleCode()))),
           e.advance(target, i32, size / 4 + 1));
 }
 

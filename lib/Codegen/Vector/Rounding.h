@@ -15,8 +15,8 @@ Value roundToPairs(TileEmitter &e, Value first, Value second, Value factors);
 
 /// `inlay.round_rows` of some rows of `length` floats, given by their addresses. A row's words do
 /// not depend on the other rows.
-void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets, int64_t length,
-               int64_t block);
+void roundRows(TileEmitter &e, ArrayRef<Value> sources, Type element, ArrayRef<Value> targets,
+               int64_t length, int64_t block);
 
 struct StridedRows {
   Value address;
@@ -24,8 +24,8 @@ struct StridedRows {
 };
 
 /// `inlay.round_columns` of one block, whose size may be odd. Every level gives the same bits.
-void roundColumns(TileEmitter &e, const StridedRows &source, Type element, const StridedRows &target,
-                  const Index &rows, const Lanes &columns);
+void roundColumns(TileEmitter &e, const StridedRows &source, Type element,
+                  const StridedRows &target, const Index &rows, const Lanes &columns);
 
 /// `inlay.quantize_rows` of one chunk.
 void quantizeChunk(TileEmitter &e, Value source, Value target, EncodingAttr encoding);

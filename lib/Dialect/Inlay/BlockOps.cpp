@@ -39,13 +39,13 @@ Value buildDequantizeBlocks(Emitter &e, QuantizedBlocks blocks) {
   };
   // bf16 holds every byte.
   if (blocks.offsets && getElementTypeOrSelf(blocks.offsets).isInteger())
-    blocks.offsets =
-        e.convert(e.convert(toUnsigned(blocks.offsets), e.builder.getF32Type(), /*fromUnsigned=*/true),
-                  e.builder.getBF16Type());
+    blocks.offsets = e.convert(
+        e.convert(toUnsigned(blocks.offsets), e.builder.getF32Type(), /*fromUnsigned=*/true),
+        e.builder.getBF16Type());
   Value codes = orient(toUnsigned(blocks.codes)), scales = orient(blocks.scales);
-  return orient(e.create<DequantizeBlocksOp>(
-      getTensorType(getShape(codes), e.builder.getF32Type()), codes, scales, orient(blocks.offsets),
-      blocks.bits, blocks.block, blocks.hasMinimums, blocks.takesI8));
+  return orient(e.create<DequantizeBlocksOp>(getTensorType(getShape(codes), e.builder.getF32Type()),
+                                             codes, scales, orient(blocks.offsets), blocks.bits,
+                                             blocks.block, blocks.hasMinimums, blocks.takesI8));
 }
 
 static RankedTensorType getQuantizedType(Value input, EncodingAttr encoding) {

@@ -51,8 +51,10 @@ static std::optional<bool> fitsDeclaration(Operation *op, StringRef name, Attrib
     return isa<func::FuncOp>(op) && isa<DimsAttr>(value);
   if (isOneOf({arenaBytesAttr, flopsAttr, bytesAttr}))
     return isa<func::FuncOp>(op) && isa<DimAttr>(value);
-  if (isOneOf({kindAttr, checkAttr}))
+  if (isOneOf({kindAttr, checkAttr, rowObstacleAttr}))
     return isa<func::FuncOp>(op) && isa<StringAttr>(value);
+  if (auto dims = dyn_cast<DimsAttr>(value); name == samplesAttr)
+    return isa<inlay::ContractOp, LowRankOp>(op) && dims && dims.getDims().size() == 2;
   if (name == bindsAttr)
     return isa<DispatchOp, KernelOp>(op) && isa<DimAttr>(value);
   if (isOneOf({productLoopAttr, remainderLoopAttr}))

@@ -162,11 +162,15 @@ Shape ContractOp::getDomain() {
 
 LogicalResult ContractOp::verifyRegions() {
   auto rows = static_cast<int64_t>(getWindow().getRank());
-  const std::array<int64_t, 4> ranks = {0, 2 - rows, 0, 2 - rows};
+  SmallVector<int64_t> ranks = {0, 2 - rows};
+  if (getLowRankInput())
+    ranks.append({0, 2 - rows});
+  ranks.append(llvm::count_if(ValueRange{getRowOffsets(), getLowRankOffsets()},
+                              [](Value view) { return view; }),
+               1 - rows);
   if (!getLowRankInput() != !getLowRankPanels())
     return emitOpError() << "must have both operands of a low-rank product, or neither";
-  return success(succeeded(verifyKernel(
-                     *this, ArrayRef(ranks).take_front(getLowRankInput() ? 4 : 2), rows + 1)) &&
+  return success(succeeded(verifyKernel(*this, ranks, rows + 1)) &&
                  succeeded(verifyEncoding(*this, getEncoding())));
 }
 

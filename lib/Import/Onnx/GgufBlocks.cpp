@@ -69,8 +69,8 @@ Scalar fiveBits(const PackedBlock &b, int offset) {
   return b.field(offset + 4, 4, 16) + b.field(offset, 1, 1) * 16;
 }
 
-/// Q4_K and Q5_K: each 32 elements have a scale, which is number 0, and a negated minimum, both of six
-/// bits times a factor.
+/// Q4_K and Q5_K: each 32 elements have a scale, which is number 0, and a negated minimum, both of
+/// six bits times a factor.
 Scalar getSixBitFactor(const PackedBlock &b, int which) {
   Scalar group = b.at / 32, place = lowBits(group, 2);
   Scalar first = b.byte(place + (4 + 4 * which));
@@ -183,10 +183,11 @@ Scalar decodeElement(const Format &format, B b) {
 /// A formula at every `step`th position of each block.
 Value evaluate(Node &node, const Format &format, Value blocks, int64_t step, Type element,
                function_ref<Scalar(B)> formula) {
-  return node.map({getShape(blocks)[0], format.elements / step}, {}, blocks, [&](const MapScope &x) {
-    Scalar at = convert(x.index(1), node.builder.getI32Type()) * static_cast<double>(step);
-    return convert(formula({x, at}), element);
-  });
+  return node.map(
+      {getShape(blocks)[0], format.elements / step}, {}, blocks, [&](const MapScope &x) {
+        Scalar at = convert(x.index(1), node.builder.getI32Type()) * static_cast<double>(step);
+        return convert(formula({x, at}), element);
+      });
 }
 
 /// A matrix that stays in its codes, or null.
@@ -197,11 +198,14 @@ Value keepBlocks(Node &node, const Format &format, Value blocks, const Shape &sh
     return node.reshape(evaluate(node, format, blocks, step, element, formula),
                         {shape[0], shape[1].floorDiv(step)});
   };
-  Type parameter = format.scale == firstHalf ? node.builder.getF16Type() : Type(node.builder.getF32Type());
+  Type parameter =
+      format.scale == firstHalf ? node.builder.getF16Type() : Type(node.builder.getF32Type());
   QuantizedBlocks kept = {build(format.decode, 1, node.builder.getI8Type()),
                           build(format.scale, format.run, parameter),
                           format.minimum ? build(format.minimum, format.run, parameter) : Value(),
-                          format.bits, format.run, 1};
+                          format.bits,
+                          format.run,
+                          1};
   kept.hasMinimums = format.minimum != nullptr;
   return buildDequantizeBlocks(node, kept);
 }
@@ -233,9 +237,11 @@ LogicalResult importDequantizePacked(Node &node) {
 
   Value blocks = node.reshape(node.quantizedWeight(0), {count, format->bytes});
   Type element = getComputedType(node.builder.getContext(), type);
-  Value values = element.isF32() && shape.size() == 2 ? keepBlocks(node, *format, blocks, shape) : Value();
+  Value values =
+      element.isF32() && shape.size() == 2 ? keepBlocks(node, *format, blocks, shape) : Value();
   if (!values)
-    values = evaluate(node, *format, blocks, 1, element, [&](B b) { return decodeElement(*format, b); });
+    values =
+        evaluate(node, *format, blocks, 1, element, [&](B b) { return decodeElement(*format, b); });
   return node.yield(node.reshape(values, shape), type);
 }
 

@@ -66,12 +66,15 @@ static Value keepBlocks(Node &node, DataType type, Value integers, const Quantiz
       product(node[how.scale].shape()) == 1 ||
       (node.has(how.zero) && node[how.zero].shape() != node[how.scale].shape()))
     return {};
-  QuantizedBlocks blocks = {integers, node.convert(node.quantizedWeight(how.scale), node.builder.getF32Type(),
-                                                   isUnsigned(node[how.scale].type)), {}};
+  QuantizedBlocks blocks = {integers,
+                            node.convert(node.quantizedWeight(how.scale), node.builder.getF32Type(),
+                                         isUnsigned(node[how.scale].type)),
+                            {}};
   if (node.has(how.zero))
     blocks.offsets = node.quantizedWeight(how.zero);
   else if (isUnsigned(type))
-    blocks.offsets = node.broadcast(node.scalar(node.builder.getI8Type(), 0), getShape(blocks.scales));
+    blocks.offsets =
+        node.broadcast(node.scalar(node.builder.getI8Type(), 0), getShape(blocks.scales));
   blocks.bits = onnx::getPackedBits(type) != 0 ? onnx::getPackedBits(type) : 8;
   blocks.block = how.block;
   blocks.axis = (*how.axis + 2) % 2;

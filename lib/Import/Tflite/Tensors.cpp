@@ -184,7 +184,8 @@ Tensor dequantize(Emitter &emitter, const Tensor &tensor) {
   int64_t rank = tensor.rank();
   bool hasFourBits = llvm::is_contained({INT2, INT4, UINT4}, parameters.owner->type);
   if (int64_t block = parameters.owner->quantization.blockSize) {
-    QuantizedBlocks blocks = {integers, scale, {}, hasFourBits ? 4 : 8, block, 1, /*isSigned=*/true};
+    QuantizedBlocks blocks = {integers,         scale, {}, hasFourBits ? 4 : 8, block, 1,
+                              /*isSigned=*/true};
     if (Value matrix = isUnsigned(tensor.type) ? Value() : buildDequantizeBlocks(emitter, blocks))
       return {matrix, FLOAT32, tensor.source};
     integers = emitter.replaceAxes(integers, rank - 1, rank, {getShape(scale).back(), block});

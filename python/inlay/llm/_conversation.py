@@ -172,7 +172,10 @@ class Conversation:
 
         The message and as much of the answer as has been read join `messages`.
         """
-        question, answer = {"role": "user", "content": message}, {"role": "assistant", "content": ""}
+        question, answer = (
+            {"role": "user", "content": message},
+            {"role": "assistant", "content": ""},
+        )
         if not self._model.tokenizer.chat_template:
             raise InvalidArgument("the model has no chat template; it can only complete a text")
         with reporting("apply the chat template"):

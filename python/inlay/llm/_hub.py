@@ -107,7 +107,11 @@ def compile(model: AnyPath, output: AnyPath, *, context: int | None = None, **op
         summary = _compile.compile(
             scratch / "model.onnx",
             scratch / _folder.BINARY,
-            dims={"seq": (1, settings.piece), "past": (0, settings.context - 1), "total": "past+seq"},
+            dims={
+                "seq": (1, settings.piece),
+                "past": (0, settings.context - 1),
+                "total": "past+seq",
+            },
             state={"past_key_values.*": "present.*"},
             **_OPTIONS | options,
         )

@@ -24,6 +24,8 @@ constexpr llvm::StringLiteral inputSizesAttr = KernelDialect::InputSizesAttrHelp
                               arenaBytesAttr = KernelDialect::ArenaBytesAttrHelper::getNameStr(),
                               arenaRegionsAttr =
                                   KernelDialect::ArenaRegionsAttrHelper::getNameStr(),
+                              rowObstacleAttr = KernelDialect::RowObstacleAttrHelper::getNameStr(),
+                              samplesAttr = KernelDialect::SamplesAttrHelper::getNameStr(),
                               kindAttr = KernelDialect::KindAttrHelper::getNameStr(),
                               flopsAttr = KernelDialect::FlopsAttrHelper::getNameStr(),
                               bytesAttr = KernelDialect::BytesAttrHelper::getNameStr(),

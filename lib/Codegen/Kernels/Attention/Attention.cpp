@@ -51,9 +51,10 @@ static KernelOp formAttention(GraphOp anchor, OperandViews &views, Call &call,
     bias = views.get(anchor.getBias()).broadcast(scores);
   if (anchor.getVisible())
     visible = views.get(anchor.getVisible());
-  std::vector<std::optional<View>> sources = {
-      views.getWithAdjacentColumns(anchor.getQuery()), views.getWithAdjacentColumns(anchor.getKey()),
-      views.getWithAdjacentColumns(anchor.getValue()), bias, visible};
+  std::vector<std::optional<View>> sources = {views.getWithAdjacentColumns(anchor.getQuery()),
+                                              views.getWithAdjacentColumns(anchor.getKey()),
+                                              views.getWithAdjacentColumns(anchor.getValue()), bias,
+                                              visible};
   llvm::append_range(sources, more);
   auto op = call.create<KernelOp>(sources, batchRank);
   op.setScaleAttr(anchor.getScaleAttr());
@@ -111,8 +112,8 @@ static LogicalResult scheduleManyQueries(kernel::AttentionOp op, const Target &t
   constexpr int64_t vectors = 2, tallest = 12, usualKeys = 132, mostKeys = 208, enoughTasks = 8;
   // A task copies or rounds each key and value once, which its queries must repay.
   int64_t fewestQueries = op.getScaled() ? 128 : 64, mostQueries = op.getScaled() ? 384 : 256;
-  int64_t spare =
-      std::max<int64_t>(op.getScaled() ? chooseDotInstruction(target, getEncoding(op)).spareRegisters : 0, 2);
+  int64_t spare = std::max<int64_t>(
+      op.getScaled() ? chooseDotInstruction(target, getEncoding(op)).spareRegisters : 0, 2);
   int64_t rows = std::min(getTallestTile(target, vectors, spare), tallest);
   int64_t strip = vectors * target.vectorBytes / 4;
   op.setRegisters(ArrayRef<int64_t>{rows, strip});
@@ -120,7 +121,8 @@ static LogicalResult scheduleManyQueries(kernel::AttentionOp op, const Target &t
 
   SmallVector<int64_t> domain = getExtents(op.getDomain());
   int64_t keys = getExtents(getSizes(op.getValue())).rbegin()[1];
-  op.setKeysInBlock(divideEvenly(keys, std::lcm(rows, 2), keys <= mostKeys ? 2 * mostKeys : usualKeys));
+  op.setKeysInBlock(
+      divideEvenly(keys, std::lcm(rows, 2), keys <= mostKeys ? 2 * mostKeys : usualKeys));
   int64_t floats =
       getExtents(getSizes(op.getQuery())).back() + getExtents(getSizes(op.getValue())).back();
   int64_t queries = std::min(getFloatsInL2(target, inputShare) / floats, mostQueries);
@@ -162,7 +164,8 @@ LogicalResult AttentionPartsKernel::schedule(kernel::KernelOp kernelOp, const Ta
   op.setInstructionAttr(nameInstruction(target, EncodingAttr::getF32(op.getContext())));
   SmallVector<int64_t> value = getExtents(getSizes(op.getValue())), tile = {1, 1, 1};
   double cycles = static_cast<double>(std::min(value.rbegin()[1], keysInPart) * heads) *
-                  static_cast<double>(value.back() + 16) * 4 / static_cast<double>(target.vectorBytes);
+                  static_cast<double>(value.back() + 16) * 4 /
+                  static_cast<double>(target.vectorBytes);
   SmallVector<int64_t> block = {1, 1, getExtents(op.getDomain())[2]};
   return applySchedule(op, {growBlock(op.getDomain(), block, cycles), tile, {}}, target);
 }

@@ -22,7 +22,9 @@ struct Layout {
   enum Bound : uint8_t { From, To, SeenFrom, SeenTo };
 
   Layout(int64_t strip, int64_t queries, int64_t keys, int64_t depth, int64_t width) {
-    auto pad = [](int64_t count) { return llvm::divideCeilSigned(count + 1, panelWidth) * panelWidth; };
+    auto pad = [](int64_t count) {
+      return llvm::divideCeilSigned(count + 1, panelWidth) * panelWidth;
+    };
     auto take = [&](int64_t count) { return std::exchange(floats, floats + count); };
     resultRow = Queries + pad(depth);
     stateStride = (resultRow + pad(width)) * strip;
@@ -50,12 +52,11 @@ public:
         scratch(e.getScratch(layout.floats * 4)) {}
 
   void emit() {
-    Values visited = e.loop(0, queries, strip, {e.get(keys), e.get(0)},
-                            [&](const Index &first, ValueRange in) {
-                              auto [from, to] = startStrip(first);
-                              return Values{e.get(e.min(from, e.wrap(in[0]))),
-                                            e.get(e.max(to, e.wrap(in[1])))};
-                            });
+    Values visited =
+        e.loop(0, queries, strip, {e.get(keys), e.get(0)}, [&](const Index &first, ValueRange in) {
+          auto [from, to] = startStrip(first);
+          return Values{e.get(e.min(from, e.wrap(in[0]))), e.get(e.max(to, e.wrap(in[1])))};
+        });
     e.loop(e.wrap(visited[0]) / block * block, e.wrap(visited[1]), block, [&](const Index &first) {
       Index count = e.min(Index(keys) - first, block);
       copyKeys(first, count);
@@ -95,28 +96,32 @@ private:
       for (int64_t number = 0; number < e.floatLanes; ++number)
         rows.push_back(locate(view, getQuery(first + lane + number), column));
       Dim stride = getStride(view, 1);
-      e.forEachVector(length, e.floatLanes, {}, [&](const Index &k, const Lanes &active, ValueRange) {
-        Values square = llvm::map_to_vector(rows, [&](Value row) {
-          return e.splat(e.load(e.advance(row, f32, k * stride), f32, active, stride), e.floatLanes);
-        });
-        e.transpose(square);
-        for (int64_t row = 0; row < e.floatLanes; ++row)
-          write(inRow(target, 0, lane), k + row,
-                e.createOrFold<arith::MulFOp>(square[row], floats(factor, e.floatLanes)));
-        return Values();
-      });
+      e.forEachVector(
+          length, e.floatLanes, {}, [&](const Index &k, const Lanes &active, ValueRange) {
+            Values square = llvm::map_to_vector(rows, [&](Value row) {
+              return e.splat(e.load(e.advance(row, f32, k * stride), f32, active, stride),
+                             e.floatLanes);
+            });
+            e.transpose(square);
+            for (int64_t row = 0; row < e.floatLanes; ++row)
+              write(inRow(target, 0, lane), k + row,
+                    e.createOrFold<arith::MulFOp>(square[row], floats(factor, e.floatLanes)));
+            return Values();
+          });
     });
   }
 
   /// Returns the keys that the strip visits.
   std::pair<Index, Index> startStrip(const Index &first) {
     Value state = locateState(first), packed = inRow(state, Layout::Queries);
-    transposeQueries(query, first, strip, 0, depth, op.getScaled() ? at(layout.spare) : packed, scale);
+    transposeQueries(query, first, strip, 0, depth, op.getScaled() ? at(layout.spare) : packed,
+                     scale);
     if (op.getScaled())
       roundColumns(e, {at(layout.spare), strip}, f32, {packed, strip}, depth, {strip, strip});
     write(state, Layout::Largest, getLowest(strip));
     write(state, Layout::Total, floats(0, strip));
-    e.loop(0, width, 1, [&](const Index &row) { write(state, row + layout.resultRow, floats(0, strip)); });
+    e.loop(0, width, 1,
+           [&](const Index &row) { write(state, row + layout.resultRow, floats(0, strip)); });
     if (!visible)
       return {0, keys};
     Values bounds = e.loop(0, strip, 1, {e.get(keys), e.get(0), e.get(0), e.get(keys)},
@@ -143,7 +148,8 @@ private:
     Value source = locate(view, {0, row});
     Type element = getElement(view);
     e.forEachVector(length, strip, {}, [&](const Index &k, const Lanes &lanes, ValueRange) {
-      e.store(e.loadAsFloats(e.advance(source, element, k), element, lanes), e.advance(target, f32, k), lanes);
+      e.store(e.loadAsFloats(e.advance(source, element, k), element, lanes),
+              e.advance(target, f32, k), lanes);
       return Values();
     });
   }
@@ -229,8 +235,8 @@ private:
       product.steps = op.getScaled() ? blank.encoding.countSteps(depth.upperBound()) : depth;
       int64_t vectors = std::ssize(product.columns), number = 0;
       for (Value score : product.accumulate(e, product.getZeros(e))) {
-        write(inRow(at(layout.scores), 0, number % vectors * e.floatLanes), first + number / vectors,
-              score);
+        write(inRow(at(layout.scores), 0, number % vectors * e.floatLanes),
+              first + number / vectors, score);
         ++number;
       }
     });
@@ -241,7 +247,8 @@ private:
     int64_t lanes = visit.lanes;
     bool isByQuery = bias && !isSharedByQueries(bias);
     if (isByQuery)
-      transposeQueries(bias, visit.firstQuery, lanes, visit.firstKey, visit.keys, at(layout.spare), 1);
+      transposeQueries(bias, visit.firstQuery, lanes, visit.firstKey, visit.keys, at(layout.spare),
+                       1);
     auto pass = [&](bool hides) {
       return e.loop(0, visit.keys, 1, largest, [&](const Index &key, ValueRange in) {
         Value score = read(at(layout.scores), key, lanes), biases;
@@ -262,8 +269,9 @@ private:
     };
     Value seesAll;
     if (hidden)
-      seesAll = e.both(e.less(readBound(visit.state, Layout::SeenFrom), visit.firstKey + 1),
-                       e.less(visit.firstKey + visit.keys - 1, readBound(visit.state, Layout::SeenTo)));
+      seesAll =
+          e.both(e.less(readBound(visit.state, Layout::SeenFrom), visit.firstKey + 1),
+                 e.less(visit.firstKey + visit.keys - 1, readBound(visit.state, Layout::SeenTo)));
     return e.branch(seesAll, [&] { return pass(false); }, [&] { return pass(true); })[0];
   }
 
@@ -304,7 +312,8 @@ private:
 
   /// Takes the softmax one block further, and adds the block's values to the results.
   void addValues(const Visit &visit) {
-    Value before = read(visit.state, Layout::Largest, visit.lanes), largest = addBias(visit, before);
+    Value before = read(visit.state, Layout::Largest, visit.lanes),
+          largest = addBias(visit, before);
     Value decay = getPower(before, largest);
     Values sums = exponentiate(visit, largest);
     write(visit.state, Layout::Largest, largest);
@@ -316,7 +325,8 @@ private:
     if (op.getScaled())
       write(factors, 1, roundPowers(visit, sums[1]));
     int64_t whole = width / height * height;
-    e.loop(0, whole, height, [&](const Index &first) { addColumns(visit, first, height, factors); });
+    e.loop(0, whole, height,
+           [&](const Index &first) { addColumns(visit, first, height, factors); });
     if (whole < width)
       addColumns(visit, whole, width - whole, factors);
   }
@@ -334,8 +344,8 @@ private:
       Value sum = sums[number], results = inRow(visit.state, first + row + layout.resultRow, lane);
       Value ownFactors = inRow(factors, 0, lane);
       if (op.getScaled()) {
-        Value ofValues =
-            e.load(e.advance(product.rows[row], f32, (visit.copied + 1) / 2 * layout.valueStride), f32);
+        Value ofValues = e.load(
+            e.advance(product.rows[row], f32, (visit.copied + 1) / 2 * layout.valueStride), f32);
         sum = arith::SIToFPOp::create(e, VectorType::get(lanes, f32), sum);
         sum = arith::MulFOp::create(e, sum, read(ownFactors, 1, lanes));
         sum = arith::MulFOp::create(e, sum, e.splat(ofValues, lanes));
@@ -352,8 +362,8 @@ private:
     e.loop(0, width, lanes, [&](const Index &column) {
       Values square;
       for (int64_t row = 0; row < lanes; ++row)
-        square.push_back(
-            normalize(read(state, column + row + layout.resultRow, lanes), total, op.getNanToZero()));
+        square.push_back(normalize(read(state, column + row + layout.resultRow, lanes), total,
+                                   op.getNanToZero()));
       e.transpose(square);
       for (int64_t row = 0; row < lanes; ++row)
         e.store(square[row], at(column + row * stride + layout.spare), e.wholeVector());

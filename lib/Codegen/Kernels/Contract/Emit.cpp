@@ -3,6 +3,7 @@
 #include "../../Vector/Product.h"
 #include "../../Vector/Region.h"
 #include "Contract.h"
+#include "RowAdapters.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -80,6 +81,7 @@ private:
     return kernel::getViewType(view).getStrides()[batchRank].floorDiv(view == panels ? group : 1);
   }
 
+  Index getFlatRow() { return e.getOffset(Batch) * domain[Rows] + firstRow; }
   Value locateBatch(Value view) { return e.locateFlat(view, e.getOffset(Batch), batchRank); }
 
   /// Between the parts of a large K, a task keeps its sums in scratch memory, tile by tile.
@@ -164,7 +166,7 @@ private:
           start, lane, e.getFlatOffset(firstRow + row, left, batchRank, window.getRank())));
     addColumns(product, op.getLowRankPanels(), 0);
     product.steps = kernel::getViewType(left).getSizes().back();
-    return product.accumulate(e, accumulators);
+    return accumulateByRow(e, product, accumulators, op.getLowRankOffsets(), getFlatRow());
   }
 
   /// The product for the window's first tap, whether or not that lies inside the input.
@@ -225,7 +227,7 @@ private:
       }
       for (Value &address : llvm::concat<Value>(product.columns, product.prefetches))
         address = e.advance(address, entry, number * (domain[Channels] * panelWidth));
-      return product.accumulate(e, accumulators);
+      return accumulateByRow(e, product, accumulators, op.getRowOffsets(), getFlatRow());
     });
   }
 

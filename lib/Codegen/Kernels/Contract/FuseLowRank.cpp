@@ -45,6 +45,7 @@ bool fuse(MapOp map, const Producer &base, const Producer &addend) {
   OpBuilder builder(map);
   Value fused = LowRankOp::create(builder, first.getLoc(), first.getType(), first,
                                   second.getInput(), second.getPanels());
+  fused.getDefiningOp()->setDiscardableAttrs(second->getDiscardableAttrDictionary());
   first.getResult().replaceAllUsesExcept(fused, fused.getDefiningOp());
   for (Operation *view : base.views)
     view->moveBefore(map);

@@ -47,7 +47,8 @@ LogicalResult RoundColumnsKernel::emit(TileEmitter &e) const {
       e.locateFlat(op.getOutput(), e.getOffset(Batch), batchRank), e.getF32Type(),
       block * ((rows.floorDiv(2) + 1) * targetStride) + panel * output.getStrides()[batchRank]);
   auto round = [&](int64_t columns) {
-    roundColumns(e, {source, sourceStride}, e.getF32Type(), {target, targetStride}, rows, {panelWidth, columns});
+    roundColumns(e, {source, sourceStride}, e.getF32Type(), {target, targetStride}, rows,
+                 {panelWidth, columns});
   };
   int64_t columns = input.getSizes().back().upperBound();
   e.when(

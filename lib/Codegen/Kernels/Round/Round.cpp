@@ -25,7 +25,8 @@ kernel::KernelOp RoundColumnsKernel::form(Operation *anchor, OperandViews &views
 kernel::KernelOp QuantizeRowsKernel::form(Operation *anchor, OperandViews &views,
                                           Call &call) const {
   auto quantize = cast<QuantizeRowsOp>(anchor);
-  auto op = call.create<kernel::QuantizeRowsOp>({views.getWithAdjacentColumns(quantize.getInput())});
+  auto op =
+      call.create<kernel::QuantizeRowsOp>({views.getWithAdjacentColumns(quantize.getInput())});
   op.setEncodingAttr(quantize.getEncoding());
   return op;
 }

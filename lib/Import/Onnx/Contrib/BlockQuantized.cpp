@@ -88,7 +88,8 @@ FailureOr<Value> expandMatrix(Node &node, const Blocks &blocks, const Dim &colum
   };
   if (!node.has(Groups)) {
     // Level 4 allows a product of 8-bit integers, and the others one that is coarser than ours.
-    QuantizedBlocks kept = {toRows(codes), *scales, node.has(Zeros) ? *zeros : Value(), blocks.bits, blocks.size, 1};
+    QuantizedBlocks kept = {toRows(codes), *scales,     node.has(Zeros) ? *zeros : Value(),
+                            blocks.bits,   blocks.size, 1};
     kept.takesI8 = node.getInt("accuracy_level", 0) == 4;
     if (Value matrix = buildDequantizeBlocks(node, kept))
       return matrix;
@@ -167,15 +168,18 @@ struct Picker {
   }
 };
 
-/// An embedding: rows of a matrix whose blocks lie along them. It is then stored as a product's matrix
-/// is, and once if it is one too. Null for another table. `bits` are those of its packed elements.
+/// An embedding: rows of a matrix whose blocks lie along them. It is then stored as a product's
+/// matrix is, and once if it is one too. Null for another table. `bits` are those of its packed
+/// elements.
 Value gatherRows(Node &node, const Picker &picker, const Blocks &blocks, int64_t bits) {
   DataType type = node[0].type;
   if (picker.shape.size() != 2 || picker.gatherAxis != 0 || picker.blockAxis != 1)
     return {};
-  QuantizedBlocks kept = {unpack(node, node.quantizedWeight(0), bits), node.quantizedWeight(Scales), {}};
+  QuantizedBlocks kept = {
+      unpack(node, node.quantizedWeight(0), bits), node.quantizedWeight(Scales), {}};
   if (node.has(Zeros))
-    kept.offsets = node.slice(unpack(node, node.quantizedWeight(Zeros), bits), 1, 0, node[Scales].size(1));
+    kept.offsets =
+        node.slice(unpack(node, node.quantizedWeight(Zeros), bits), 1, 0, node[Scales].size(1));
   else if (type != DataType::UInt8 && isUnsigned(type))
     kept.offsets = node.broadcast(node.scalar(node.builder.getI8Type(), 0), node[Scales].shape());
   kept.bits = type == DataType::UInt8 ? bits : onnx::getPackedBits(type);
