@@ -14,8 +14,6 @@ inlay_add_compiler_library(InlayCodegen
   Expand/Movement.cpp
   Expand/Reductions.cpp
   Group/GroupKernels.cpp
-  Group/SampleAxes.cpp
-  Group/TraceRows.cpp
   Kernels/Attention/Attention.cpp
   Kernels/Attention/Emit.cpp
   Kernels/Attention/Operands.cpp
@@ -61,10 +59,12 @@ inlay_add_compiler_library(InlayCodegen
   Select/PackBlocks.cpp
   Select/Products.cpp
   Select/RoundToBlocks.cpp
+  Select/SampleAxes.cpp
   Select/ScaledProducts.cpp
   Select/SelectKernels.cpp
   Select/Sensitivity.cpp
   Select/SplitAttention.cpp
+  Select/TraceRows.cpp
   Select/Weights.cpp
   Select/Winograd.cpp
   Select/WinogradFilter.cpp

@@ -278,8 +278,10 @@ const Case sectionCases[] = {
      }},
     {"OpenMemory",
      [](World &w) {
-       InlayBuffer buffer = {
-           sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, w.files.prepared.size(), w.memory, 0, nullptr, 0};
+       InlayBuffer buffer = {sizeof(buffer), INLAY_BUFFER_MEMORY,
+                             nullptr,        w.files.prepared.size(),
+                             w.memory,       0,
+                             nullptr,        0};
        return inlaySectionOpenBuffer(w.author.handle, &buffer, nullptr, &w.section);
      },
      [](World &w) { w.share(w.files.prepared); }},

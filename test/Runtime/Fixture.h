@@ -59,7 +59,9 @@ struct Context {
   InlayContext handle = nullptr;
 };
 
-inline InlayContextOptions withThreads(size_t count) { return {0, nullptr, nullptr, count, 0, nullptr}; }
+inline InlayContextOptions withThreads(size_t count) {
+  return {0, nullptr, nullptr, count, 0, nullptr};
+}
 
 struct Execution {
   Execution(InlayContext context, const char *name,

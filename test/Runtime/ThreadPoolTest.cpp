@@ -84,9 +84,11 @@ TEST(ThreadPool, GivesEveryThreadItsOwnScratchAndTheSameFloatMode) {
   // Threads inherit this mode when they start.
   std::fesetround(FE_UPWARD);
   for (InlayParallelFor parallelFor : {InlayParallelFor(), onNewThreads}) {
-    Execution execution(withPool(threads, -1, parallelFor)->handle, "call");
+    std::unique_ptr<Context> context = withPool(threads, -1, parallelFor);
     // No task ends until all have begun, so each round needs every worker to wake.
     for (int round = 0; round < 50; ++round) {
+      // An execution's first runs use the pool. Later it tries some alone.
+      Execution execution(context->handle, "call");
       std::mutex mutex;
       std::set<uintptr_t> scratches;
       std::atomic<size_t> arrived = 0;

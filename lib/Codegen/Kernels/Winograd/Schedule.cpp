@@ -61,9 +61,10 @@ static LogicalResult tileTransformed(kernel::WinogradOp op, const Target &target
 /// Replaces `op` by a contraction with the taps that its panels begin with.
 static kernel::ContractOp makeDirect(kernel::WinogradOp op) {
   OpBuilder builder(op);
-  auto direct = cast<kernel::ContractOp>(*kernel::createKernelOp(
-      builder, op.getLoc(), kernel::ContractOp::getOperationName(),
-      {op.getInput(), op.getPanels(), Value(), Value()}, op.getInputs(), {}, op.getOutput()));
+  auto direct = cast<kernel::ContractOp>(
+      *kernel::createKernelOp(builder, op.getLoc(), kernel::ContractOp::getOperationName(),
+                              {op.getInput(), op.getPanels(), Value(), Value(), Value(), Value()},
+                              op.getInputs(), {}, op.getOutput()));
   direct.setWindowAttr(op.getWindow());
   direct.setEncodingAttr(op.getEncoding());
   direct.getRegion().takeBody(op.getRegion());
