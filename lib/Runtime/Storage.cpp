@@ -17,7 +17,8 @@ InlayStatus Storage::allocateBlock(uint64_t count) {
 
 InlayStatus Storage::copy(format::Bytes from) {
   INLAY_TRY(allocateBlock(from.size()));
-  std::ranges::copy(from, block.data());
+  if (!from.empty())
+    std::memcpy(block.data(), from.data(), from.size());
   return INLAY_SUCCESS;
 }
 

@@ -6,6 +6,10 @@
 #include "inlay/Sources/Update.h"
 #include "inlay/Support/BuildFiles.h"
 
+#include <sys/mman.h>
+
+#include <cstdlib>
+
 namespace inlay::sources {
 namespace {
 
@@ -31,6 +35,17 @@ void requireTypeFits(const Update &update, const format::Provenance &base, Inlay
         refuse("the source changes " + quote(entry.sourceName) + ", which a section of this " +
                "--type cannot hold; leave --type out, or leave the tensor out with --ignore");
     }
+}
+
+/// Faulting in a large section page by page would take longer than filling it.
+std::unique_ptr<uint8_t, void (*)(void *)> allocateInHugePages(uint64_t size) {
+  constexpr uint64_t hugePage = 2 << 20;
+  size = format::alignUp(size, hugePage);
+  void *start = std::aligned_alloc(hugePage, size);
+  if (!start)
+    refuse("there is no memory for a section of " + std::to_string(size) + " bytes");
+  madvise(start, size, MADV_HUGEPAGE);
+  return {static_cast<uint8_t *>(start), std::free};
 }
 
 class Author {
@@ -84,7 +99,7 @@ public:
                                (request.hasChangesOnly ? INLAY_SECTION_CHANGED_ONLY : 0);
     uint64_t size = 0, written = 0;
     check(inlayContextGetBinarySectionSize(context.get(), graph, flagged, &size));
-    auto bytes = std::make_unique_for_overwrite<uint8_t[]>(size);
+    auto bytes = allocateInHugePages(size);
     InlayBuffer buffer = {
         sizeof(buffer), INLAY_BUFFER_BYTES, bytes.get(), size, nullptr, 0, nullptr, 0};
     check(inlayContextGetBinarySection(context.get(), graph, flagged, &buffer, &written, nullptr,

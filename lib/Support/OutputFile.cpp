@@ -116,8 +116,12 @@ OutputFile::~OutputFile() {
 }
 
 Status OutputFile::write(Bytes bytes) {
+  constexpr size_t piece = size_t(8) << 20;
   while (!bytes.empty()) {
-    ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    // The disk takes the earlier pieces meanwhile, which leaves less for `sync` to wait for.
+    if (bytes.size() >= piece)
+      sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    ssize_t count = ::write(descriptor, bytes.data(), std::min(bytes.size(), piece));
     if (count >= 0)
       bytes = bytes.subspan(count);
     else if (errno != EINTR)

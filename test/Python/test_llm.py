@@ -207,13 +207,15 @@ def test_text_comes_in_whole_characters_and_ends_at_a_stop(model):
     assert list(cut_at(["END", "x"], ["aE", "N", "bE", "ND", "c"])) == ["a", "ENb"]
     assert list(cut_at(["END"], ["aE"])) == ["a", "E"]
     conversation = model.start()
-    text = "".join(conversation.complete("Once", max_tokens=30))
-    assert "".join(conversation.complete("Once", stop=text[5:7])) == text[: text.index(text[5:7])]
+    options = {"max_tokens": 30, "temperature": 1, "seed": 0, "stop_tokens": []}
+    text = "".join(conversation.complete("Once", **options))
+    cut = "".join(conversation.complete("Once", stop=text[5:7], **options))
+    assert cut == text[: text.index(text[5:7])]
     assert conversation.finish_reason == "stop"
 
 
 @pytest.mark.parametrize(
-    "options", [{"temperature": -1}, {"top_k": 1.5}, {"top_p": 0}, {"seed": -1}, {"tokens": 3}]
+    "options", [{"temperature": -1}, {"top_k": 1.5}, {"top_p": 0}, {"seed": -1}, {"length": 3}]
 )
 def test_wrong_options(model, options):
     with pytest.raises(inlay.InvalidArgument, match=next(iter(options))):

@@ -1,9 +1,11 @@
 """inlay-llm: from a Hugging Face language model to a 4-bit binary, and from that to text."""
 
 import argparse
+import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -79,8 +81,10 @@ def _generate(command: str, folder: str, text: str | None, **options: Any) -> No
 
 def main() -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    # It would otherwise say that PyTorch is missing, which generating does not need.
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    # The libraries warn of their own deprecations, and of packages that this has no use for.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module=r"(torch|transformers)\.")
     options = vars(_make_parser().parse_args())
     command = options.pop("command")
     try:
