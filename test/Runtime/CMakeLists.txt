@@ -36,6 +36,6 @@ add_test(NAME runtime-hardened
                  --gtest_filter=Context.*:Authoring.*:InMemory.*:Section.A*:ThreadPool.*-*CountsTheCpus*:*ABinaryIsUsedInPlace*)
 
 add_test(NAME runtime-symbols
-         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay>
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:inlay> -DCONFIG=$<CONFIG>
                  -DHEADER=${PROJECT_SOURCE_DIR}/include/inlay/inlay.h -P
                  ${CMAKE_CURRENT_SOURCE_DIR}/CheckLibrary.cmake)

@@ -1,5 +1,5 @@
 # Fails unless LIBRARY exports the functions of HEADER and no more, the header's table has them all,
-# and the library uses nothing of the C++ library.
+# the library uses nothing of the C++ library, and a release build has 250 kB at most.
 execute_process(COMMAND ${NM} -D --defined-only --format=just-symbols ${LIBRARY}
                 OUTPUT_VARIABLE exported COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${NM} -D --undefined-only --format=just-symbols ${LIBRARY}
@@ -27,4 +27,8 @@ foreach(names declared exported tabled)
 endforeach()
 if(imported MATCHES "(^|\n)(_Z|_Unwind|__gxx|__cxa_guard)")
   message(FATAL_ERROR "${LIBRARY} should need the C library alone:\n${imported}")
+endif()
+file(SIZE ${LIBRARY} bytes)
+if(CONFIG STREQUAL Release AND bytes GREATER 250000)
+  message(FATAL_ERROR "${LIBRARY} has ${bytes} bytes, and should have 250 kB at most")
 endif()
