@@ -9,7 +9,6 @@ a signature beside it; a newer version takes over while requests go on. docs/fle
 import argparse
 import contextlib
 import json
-import queue
 import sys
 import threading
 import time
@@ -66,29 +65,32 @@ class Request(NamedTuple):
 class Batcher:
     """Runs together the requests that arrive while a batch is being computed."""
 
-    def __init__(self, session: inlay.InferenceSession, most_rows: int) -> None:
+    def __init__(self, session: inlay.InferenceSession, most_rows: int, workers: int) -> None:
         self._session, self._most_rows = session, most_rows
         self._inputs = [tensor.name for tensor in session.get_inputs()]
-        self._waiting: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        self._waiting: list[Request] = []
+        self._arrival = threading.Condition()
+        for _ in range(workers):
+            threading.Thread(target=self._serve, daemon=True).start()
 
     def embed(self, tokens: list[int], section: inlay.Section) -> Any:
         request = Request(tokens, section, Future())
-        self._waiting.put(request)
+        with self._arrival:
+            self._waiting.append(request)
+            self._arrival.notify()
         return request.answer.result()
+
+    def _take(self) -> list[Request]:
+        """The oldest request, and others of about its length: padding costs as much as text."""
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._waiting)
+            lengths = [len(request.tokens) for request in self._waiting]
+            near = [at for at, n in enumerate(lengths) if abs(n - lengths[0]) <= lengths[0] / 8]
+            return [self._waiting.pop(at) for at in reversed(near[: self._most_rows])]
 
     def _serve(self) -> None:
         while True:
-            requests = [self._waiting.get()]
-            while len(requests) < 8 * self._most_rows and not self._waiting.empty():
-                requests.append(self._waiting.get())
-            # Padding costs as much as text does, so a batch takes texts of about one length.
-            requests.sort(key=lambda request: len(request.tokens))
-            while requests:
-                longest = 1.2 * len(requests[0].tokens)
-                batch = [r for r in requests[: self._most_rows] if len(r.tokens) <= longest]
-                del requests[: len(batch)]
-                self._answer(batch)
+            self._answer(sorted(self._take(), key=lambda request: len(request.tokens)))
 
     def _answer(self, batch: list[Request]) -> None:
         try:
@@ -163,20 +165,24 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000, help="0 takes a free one")
     parser.add_argument("--batch", type=int, default=16, help="the bound of the binary's batch")
     parser.add_argument("--tokens", type=int, default=128, help="that of its sequence")
+    parser.add_argument("--workers", type=int, default=1, help="batches that run at a time")
+    parser.add_argument("--threads", type=int, default=0, help="of a batch; 0 for all CPUs")
     parser.add_argument("--poll", type=float, default=1, help="seconds between looks at the folder")
     args = parser.parse_args()
-    if not args.folder.is_dir() or args.batch < 1:
-        parser.error("it needs a folder that exists, and a batch of 1 or more")
+    if not args.folder.is_dir() or min(args.batch, args.workers) < 1:
+        parser.error("it needs a folder that exists, and a batch and workers of 1 or more")
 
     try:
-        session = inlay.InferenceSession(args.binary, trust=inlay.Trust(args.trust))
+        options = inlay.SessionOptions()
+        options.intra_op_num_threads = args.threads
+        session = inlay.InferenceSession(args.binary, options, trust=inlay.Trust(args.trust))
         tokenizer = Tokenizer.from_file(args.tokenizer)
         server = Server((args.host, args.port), Handler)
     except Exception as error:  # The tokenizer has no class of its own for errors.
         sys.exit(f"cannot start: {error}")
     tokenizer.no_padding()
     tokenizer.enable_truncation(args.tokens)
-    server.tokenizer, server.batcher = tokenizer, Batcher(session, args.batch)
+    server.tokenizer, server.batcher = tokenizer, Batcher(session, args.batch, args.workers)
     server.tenants = Tenants(session, args.folder)
     server.tenants.scan()
     threading.Thread(target=server.tenants.watch, args=[args.poll], daemon=True).start()

@@ -104,8 +104,8 @@ def _open_inlay(folder: Path, threads: int, workers: int) -> Embed:
     trust = inlay.Trust(folder / "key.pub")
     session = inlay.InferenceSession(folder / "model.inlay", options, trust=trust)
     sections = [session.open_section(folder / f"{tenant}.section") for tenant in range(TENANTS)]
-    batchers = [service["Batcher"](session, BATCH) for _ in range(workers)]
-    return lambda tenant, tokens: batchers[tenant % workers].embed(tokens, sections[tenant])
+    batcher = service["Batcher"](session, BATCH, workers)
+    return lambda tenant, tokens: batcher.embed(tokens, sections[tenant])
 
 
 def _open_onnxruntime(folder: Path, threads: int, workers: int) -> Embed:
