@@ -46,7 +46,8 @@ struct Signature {
 /// Takes the text up to one of the separators, and that separator.
 Text take(Text &rest, Text separators) {
   size_t length = std::min(rest.find_first_of(separators), rest.size());
-  Text taken(rest.data(), length);
+  Text taken = rest;
+  taken.remove_suffix(rest.size() - length);
   rest.remove_prefix(std::min(length + 1, rest.size()));
   return taken;
 }

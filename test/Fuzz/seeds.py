@@ -111,9 +111,9 @@ def write_sections(folder: Path, bases: Path, seeds: Path) -> None:
             ("selectors", bases / "places.npz"),
         ]:
             output = folder / f"{base}-from-{source.stem}-{form}"
-            make = ("section", "make", bases / f"{base}.inlay", "--from", source, *flags)
-            tools.call(*make, "-o", output)
-            tools.call(*make, "-o", f"{output}-changes", "--changed-only")
+            make = ("make", bases / f"{base}.inlay", "--from", source, *flags)
+            tools.call("section", *make, "-o", output)
+            tools.call("section", *make, "-o", f"{output}-changes", "--changed-only")
         parts = (folder / f"{base}-updatable-{form}" for base in ("bytes", "encoder"))
         (folder / f"chain-{form}").write_bytes(chain(*parts))
 

@@ -12,7 +12,12 @@ from ._folder import Settings, import_extra, reporting
 from ._sampling import Sampling
 
 _CONTEXT, _PIECE = 4096, 512
-_OPTIONS = {"weights": "int4", "activations": "int8", "cache": "f16", "last_token": "logits"}
+_OPTIONS: dict[str, Any] = {
+    "weights": "int4",
+    "activations": "int8",
+    "cache": "f16",
+    "last_token": "logits",
+}
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 
 
@@ -63,7 +68,7 @@ def _find_settings(model: Any, tokenizer: Any, context: int) -> Settings:
     sampling = Sampling()
     if given.do_sample:
         # These are the defaults of transformers.
-        defaults = {"temperature": 1.0, "top_k": 50, "top_p": 1.0}
+        defaults: dict[str, Any] = {"temperature": 1.0, "top_k": 50, "top_p": 1.0}
         chosen = {key: value for key in defaults if (value := getattr(given, key)) is not None}
         sampling = Sampling(**defaults | chosen)
     ends = given.eos_token_id
