@@ -53,8 +53,11 @@ void addOptimization(OpPassManager &passes, const CodegenOptions &options,
 }
 
 void addKernelSelection(OpPassManager &passes, const CodegenOptions &options) {
-  if (options.strategy == Strategy::Tuned)
-    passes.addNestedPass<func::FuncOp>(createSelectKernels());
+  if (options.strategy != Strategy::Tuned)
+    return;
+  // A tied embedding and its layer were narrowed separately, and must be one matrix again.
+  passes.addNestedPass<func::FuncOp>(createCSEPass());
+  passes.addNestedPass<func::FuncOp>(createSelectKernels());
 }
 
 void addKernelFormation(OpPassManager &passes, const CodegenOptions &options) {

@@ -127,7 +127,14 @@ def test_layers_of_one_input_are_one_step(g, tmp_path, level):
 
 @pytest.mark.parametrize(
     ("flags", "bits", "most"),
-    [([], 32, 1e-5), (["--weights=int8", "--activations=int8"], 8.5, 0.015), (INT4, 6.5, 0.04)],
+    [
+        ([], 32, 1e-5),
+        (["--weights=f16"], 16, 1e-3),
+        (["--weights=bf16"], 16, 0.005),
+        (["--weights=int8"], 8.5, 0.015),
+        (["--weights=int8", "--activations=int8"], 8.5, 0.015),
+        (INT4, 6.5, 0.04),
+    ],
 )
 def test_a_tied_embedding_is_stored_once(g, tmp_path, level, flags, bits, most):
     table = g.random.standard_normal((4001, 256))

@@ -50,7 +50,8 @@ def test_a_step_copies_neither_cache(model, binary):
         return session.traffic()
 
     pairs = zip(traffic(1, 1), traffic(300, 500), strict=True)
-    assert [kernel for (kernel, small), (_, large) in pairs if large > small] == ["attention"] * 2
+    growing = [kernel for (kernel, small), (_, large) in pairs if large > small]
+    assert growing == ["attention_parts", "attention"] * 2
 
 
 def test_the_weights_are_stored_once(model, binary):

@@ -215,7 +215,8 @@ def test_embedded_model_relinks_a_static_cpp_program(project, prefix):
 
 
 def test_only_public_headers_are_installed(prefix):
-    assert {file.name for file in (prefix / "include").rglob("*.h")} == {"inlay.h", "qnn.h"}
+    headers = {file.name for file in (prefix / "include").rglob("*.h")}
+    assert headers == {"inlay.h", "qnn.h", "trust.h"}
 
 
 def test_no_installed_text_names_a_path_of_the_build(prefix):
