@@ -142,7 +142,8 @@ def test_a_tied_embedding_is_stored_once(g, tmp_path, level, flags, bits, most):
     table[7] = np.where(np.arange(256) % 32, 1, -1.05)
     table = g.constant(table)
     x = g.op("Gather", table, ids := g.input("rows", dtype=np.int64, within=(-4001, 4001)))
-    g.output(x, g.op("MatMul", x, g.op("Transpose", table)))
+    batch = g.op("Unsqueeze", x, g.constant([0]))
+    g.output(x, g.op("MatMul", batch, g.op("Transpose", table)))
     model, binary = build(g, tmp_path, f"--target={level}", *flags)
     assert binary.stat().st_size < 4001 * 256 * bits / 8 + 150_000
     for rows in (1, 13):

@@ -104,8 +104,6 @@ struct Narrowing {
 } // namespace
 
 void narrowWeights(func::FuncOp graph, const Target &target, WeightStorage storage) {
-  Narrowing narrowing = {target, getAskedType(graph.getContext(), storage),
-                         RoundableWeights(graph)};
   SmallVector<MatmulOp> products;
   SmallVector<GatherOp> tables;
   for (Operation &op : getGraphOps(graph)) {
@@ -118,6 +116,15 @@ void narrowWeights(func::FuncOp graph, const Target &target, WeightStorage stora
       tables.push_back(gather);
     }
   }
+  // A tied layer takes its matrix through the same views as the table will, so that CSE joins them.
+  for (GatherOp table : tables)
+    if (MatmulOp tied = findTiedProduct(table, products)) {
+      OpBuilder builder(tied);
+      Emitter e(builder, tied.getLoc());
+      tied.getRhsMutable().assign(e.withRank(Matrix::find(table).build(e), getRank(tied.getRhs())));
+    }
+  Narrowing narrowing = {target, getAskedType(graph.getContext(), storage),
+                         RoundableWeights(graph)};
   for (GatherOp table : tables) {
     MatmulOp tied = findTiedProduct(table, products);
     if (Type type = narrowing.settleType(table.getInputMutable()))
