@@ -33,6 +33,13 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter $<$<BOOL:${INLAY_WERROR}>:-Werror>)
 # GCC 12 sees overlaps that are not there in any `"text" + string`.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+if(MINGW)
+  # GCC checks formats against Microsoft's printf, but links mingw-w64's, which knows %zu.
+  add_compile_options(-Wno-format)
+  add_compile_definitions(__USE_MINGW_ANSI_STDIO=1 NOMINMAX)
+  # Programs need none of the toolchain's DLLs.
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static>)
+endif()
 include_directories(${PROJECT_SOURCE_DIR}/include)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
 

@@ -25,6 +25,7 @@ if(TARGET inlay_trust)
 endif()
 install(TARGETS inlay inlay_static ${trust} EXPORT InlayTargets
         LIBRARY COMPONENT ${runtimeComponent} NAMELINK_COMPONENT ${developmentComponent}
+        RUNTIME COMPONENT ${runtimeComponent}
         ARCHIVE COMPONENT ${developmentComponent}
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/inlay/inlay.h include/inlay/inlay.hpp include/inlay/qnn.h include/inlay/trust.h
@@ -46,6 +47,10 @@ foreach(folder BINDIR INCLUDEDIR LIBDIR)
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${folder} BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
              OUTPUT_VARIABLE prefixTo${folder})
 endforeach()
+set(privateLibraries -pthread)
+if(WIN32)
+  set(privateLibraries -lsynchronization)
+endif()
 configure_file(cmake/inlay.pc.in ${staged}/inlay.pc @ONLY)
 install(FILES ${staged}/inlay.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
         COMPONENT ${developmentComponent})

@@ -1,5 +1,4 @@
-# The toolchain of Debian's g++-aarch64-linux-gnu. That compiler also reads /usr/include, so the
-# libraries that are only headers need no second copy.
+# The toolchain of Debian's g++-aarch64-linux-gnu.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

@@ -1,10 +1,17 @@
 # For C++ that goes into libinlay, which exports the C API alone and needs only the C library.
 function(inlay_use_only_libc target)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
-                                           -ffunction-sections -fdata-sections)
+                                           -ffunction-sections)
+  # For Windows, GCC would then store arrays of zeros in the file.
+  if(NOT WIN32)
+    target_compile_options(${target} PRIVATE -fdata-sections)
+  endif()
   # One object without landing pads would take their protection from a whole program.
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" OR CMAKE_LIBRARY_ARCHITECTURE MATCHES "^aarch64")
     target_compile_options(${target} PRIVATE -mbranch-protection=standard)
+  elseif(WIN32)
+    # Generated code calls back in the System V convention, which would allow a red zone.
+    target_compile_options(${target} PRIVATE -mno-red-zone)
   else()
     target_compile_options(${target} PRIVATE -fcf-protection=full)
   endif()
@@ -25,6 +32,7 @@ function(inlay_add_schema target library name)
 endfunction()
 
 # These need no LLVM.
+add_subdirectory(Runtime/Platform)
 add_subdirectory(Support)
 add_subdirectory(Format)
 add_subdirectory(Runtime)
@@ -34,7 +42,7 @@ if(INLAY_BUILD_TOOLS)
   add_subdirectory(Sources)
   add_subdirectory(TensorIO)
 else()
-  set_target_properties(InlaySupport InlayFormat PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(InlayPlatform InlaySupport InlayFormat PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(INLAY_BUILD_COMPILER)

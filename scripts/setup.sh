@@ -19,6 +19,9 @@ build_packages=(
 packaging_packages=(dpkg-dev file libpolly-22-dev python3-dev)
 # For the tests that build against an installed Inlay, emulate other CPUs, or sign files.
 consumer_packages=(g++ g++-aarch64-linux-gnu git make meson minisign pkgconf qemu-user)
+windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev)
+# For the tests of the ports.
+port_packages=("${windows_packages[@]}" googletest musl wine wine64)
 
 say() { echo "== $*" >&2; }
 fail() { echo "error: $*" >&2; exit 1; }
@@ -116,8 +119,24 @@ build_wheels() {
   build_wheel compiler "$1"
 }
 
-# build_preset NAME configures and builds a preset other than the default.
+# build_preset NAME [FLAG...] configures and builds a preset other than the default.
 build_preset() {
-  cmake --preset "$1" --log-level=WARNING -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache > /dev/null
+  cmake --preset "$1" --log-level=WARNING -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache "${@:2}" > /dev/null
   cmake --build --preset "$1" -j "$(job_count)" >&2
+}
+
+# Zig has a cache of its own.
+build_musl() {
+  make_environment "$root/.venv-musl" "$root/test/requirements-musl.txt"
+  build_preset musl -DCMAKE_{C,CXX}_COMPILER_LAUNCHER= \
+    -DINLAY_ZIG="$(echo "$root"/.venv-musl/lib/python3*/site-packages/ziglang/zig)"
+}
+
+# Makes the tests' own Windows, and keeps it running until the script ends. Otherwise each test
+# would boot it, and then wait for its services to close their output. It asks for no downloads.
+start_wine() {
+  export WINEPREFIX=$root/build-windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
+  mkdir -p "$WINEPREFIX"
+  trap 'wineserver -k' EXIT
+  (export LC_ALL=C.UTF-8; wineserver -p || true; wineboot --init) &> "$root/build-windows/wine.log"
 }

@@ -12,6 +12,8 @@
  * with its context. Strings and arrays in a result are the library's, and last as long as that
  * context. No call keeps a pointer that it is given, unless it says so.
  *
+ * Paths and all other strings are UTF-8, on Windows too.
+ *
  * Later versions may add statuses, element types, roles and kinds of events.
  *
  * Threads. Contexts, graphs, sections, memory objects and thread pools may be used by any number of
@@ -34,7 +36,11 @@
 extern "C" {
 #endif
 
+#ifdef _WIN32
+#define INLAY_API
+#else
 #define INLAY_API __attribute__((visibility("default")))
+#endif
 
 /* Rises with each release that adds to this file. */
 #define INLAY_API_VERSION 3
@@ -61,7 +67,7 @@ enum {
   INLAY_ERROR_SYSTEM = 5, /* a file, a mapping or a thread was refused */
   INLAY_ERROR_NOT_A_BINARY = 6,
   INLAY_ERROR_DAMAGED_BINARY = 7,
-  INLAY_ERROR_INCOMPATIBLE_BINARY = 8, /* a binary or a section of a newer format or ABI */
+  INLAY_ERROR_INCOMPATIBLE_BINARY = 8, /* of a newer format or ABI, or unsafe on this system */
   INLAY_ERROR_UNSUPPORTED_CPU = 9,
   INLAY_ERROR_IN_USE = 10,
   INLAY_ERROR_CHECK_FAILED = 11, /* the graph refused its data, such as an index out of range */
@@ -138,6 +144,9 @@ typedef struct InlayAllocator {
  * not change from the call that takes it until nothing uses it, and the library refuses to put an
  * output or a buffer over it. Alignment is that of the position in the file. */
 
+/* They equal PROT_READ and PROT_WRITE. */
+enum { INLAY_PROTECT_READ = 1, INLAY_PROTECT_WRITE = 2 };
+
 typedef struct InlayMemoryInfo {
   size_t size;
   void *data; /* lasts as long as the handle */
@@ -148,10 +157,15 @@ typedef struct InlayMemoryInfo {
 /* In bytes, a power of two. For a tensor, its element's size is enough. */
 INLAY_API size_t inlayGetPreferredAlignment(void);
 /* Maps `size` bytes from any `offset` of what mmap takes: a file, a memfd, shared memory, a
- * dma-buf. `protect` is PROT_READ, PROT_WRITE or both. The descriptor may be closed afterwards. The
- * file must not shrink while it is mapped. */
+ * dma-buf. `protect` is INLAY_PROTECT_READ, INLAY_PROTECT_WRITE or both. The descriptor may be
+ * closed afterwards. The file must not shrink while it is mapped. */
 INLAY_API InlayStatus inlayMemoryCreateFromFd(uint64_t size, int protect, int fd, uint64_t offset,
                                               InlayMemory *memory);
+/* The same on Windows, for the HANDLE of a file or of a file mapping object. Prefer it there, since
+ * a descriptor means something only to the C runtime that opened it. Other systems give
+ * INLAY_ERROR_UNSUPPORTED_FEATURE. */
+INLAY_API InlayStatus inlayMemoryCreateFromHandle(uint64_t size, int protect, void *handle,
+                                                  uint64_t offset, InlayMemory *memory);
 /* The mapping lasts until nothing uses it. */
 INLAY_API InlayStatus inlayMemoryFree(InlayMemory memory);
 INLAY_API InlayStatus inlayMemoryGetInfo(InlayMemory memory, InlayMemoryInfo *info);
@@ -159,7 +173,8 @@ INLAY_API InlayStatus inlayMemoryGetInfo(InlayMemory memory, InlayMemoryInfo *in
 /* Thread pools */
 
 /* Must call task(data, i) once for each i in [0, count), on any threads and in any order, and
- * return when all have ended. The tasks share the work, so one that starts late finds little. */
+ * return when all have ended. It must not throw or longjmp. The tasks share the work, so one that
+ * starts late finds little. */
 typedef void (*InlayParallelFor)(void *user, void (*task)(void *data, size_t index), void *data,
                                  size_t count);
 
@@ -216,7 +231,10 @@ typedef struct InlayTrustOptions {
 
 enum {
   /* Also verify the checksums of the weights, which reads them all. */
-  INLAY_CONTEXT_VERIFY_ALL = 1
+  INLAY_CONTEXT_VERIFY_ALL = 1,
+  /* On Windows, also run code that keeps data below the stack pointer, as that of format 1.0 does.
+   * Its results are wrong if a debugger, a resumed exception or an APC interrupts it. */
+  INLAY_CONTEXT_ALLOW_RED_ZONE = 2
 };
 
 typedef struct InlayContextOptions {
@@ -772,6 +790,7 @@ typedef struct InlayApi {
   InlayStatus (*executionGetFailedGuard)(InlayExecution, InlayGuardInfo *);
   InlayStatus (*executionSetRowSections)(InlayExecution, const InlaySection *, size_t);
   InlayStatus (*contextAddBinary)(InlayContext, const InlayBuffer *);
+  InlayStatus (*memoryCreateFromHandle)(uint64_t, int, void *, uint64_t, InlayMemory *);
 } InlayApi;
 
 /* Pass INLAY_API_VERSION. Returns NULL if the library is older than that. */

@@ -120,11 +120,30 @@ protected:
   Handle handle;
 };
 
+/// Whatever makes a std::filesystem::path. Plain text is UTF-8, on Windows too.
+struct Path {
+  template <std::convertible_to<std::filesystem::path> Source>
+  Path(const Source &source) {
+    if constexpr (std::convertible_to<const Source &, std::string_view>) {
+      text = std::string_view(source);
+    } else {
+      std::u8string bytes = std::filesystem::path(source).u8string();
+      text.assign(bytes.begin(), bytes.end());
+    }
+  }
+
+  std::string text;
+};
+
 class Memory : public Owner<InlayMemory, inlayMemoryFree> {
 public:
-  /// `protect` is PROT_READ, PROT_WRITE or both.
+  /// `protect` is INLAY_PROTECT_READ, INLAY_PROTECT_WRITE or both.
   Memory(int fd, uint64_t bytes, int protect, uint64_t offset = 0) {
     check(inlayMemoryCreateFromFd(bytes, protect, fd, offset, &handle));
+  }
+  /// From a file or a file mapping object of Windows.
+  Memory(void *fileOrMapping, uint64_t bytes, int protect, uint64_t offset = 0) {
+    check(inlayMemoryCreateFromHandle(bytes, protect, fileOrMapping, offset, &handle));
   }
   InlayMemoryInfo getInfo() const { return query<InlayMemoryInfo>(inlayMemoryGetInfo, handle); }
   std::span<std::byte> getBytes() const {
@@ -193,9 +212,9 @@ struct Signed {
 
 class Section : public Owner<InlaySection, inlaySectionFree> {
 public:
-  Section(InlayContext context, const std::filesystem::path &path, const Signed &trust = {}) {
+  Section(InlayContext context, const Path &path, const Signed &trust = {}) {
     InlaySectionOptions options = getOptions(trust);
-    check(inlaySectionOpenPath(context, path.string().c_str(), &options, &handle));
+    check(inlaySectionOpenPath(context, path.text.c_str(), &options, &handle));
   }
   /// The bytes are copied.
   Section(InlayContext context, std::span<const std::byte> bytes, const Signed &trust = {}) {
@@ -228,9 +247,8 @@ private:
 /// A cached context, which executes and applies sections.
 class Context : public Owner<InlayContext, inlayContextFree> {
 public:
-  explicit Context(const std::filesystem::path &path,
-                   const InlayContextOptions *options = nullptr) {
-    check(inlayContextCreateFromPath(path.string().c_str(), options, &handle));
+  explicit Context(const Path &path, const InlayContextOptions *options = nullptr) {
+    check(inlayContextCreateFromPath(path.text.c_str(), options, &handle));
   }
   explicit Context(std::span<const std::byte> bytes, const InlayContextOptions *options = nullptr) {
     check(inlayContextCreateFromBuffer(bytes.data(), bytes.size(), options, &handle));

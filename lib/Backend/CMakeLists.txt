@@ -9,4 +9,4 @@ inlay_add_compiler_library(InlayBackend
   Limits.cpp
   Machine.cpp
   MappedImage.cpp
-  LINK InlayMath InlayTarget ${INLAY_LLD_ELF} ${INLAY_LLD_COMMON} ZLIB::ZLIB ${INLAY_ZSTD})
+  LINK InlayMath InlayPlatform InlayTarget ${INLAY_LLD_ELF} ${INLAY_LLD_COMMON} ZLIB::ZLIB ${INLAY_ZSTD})

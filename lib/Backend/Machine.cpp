@@ -2,6 +2,7 @@
 #include "Machine.h"
 
 #include "inlay/Backend/Backend.h"
+#include "inlay/abi.h"
 
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -38,9 +39,10 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(const Target &target) {
   options.FunctionSections = true;
   options.DataSections = true;
   options.LoopAlignment = 32;
+  std::string features = target.getFeatureString() + (target.isArm() ? ",+reserve-x18" : "");
   return std::unique_ptr<TargetMachine>(
-      backEnd->createTargetMachine(triple, target.cpu, target.getFeatureString(), options,
-                                   Reloc::PIC_, CodeModel::Small, CodeGenOptLevel::Default));
+      backEnd->createTargetMachine(triple, target.cpu, features, options, Reloc::PIC_,
+                                   CodeModel::Small, CodeGenOptLevel::Default));
 }
 
 static void setOption(StringRef name, bool value) {
@@ -56,6 +58,7 @@ void setGlobalOptions(const Target &target) {
   setOption("x86-machine-combiner", false);
 }
 
+// These keep the convention and the guarantees that abi.h states.
 void addFunctionAttributes(Module &module, const Target &target) {
   std::string vectorBits = std::to_string(target.vectorBytes * 8);
   // An object that embeds this code states that it has landing pads and signs return addresses.
@@ -78,8 +81,10 @@ void addFunctionAttributes(Module &module, const Target &target) {
     function.addFnAttr("min-legal-vector-width", vectorBits);
     // A large frame must not step over the stack's guard page.
     function.addFnAttr("probe-stack", "inline-asm");
+    // Windows writes below the stack pointer.
+    function.addFnAttr(llvm::Attribute::NoRedZone);
     // Spills come on top of what was checked before LLVM.
-    function.addFnAttr("warn-stack-size", std::to_string(2 * maxFrameBytes));
+    function.addFnAttr("warn-stack-size", std::to_string(INLAY_ABI_MAX_FRAME_BYTES));
   }
 }
 

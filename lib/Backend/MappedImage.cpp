@@ -1,26 +1,21 @@
 // Copies an image into executable pages of its own.
 #include "inlay/Backend/MappedImage.h"
 
-#include "inlay/Support/Code.h"
+#include <cerrno>
 
 namespace inlay {
 
 llvm::Expected<MappedImage> MappedImage::create(const Image &image) {
   MappedImage mapped;
   mapped.entryOffsets = image.entryOffsets;
-  if (image.bytes.empty())
-    return mapped;
-  void *start = support::mapCopyOfCode(image.bytes);
-  if (start == MAP_FAILED)
+  if (!image.bytes.empty() && !mapped.pages->copyCode(image.bytes))
     return llvm::createStringError(llvm::Twine("cannot get executable memory: ") +
-                                   std::strerror(errno));
-  mapped.pages = llvm::sys::OwningMemoryBlock({start, image.bytes.size()});
+                                   platform::describeError(errno));
   return mapped;
 }
 
 InlayAbiEntry MappedImage::getEntry(size_t index) const {
-  return reinterpret_cast<InlayAbiEntry>(static_cast<uint8_t *>(pages.base()) +
-                                         entryOffsets[index]);
+  return reinterpret_cast<InlayAbiEntry>(pages->getBytes().data() + entryOffsets[index]);
 }
 
 } // namespace inlay

@@ -12,6 +12,7 @@ using support::Status;
 
 Status Outputs::open(const OutputOptions &options, const std::set<std::string> &modelFiles) {
   name = options.name;
+  objectFormat = options.objectFormat;
   std::vector<std::string> inputs(modelFiles.begin(), modelFiles.end());
   llvm::append_range(inputs, support::listFilesRead());
   std::vector<std::string> targets;
@@ -51,7 +52,7 @@ Status Outputs::writeFiles(const format::Binary &binary) {
   format::Reader reader;
   if (format::Problem problem; !reader.open(*bytes, problem))
     return support::Error{std::string("the binary ") + problem.text};
-  Status written = writeObject(*bytes, reader, name, *object);
+  Status written = writeObject(*bytes, reader, name, objectFormat, *object);
   return written && header ? header->write(asBytes(makeHeader(reader.getMetadata(), name)))
                            : written;
 }

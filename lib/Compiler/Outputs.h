@@ -26,6 +26,7 @@ private:
   support::Status commit();
 
   std::string name;
+  ObjectFormat objectFormat = ObjectFormat::Elf;
   std::optional<support::OutputFile> binaryFile, object, header, depfile;
 };
 

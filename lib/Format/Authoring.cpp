@@ -37,7 +37,8 @@ struct AuthoringEncoder : EncoderBase<AuthoringEncoder> {
     auto features =
         encodeAll(std::vector<std::string>(level.features.begin(), level.features.end()));
     auto entries = encodeAll(code.entries);
-    return fb::CreatePrepareCode(builder, architecture, name, features, INLAY_ABI_VERSION, entries);
+    return fb::CreatePrepareCode(builder, architecture, name, features, INLAY_ABI_VERSION, entries,
+                                 allGuarantees);
   }
 
   Offset<fb::CheckpointName> encode(const CheckpointName &name) {

@@ -8,7 +8,7 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__)
-#include <sys/auxv.h>
+#include "inlay/Runtime/Platform/Cpu.h"
 #else
 #error "Inlay runs on x86-64 and aarch64"
 #endif
@@ -106,10 +106,7 @@ bool hostHasFeature(std::string_view name) {
 #else
 
 const char *getHostArchitecture() { return "aarch64"; }
-bool hostHasFeature(std::string_view name) {
-  return (name == "dotprod" && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) ||
-         (name == "i8mm" && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0);
-}
+bool hostHasFeature(std::string_view name) { return platform::hasArmFeature(name); }
 
 #endif
 

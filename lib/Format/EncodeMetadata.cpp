@@ -91,7 +91,7 @@ struct Encoder : EncoderBase<Encoder> {
     auto features = encodeAll(names);
     auto entries = encodeAll(code.entries);
     return fb::CreateCode(builder, architecture, name, features, code.abiVersion, nextCodeChunk++,
-                          entries);
+                          entries, code.guarantees);
   }
 
   Offset<fb::Property> encode(const std::pair<std::string, std::string> &property) {

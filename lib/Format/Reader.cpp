@@ -1,9 +1,7 @@
-// Verifies the container, and chooses the code for this machine.
+// Verifies the container.
 #include "inlay/Format/Reader.h"
 
 #include "Verify.h"
-#include "inlay/Format/Cpu.h"
-#include "inlay/abi.h"
 
 #include <cinttypes>
 #include <cstdarg>
@@ -216,64 +214,6 @@ bool Reader::verifyAllChunks(Problem &problem) const {
     end = chunk.offset + chunk.size;
   }
   return verifyPadding(getRest().empty() ? header.fileBytes : file.size() - getRest().size());
-}
-
-template <typename AnyCode>
-static bool isForHostArchitecture(const AnyCode &code) {
-  return code.architecture()->string_view() == getHostArchitecture();
-}
-
-template <typename AnyCode>
-static bool runsHere(const AnyCode &code) {
-  for (const flatbuffers::String *feature : *code.features())
-    if (!hostHasFeature(feature->string_view()))
-      return false;
-  return isForHostArchitecture(code);
-}
-
-/// A new version only adds to the environment, so older code still finds all that it knows.
-static bool isKnownAbi(uint32_t version) { return version >= 1 && version <= INLAY_ABI_VERSION; }
-
-std::optional<uint32_t> Reader::choosePrepareCode(const fb::Authoring &authoring) {
-  for (uint32_t i = 0; i < authoring.codes()->size(); ++i) {
-    const fb::PrepareCode &code = *authoring.codes()->Get(i);
-    if (runsHere(code) && isKnownAbi(code.abiVersion()))
-      return i;
-  }
-  return std::nullopt;
-}
-
-static void explainCpu(const fb::Metadata &metadata, Problem &problem) {
-  problem.set(Kind::UnsupportedCpu, "has no code that this CPU runs: ");
-  for (const fb::Code *code : *metadata.codes()) {
-    problem.append("its %s code needs", code->level()->c_str());
-    if (!isForHostArchitecture(*code))
-      problem.append(" an %s CPU", code->architecture()->c_str());
-    else
-      for (const flatbuffers::String *feature : *code->features())
-        if (!hostHasFeature(feature->string_view()))
-          problem.append(" %s", feature->c_str());
-    problem.append("; ");
-  }
-  problem.append("compile the model again with --target %s", getHostLevel().name);
-}
-
-const fb::Code *Reader::chooseCode(Problem &problem) const {
-  const fb::Code *best = nullptr, *otherAbi = nullptr;
-  for (const fb::Code *code : *metadata->codes()) {
-    if (!runsHere(*code))
-      continue;
-    if (!isKnownAbi(code->abiVersion()))
-      otherAbi = code;
-    else if (!best || code->features()->size() > best->features()->size())
-      best = code;
-  }
-  if (!best && otherAbi)
-    problem.set(Kind::Incompatible, "has code for ABI version %u, and this runtime has %d",
-                otherAbi->abiVersion(), INLAY_ABI_VERSION);
-  else if (!best)
-    explainCpu(*metadata, problem);
-  return best;
 }
 
 } // namespace inlay::format

@@ -110,6 +110,7 @@ static constexpr InlayApi api = {
     .executionGetFailedGuard = inlayExecutionGetFailedGuard,
     .executionSetRowSections = inlayExecutionSetRowSections,
     .contextAddBinary = inlayContextAddBinary,
+    .memoryCreateFromHandle = inlayMemoryCreateFromHandle,
 };
 
 const InlayApi *inlayGetApi(uint32_t version) {

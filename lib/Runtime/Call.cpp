@@ -1,7 +1,7 @@
 // Signals, and how a call checks one for an abort or a timeout.
 #include "Call.h"
 
-#include "System.h"
+#include "inlay/Runtime/Platform/Threads.h"
 
 #include <cinttypes>
 
@@ -18,12 +18,13 @@ InlayStatus Call::begin(InlayProfile profileHandle, InlaySignal signalHandle) {
   signal->stop &= ~Signal::timedOut;
   constexpr uint64_t longest = never / 2000;
   if (signal->timeoutMicroseconds != 0)
-    deadline = getNanoseconds() + int64_t(std::min(signal->timeoutMicroseconds, longest)) * 1000;
+    deadline =
+        platform::getNanoseconds() + int64_t(std::min(signal->timeoutMicroseconds, longest)) * 1000;
   return INLAY_SUCCESS;
 }
 
 void Call::poll() const {
-  if (hasDeadline() && getNanoseconds() >= deadline)
+  if (hasDeadline() && platform::getNanoseconds() >= deadline)
     signal->stop |= Signal::timedOut;
 }
 

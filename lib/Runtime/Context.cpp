@@ -1,6 +1,8 @@
 // Makes contexts, and adds binaries to them.
 #include "Context.h"
 
+#include "inlay/Runtime/Platform/Cpu.h"
+
 namespace inlay::runtime {
 
 static void freeGraphHandles(std::span<const Ref<Graph>> graphs) {
@@ -60,16 +62,17 @@ InlayStatus Context::add(const Source &source) {
   Lock lock(changing);
   Ref<Storage> storage;
   INLAY_TRY(storage.create(&allocator));
-  Descriptor file;
+  platform::File file;
   INLAY_TRY(trust.load(source, format::Expected::Binary, *storage, &file));
   Ref<GraphList> grown = list;
   format::Bytes rest = storage->bytes;
   do {
     Ref<Image> image;
     INLAY_TRY(image.create(&allocator));
-    INLAY_TRY(image->load(storage, rest,
-                          {source.path, file.number >= 0 ? &file : nullptr, verifyAll,
-                           /*mustRunHere=*/!isAuthoring}));
+    INLAY_TRY(
+        image->load(storage, rest,
+                    {source.path, file.handle != platform::noHandle ? &file : nullptr, verifyAll,
+                     /*mustRunHere=*/!isAuthoring, guarantees}));
     INLAY_TRY(addImage(image, grown));
     rest = image->getReader().getRest();
   } while (!rest.empty());
@@ -77,10 +80,13 @@ InlayStatus Context::add(const Source &source) {
 }
 
 InlayStatus Context::create(const InlayContextOptions &options) {
-  if (options.flags & ~uint64_t(INLAY_CONTEXT_VERIFY_ALL))
+  if (options.flags & ~uint64_t(INLAY_CONTEXT_VERIFY_ALL | INLAY_CONTEXT_ALLOW_RED_ZONE))
     return fail(INLAY_ERROR_UNSUPPORTED_FEATURE,
                 "`flags` has a bit that this library does not know");
   verifyAll = options.flags & INLAY_CONTEXT_VERIFY_ALL;
+  guarantees = platform::getRequiredGuarantees();
+  if (options.flags & INLAY_CONTEXT_ALLOW_RED_ZONE)
+    guarantees &= ~uint32_t(INLAY_ABI_NO_RED_ZONE);
   INLAY_TRY(list.create(&allocator));
   if (options.threadPool && options.threadCount != 0)
     return invalid("give either `threadPool` or `threadCount`, not both");
@@ -139,7 +145,7 @@ InlayStatus inlayContextCreateFromMemory(InlayMemory memory, uint64_t offset, ui
                                          InlayContext *context) {
   INLAY_TRY(clearResult(context, "context"));
   Region region;
-  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  INLAY_TRY(region.open(memory, offset, length, INLAY_PROTECT_READ));
   return createCached({nullptr, region}, options, context);
 }
 
@@ -175,7 +181,7 @@ InlayStatus inlayContextAddBinaryFromMemory(InlayContext context, InlayMemory me
   INLAY_TRY(request.open(context));
   INLAY_TRY(request.requireAuthoring());
   Region region;
-  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  INLAY_TRY(region.open(memory, offset, length, INLAY_PROTECT_READ));
   return request.context->add({nullptr, region});
 }
 
@@ -184,7 +190,7 @@ InlayStatus inlayContextAddBinary(InlayContext context, const InlayBuffer *buffe
   INLAY_TRY(request.open(context));
   INLAY_TRY(request.requireAuthoring());
   Source source;
-  INLAY_TRY(readBuffer(buffer, PROT_READ, source));
+  INLAY_TRY(readBuffer(buffer, INLAY_PROTECT_READ, source));
   return request.context->add(source);
 }
 

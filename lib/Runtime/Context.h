@@ -23,6 +23,8 @@ struct Context : Object {
 
   InlayContext handle = nullptr;
   bool isAuthoring = false, verifyAll = false;
+  /// What generated code must keep to.
+  uint32_t guarantees = 0;
   Ref<ThreadPool> pool;
   Trust trust;
   /// Held while changing the list or a graph, or while relying on neither changing. Executions
@@ -60,7 +62,8 @@ struct Request {
   Call call;
 };
 
-/// `access` is PROT_READ or PROT_WRITE. A bad handle is reported as INLAY_ERROR_INVALID_ARGUMENT.
+/// `access` is INLAY_PROTECT_READ or INLAY_PROTECT_WRITE. A bad handle is reported as
+/// INLAY_ERROR_INVALID_ARGUMENT.
 InlayStatus readBuffer(const InlayBuffer *given, int access, Source &source);
 /// Converts the C API's type, and ignores its flags.
 InlayStatus readSectionType(InlaySectionType given, format::SectionType &type);

@@ -1,16 +1,17 @@
 // Keeps each thread's last error, and copies structs that begin with their size.
 #include "Error.h"
 
+#include "inlay/Runtime/Platform/Threads.h"
+
 #include <cinttypes>
 #include <cstdarg>
 #include <cstdio>
 
 namespace inlay::runtime {
 
-static thread_local char lastError[2048];
-
 [[gnu::format(printf, 2, 0)]] static void print(size_t at, const char *pattern, va_list arguments) {
-  std::vsnprintf(lastError + at, sizeof(lastError) - at, pattern, arguments);
+  std::vsnprintf(platform::getThreadText() + at, platform::threadTextBytes - at, pattern,
+                 arguments);
 }
 
 InlayStatus fail(InlayStatus status, const char *pattern, ...) {
@@ -32,7 +33,7 @@ InlayStatus invalid(const char *pattern, ...) {
 void appendToError(const char *pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
-  print(std::strlen(lastError), pattern, arguments);
+  print(std::strlen(platform::getThreadText()), pattern, arguments);
   va_end(arguments);
 }
 
@@ -76,4 +77,4 @@ InlayStatus writeSized(const void *known, size_t knownBytes, void *given) {
 
 } // namespace inlay::runtime
 
-const char *inlayGetLastError() { return inlay::runtime::lastError; }
+const char *inlayGetLastError() { return inlay::platform::getThreadText(); }

@@ -184,7 +184,7 @@ InlayStatus inlayExecutionSetInputFromMemory(InlayExecution handle, size_t index
   INLAY_TRY(execution.lookUp(handle));
   INLAY_TRY(execution->bindings.unsetInput(index));
   Region region;
-  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  INLAY_TRY(region.open(memory, offset, length, INLAY_PROTECT_READ));
   return execution->setInput(index, type, shape, region);
 }
 
@@ -203,7 +203,7 @@ InlayStatus inlayExecutionSetOutputFromMemory(InlayExecution handle, size_t inde
   INLAY_TRY(execution.lookUp(handle));
   INLAY_TRY(execution->bindings.unsetOutput(index));
   Region region;
-  INLAY_TRY(region.open(memory, offset, length, PROT_WRITE));
+  INLAY_TRY(region.open(memory, offset, length, INLAY_PROTECT_WRITE));
   return execution->bindings.setOutput(index, region);
 }
 

@@ -284,7 +284,7 @@ static InlayStatus get(const Arguments &arguments, std::optional<const InlayBuff
   INLAY_TRY(require(result, buffer ? "written" : "bytes"));
   Source room;
   if (buffer)
-    INLAY_TRY(readBuffer(*buffer, PROT_WRITE, room));
+    INLAY_TRY(readBuffer(*buffer, INLAY_PROTECT_WRITE, room));
   Content content = {};
   INLAY_TRY(getContent(arguments.type, content));
   Export files(request);

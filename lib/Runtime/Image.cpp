@@ -3,6 +3,8 @@
 
 #include "inlay/Format/Linked.h"
 
+#include <cerrno>
+
 namespace inlay::runtime {
 
 using format::ChunkKind;
@@ -39,7 +41,14 @@ InlayStatus refuseSection(const Problem &problem, const char *path) {
                 path);
 }
 
-InlayStatus Image::Text::load(const Storage &from, const Descriptor *file,
+static InlayStatus refuseCopy() {
+  return fail(INLAY_ERROR_SYSTEM,
+              "cannot make a copy of the code executable: %s; link the binary into the program, or "
+              "load it by path from a mount that allows execution and use prepared sections",
+              platform::describeError(errno));
+}
+
+InlayStatus Image::Text::load(const Storage &from, const platform::File *file,
                               const format::Reader &source, const format::ChunkEntry &chunk) {
   bytes = source.getBytes(chunk);
   if (!from.linkedText.empty()) {
@@ -54,17 +63,20 @@ InlayStatus Image::Text::load(const Storage &from, const Descriptor *file,
   // Prepare code does not start a page, so it is always copied.
   if (chunk.kind == ChunkKind::Code && from.allowExecution(bytes))
     return INLAY_SUCCESS;
-  if (file)
-    INLAY_TRY(pages.mapCode(*file, bytes.data() - from.bytes.data(), bytes.size()));
-  if (pages.getBytes().empty())
-    INLAY_TRY(pages.copyCode(bytes));
+  if (bytes.empty())
+    return INLAY_SUCCESS;
+  // A mount may forbid execution.
+  bool isMapped = file && pages.mapCode(*file, bytes.data() - from.bytes.data(), bytes.size());
+  if (!isMapped && ((file && errno == ENOMEM) || !pages.copyCode(bytes)))
+    return errno == ENOMEM ? refuseBytes(bytes.size()) : refuseCopy();
   bytes = pages.getBytes().last(bytes.size());
   return INLAY_SUCCESS;
 }
 
 InlayStatus Image::loadCode(const Options &options) {
   Problem problem;
-  code = reader.chooseCode(problem);
+  guarantees = options.guarantees;
+  code = reader.chooseCode(problem, guarantees);
   if (!code)
     return options.mustRunHere ? refuseBinary(problem, options.path) : INLAY_SUCCESS;
   const format::ChunkEntry &chunk = reader.getChunk(code->chunk());
@@ -111,7 +123,14 @@ static InlayStatus refuseLoaded(const Problem &problem) {
 
 InlayStatus Image::requireCode() const {
   Problem problem;
-  return code || reader.chooseCode(problem) ? INLAY_SUCCESS : refuseLoaded(problem);
+  return code || reader.chooseCode(problem, guarantees) ? INLAY_SUCCESS : refuseLoaded(problem);
+}
+
+InlayStatus Image::requirePrepareCode() const {
+  Problem problem;
+  return prepareCode || format::Reader::choosePrepareCode(*authoring, guarantees, problem)
+             ? INLAY_SUCCESS
+             : refuseLoaded(problem);
 }
 
 const uint8_t *Image::getFrozenWeights() const {
@@ -134,7 +153,8 @@ InlayStatus Image::openRecipes() {
     if (isRead && !reader.verifyChunk(chunk, problem))
       return refuseLoaded(problem);
   }
-  if (std::optional<uint32_t> number = format::Reader::choosePrepareCode(*opened)) {
+  if (std::optional<uint32_t> number =
+          format::Reader::choosePrepareCode(*opened, guarantees, problem)) {
     INLAY_TRY(
         prepareText.load(*storage, /*file=*/nullptr, reader,
                          *reader.findChunk(ChunkKind::PrepareCode, format::noGraph, *number)));

@@ -17,8 +17,10 @@ public:
     /// Null for a buffer.
     const char *path;
     /// The file at that path, if the bytes are its mapping.
-    const Descriptor *file;
+    const platform::File *file;
     bool verifyAll, mustRunHere;
+    /// What code must keep to, as INLAY_ABI_ flags.
+    uint32_t guarantees;
   };
 
   /// `bytes` lie in `from`.
@@ -39,21 +41,22 @@ public:
 
   /// Verifies, once, all that recipes read, and makes the prepare code ready to run.
   InlayStatus openRecipes();
-  // These three need openRecipes() to have succeeded.
+  // These need openRecipes() to have succeeded.
   const fb::Authoring &getAuthoring() const { return *authoring; }
   /// Null if none runs on this machine.
   const fb::PrepareCode *getPrepareCode() const { return prepareCode; }
+  InlayStatus requirePrepareCode() const;
   const uint8_t *getPrepareText() const { return prepareText.bytes.data(); }
 
 private:
   /// A verified chunk of code, in executable memory.
   struct Text {
     /// `file` is the file that `from` maps, or null.
-    InlayStatus load(const Storage &from, const Descriptor *file, const format::Reader &source,
+    InlayStatus load(const Storage &from, const platform::File *file, const format::Reader &source,
                      const format::ChunkEntry &chunk);
 
     format::Bytes bytes;
-    Mapping pages;
+    platform::Mapping pages;
   };
 
   InlayStatus loadCode(const Options &options);
@@ -61,6 +64,7 @@ private:
 
   Ref<Storage> storage;
   format::Reader reader;
+  uint32_t guarantees = 0;
   const fb::Code *code = nullptr;
   Text text;
   Array<View> base;

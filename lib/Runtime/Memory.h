@@ -1,7 +1,8 @@
-// All of the runtime's memory: arrays from an allocator, and mappings.
+// All of the runtime's memory: arrays from an allocator, and sparse blocks.
 #pragma once
 
 #include "Error.h"
+#include "inlay/Runtime/Platform/Memory.h"
 
 #include <memory>
 #include <span>
@@ -14,6 +15,8 @@ inline constexpr size_t cacheLine = 64;
 /// The caller's allocator, or the default for NULL.
 InlayStatus chooseAllocator(const InlayAllocator *given, InlayAllocator &allocator);
 
+/// Sets the error text, and returns INLAY_ERROR_MEM_ALLOC.
+InlayStatus refuseBytes(size_t bytes);
 /// Null, with the error text set, if there is no memory.
 void *allocate(const InlayAllocator &allocator, size_t bytes, size_t alignment);
 
@@ -61,55 +64,6 @@ private:
   InlayAllocator allocator = {};
 };
 
-/// Owns a file descriptor, unless that is negative.
-struct Descriptor {
-  Descriptor() = default;
-  Descriptor(const Descriptor &) = delete;
-  Descriptor &operator=(const Descriptor &) = delete;
-  ~Descriptor();
-
-  /// Opens a regular file for reading, and gives its size.
-  InlayStatus open(const char *path, uint64_t &bytes);
-  /// Fills `into` from the file, whose `path` is for messages.
-  InlayStatus read(const char *path, std::span<uint8_t> into) const;
-
-  int number = -1;
-};
-
-/// Owns pages that came from mmap.
-class Mapping {
-public:
-  Mapping() = default;
-  Mapping(const Mapping &) = delete;
-  Mapping &operator=(const Mapping &) = delete;
-  ~Mapping() { replace(nullptr, 0); }
-
-  /// Maps a whole file, read-only, and leaves it open.
-  InlayStatus mapFile(const char *path, Descriptor &file);
-  /// Maps a range of a file as executable. The range ends where the mapping does. Leaves the
-  /// mapping empty if the mount forbids execution.
-  InlayStatus mapCode(const Descriptor &file, uint64_t offset, size_t bytes);
-  /// Reserves read-only zero pages, which cost only address space until they are made writable.
-  InlayStatus reserve(size_t bytes);
-  /// Maps whole pages of a file, which others may change. Null, with errno set, if that fails.
-  uint8_t *mapShared(int descriptor, uint64_t offset, size_t bytes, bool isWritable);
-  /// Copies code to new pages, which are executable and not writable.
-  InlayStatus copyCode(std::span<const uint8_t> code);
-  /// Makes the pages that contain `range` executable. False where the system forbids it.
-  bool allowExecution(std::span<const uint8_t> range) const;
-  /// Drops the file's pages that contain `range` from resident memory, until they are read again.
-  void evict(std::span<const uint8_t> range) const;
-
-  std::span<const uint8_t> getBytes() const { return {start, size}; }
-
-private:
-  /// Takes ownership of a result of mmap. False if mmap failed, with errno unchanged.
-  bool replace(void *address, size_t bytes);
-
-  uint8_t *start = nullptr;
-  size_t size = 0;
-};
-
 /// A block that may stay mostly unused. A large one takes memory only for the ranges that are
 /// committed, unless it comes from the caller's allocator.
 class SparseBlock {
@@ -120,13 +74,11 @@ public:
   InlayStatus commit(size_t offset, size_t bytes, bool willFill = false) const;
 
   bool needsCommitting() const { return whole.empty(); }
-  uint8_t *data() const {
-    return needsCommitting() ? const_cast<uint8_t *>(reserved.getBytes().data()) : whole.data();
-  }
+  uint8_t *data() const { return needsCommitting() ? reserved.getBytes().data() : whole.data(); }
 
 private:
   Array<uint8_t> whole;
-  Mapping reserved;
+  platform::Mapping reserved;
 };
 
 } // namespace inlay::runtime

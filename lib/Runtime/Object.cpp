@@ -21,9 +21,6 @@ Slot slots[slotCount];
 uint32_t slotsEverUsed, firstFree;
 Mutex mutex;
 
-void lockTable() { pthread_mutex_lock(&mutex.native); }
-void unlockTable() { pthread_mutex_unlock(&mutex.native); }
-
 } // namespace
 
 GlobalLock::GlobalLock() : Lock(runtime::mutex) {}
@@ -37,9 +34,7 @@ const char *getKindName(Kind kind) {
 
 void *addHandle(Object &object) {
   // A forked child must not inherit the lock as held by a thread that it does not have.
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(lockTable, unlockTable, unlockTable); });
-
+  platform::holdDuringFork(mutex);
   GlobalLock lock;
   if (firstFree == 0 && slotsEverUsed == slotCount) {
     fail(INLAY_ERROR_MEM_ALLOC, "all %u handles are in use; free some", slotCount);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "Memory.h"
-
-#include <pthread.h>
+#include "inlay/Runtime/Platform/Threads.h"
 
 #include <atomic>
 #include <new>
@@ -24,16 +23,14 @@ enum class Kind : uint8_t {
   Memory
 };
 
-struct Mutex {
-  pthread_mutex_t native = PTHREAD_MUTEX_INITIALIZER;
-};
+using platform::Mutex;
 
 class Lock {
 public:
-  explicit Lock(Mutex &newMutex) : mutex(newMutex) { pthread_mutex_lock(&mutex.native); }
+  explicit Lock(Mutex &newMutex) : mutex(newMutex) { mutex.lock(); }
   Lock(const Lock &) = delete;
   Lock &operator=(const Lock &) = delete;
-  ~Lock() { pthread_mutex_unlock(&mutex.native); }
+  ~Lock() { mutex.unlock(); }
 
 private:
   Mutex &mutex;

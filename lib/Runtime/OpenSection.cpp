@@ -19,7 +19,8 @@ struct GraphReader {
   const Graph &graph;
   const fb::Updates &ours = *graph.image->getUpdates(), &theirs = *file.getMetadata().updates();
   Values values = {};
-  Hash baseId = graph.getBase().getId();
+  /// Only a section of the changes alone needs it.
+  std::optional<Hash> baseId = {};
 
   InlayStatus takeRaw(const ValueRecord &record, uint32_t index);
   InlayStatus takePrepared(const ValueRecord &record);
@@ -72,14 +73,17 @@ InlayStatus GraphReader::takePrepared(const ValueRecord &record) {
     return damaged("it has its base's ids, and other tensors");
   if (isRaw)
     return takeRaw(record, index);
-  if (const uint8_t *data = file.getValue(record))
+  if (const uint8_t *data = file.getValue(record)) {
     values.prepared[index] = {data, storage};
-  else if (record.digest == baseId)
-    values.prepared[index] = graph.getBase().get(false, index);
-  else
+    return INLAY_SUCCESS;
+  }
+  if (!baseId)
+    baseId = graph.getBase().getId();
+  if (record.digest != *baseId)
     return fail(INLAY_ERROR_FOREIGN_SECTION,
                 "the section holds only the changes to another base, whose updatable weights have "
                 "other values; make it again from this binary");
+  values.prepared[index] = graph.getBase().get(false, index);
   return INLAY_SUCCESS;
 }
 

@@ -72,11 +72,7 @@ InlayStatus Preparation::refuseRange(const fb::Recipe &recipe) const {
 }
 
 InlayStatus Preparation::run(const fb::Recipe &recipe) {
-  if (!image.getPrepareCode())
-    return fail(INLAY_ERROR_UNSUPPORTED_CPU,
-                "the binary has no prepare code that this %s machine runs; use a prepared section, "
-                "made on a machine like the one that compiled it",
-                format::getHostArchitecture());
+  INLAY_TRY(image.requirePrepareCode());
   const format::Reader &reader = image.getReader();
   const InlayAllocator &allocator = graph.allocator;
   Array<const void *> inputs;

@@ -1,13 +1,13 @@
 // Records the time of each step, and hands out the events.
 #include "Profile.h"
 
-#include "System.h"
+#include "inlay/Runtime/Platform/Threads.h"
 
 namespace inlay::runtime {
 
 void Profile::clear() {
   events = {};
-  lastTime = getNanoseconds();
+  lastTime = platform::getNanoseconds();
 }
 
 void Profile::endWork(int32_t kind, int64_t bytes) {
@@ -26,14 +26,14 @@ InlayStatus Profile::beginSteps(size_t count) {
   events = storage.first(count);
   for (size_t i = 0; i < count; ++i)
     events[i] = {sizeof(InlayProfileEvent), INLAY_EVENT_STEP, i, 0, 0, 0, 0};
-  lastTime = getNanoseconds();
+  lastTime = platform::getNanoseconds();
   return INLAY_SUCCESS;
 }
 
 void Profile::endStep(size_t step) {
   if (step >= events.size())
     return;
-  int64_t now = getNanoseconds();
+  int64_t now = platform::getNanoseconds();
   events[step].nanoseconds += now - std::exchange(lastTime, now);
   ++events[step].count;
 }

@@ -13,9 +13,10 @@ InlayStatus Region::open(InlayMemory handle, uint64_t offset, uint64_t length, i
                    " pass the end of the memory object, which has %zu",
                    length, offset, size);
   if (!(memory->protect & access))
-    return access == PROT_WRITE
-               ? invalid("the memory object is read-only; create it with PROT_WRITE to write to it")
-               : invalid("the memory object is write-only; create it with PROT_READ to read it");
+    return access == INLAY_PROTECT_WRITE ? invalid("the memory object is read-only; create it with "
+                                                   "INLAY_PROTECT_WRITE to write to it")
+                                         : invalid("the memory object is write-only; create it "
+                                                   "with INLAY_PROTECT_READ to read it");
   bytes = memory->bytes.subspan(offset, length);
   return INLAY_SUCCESS;
 }
@@ -31,8 +32,8 @@ static uint64_t getFileOffset(const Region &region) {
 bool Region::overlaps(const Region &other) const {
   if (bytes.empty() || other.bytes.empty())
     return false;
-  bool isOneFile = memory.get() && other.memory.get() && memory->inode != 0 &&
-                   memory->inode == other.memory->inode && memory->device == other.memory->device;
+  bool isOneFile =
+      memory.get() && other.memory.get() && memory->mapping.isOfSameFile(other.memory->mapping);
   auto getStart = isOneFile ? getFileOffset : getAddress;
   uint64_t ours = getStart(*this), theirs = getStart(other);
   return ours <= theirs ? theirs - ours < bytes.size() : ours - theirs < other.bytes.size();

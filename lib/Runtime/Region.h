@@ -4,22 +4,19 @@
 
 #include "Object.h"
 
-#include <sys/mman.h>
-
 namespace inlay::runtime {
 
 /// A shared mapping of a range of a file.
 struct MemoryObject : Object {
   static constexpr Kind objectKind = Kind::Memory;
 
-  InlayStatus create(uint64_t size, int newProtect, int descriptor, uint64_t offset);
+  InlayStatus create(uint64_t size, int newProtect, platform::Handle handle, uint64_t offset);
 
-  Mapping mapping;
+  platform::SharedMapping mapping;
   std::span<uint8_t> bytes;
   int protect = 0;
-  /// Which file this is, and where `bytes` start in it. The inode is 0 if it does not identify the
-  /// memory, as for a device.
-  uint64_t device = 0, inode = 0, fileOffset = 0;
+  /// Where `bytes` start in the file.
+  uint64_t fileOffset = 0;
 };
 
 /// Plain bytes of the caller's, or a range of a memory object, which it keeps alive.
@@ -28,7 +25,7 @@ struct Region {
   Region(const void *data, size_t count)
       : bytes(static_cast<uint8_t *>(const_cast<void *>(data)), count) {}
 
-  /// `access` is PROT_READ or PROT_WRITE.
+  /// `access` is INLAY_PROTECT_READ or INLAY_PROTECT_WRITE.
   InlayStatus open(InlayMemory handle, uint64_t offset, uint64_t length, int access);
   /// Also true where two memory objects map the same bytes of a file at different addresses.
   bool overlaps(const Region &other) const;

@@ -1,7 +1,7 @@
 // The runtime's side of the ABI.
 #include "Runner.h"
 
-#include "System.h"
+#include "inlay/Runtime/Platform/Cpu.h"
 
 namespace inlay::runtime {
 
@@ -21,8 +21,8 @@ InlayStatus Runner::growArena(const InlayAllocator &allocator, int64_t bytes, in
   return arena.reset(allocator, std::max(bytes, next), INLAY_ABI_ALIGNMENT);
 }
 
-void Runner::parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
-                         const void *arguments, int64_t count) {
+INLAY_ABI_CALL void Runner::parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
+                                        const void *arguments, int64_t count) {
   auto &runner = *static_cast<Runner *>(environment->runtime);
   if (count <= 0)
     return;
@@ -34,7 +34,7 @@ void Runner::parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel
   runner.pool->run(runner.loop);
 }
 
-void Runner::stepEnded(InlayAbiEnvironment *environment, int64_t step) {
+INLAY_ABI_CALL void Runner::stepEnded(InlayAbiEnvironment *environment, int64_t step) {
   auto &runner = *static_cast<Runner *>(environment->runtime);
   if (runner.profile)
     runner.profile->endStep(step);
@@ -42,7 +42,7 @@ void Runner::stepEnded(InlayAbiEnvironment *environment, int64_t step) {
 }
 
 static int32_t callEntry(const uint8_t *address, InlayAbiEnvironment &environment) {
-  StandardFloatMode mode;
+  platform::StandardFloatMode mode;
   return reinterpret_cast<InlayAbiEntry>(const_cast<uint8_t *>(address))(&environment);
 }
 
@@ -61,7 +61,7 @@ InlayStatus Runner::run(const uint8_t *entry, InlayAbiEnvironment &environment, 
   bool isInTrial = pool->hasWorkers() && !profile;
   trial.begin(sizes);
   isAlone = pool->getThreadCount() == 1 || (isInTrial && trial.isAlone());
-  auto getTime = [&] { return isInTrial && trial.isTimed() ? getNanoseconds() : 0; };
+  auto getTime = [&] { return isInTrial && trial.isTimed() ? platform::getNanoseconds() : 0; };
   int64_t start = getTime();
   int32_t result = callEntry(entry, environment);
   if (result == INLAY_ABI_DONE) {

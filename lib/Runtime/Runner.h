@@ -19,9 +19,9 @@ public:
                   Profile *steps, uint64_t sizes = 0);
 
 private:
-  static void parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
-                          const void *arguments, int64_t count);
-  static void stepEnded(InlayAbiEnvironment *environment, int64_t step);
+  INLAY_ABI_CALL static void parallelFor(InlayAbiEnvironment *environment, InlayAbiKernel kernel,
+                                         const void *arguments, int64_t count);
+  INLAY_ABI_CALL static void stepEnded(InlayAbiEnvironment *environment, int64_t step);
 
   ThreadPool *pool = nullptr;
   Array<uint8_t> arena;

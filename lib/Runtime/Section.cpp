@@ -71,7 +71,7 @@ static InlayStatus applyBuffer(const Request &request, InlaySectionType givenTyp
                                const InlayBuffer *buffer, bool onlyChecks) {
   Source source;
   format::SectionType type = {};
-  INLAY_TRY(readBuffer(buffer, PROT_READ, source));
+  INLAY_TRY(readBuffer(buffer, INLAY_PROTECT_READ, source));
   INLAY_TRY(readSectionType(givenType, type));
   Ref<Section> section;
   INLAY_TRY(openSection(request, source, section));
@@ -95,7 +95,7 @@ static InlayStatus openObject(InlayContext context, bool isPath, const char *pat
   INLAY_TRY(readOptions(given, options));
   INLAY_TRY(request.select(nullptr, options.profile, options.signal));
   Source source = {.path = path, .minimumVersion = options.minimumVersion};
-  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, PROT_READ, source));
+  INLAY_TRY(isPath ? require(path, "path") : readBuffer(buffer, INLAY_PROTECT_READ, source));
   Ref<Section> section;
   INLAY_TRY(openSection(request, source, section));
   return section.publish(handle);

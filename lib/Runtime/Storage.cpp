@@ -3,6 +3,8 @@
 
 #include "Linked.h"
 
+#include <cerrno>
+
 namespace inlay::runtime {
 
 InlayStatus Storage::allocateBlock(uint64_t count) {
@@ -22,22 +24,43 @@ InlayStatus Storage::copy(format::Bytes from) {
   return INLAY_SUCCESS;
 }
 
+static InlayStatus refuseFile(const char *path, const char *why = nullptr) {
+  if (!why)
+    why =
+        errno == ENOENT ? "there is no such file; check the path" : platform::describeError(errno);
+  return fail(INLAY_ERROR_SYSTEM, "cannot read '%s': %s", path, why);
+}
+
+static InlayStatus openRegular(platform::File &file, const char *path) {
+  if (!file.open(path))
+    return refuseFile(path);
+  return file.kind == platform::FileKind::Regular
+             ? INLAY_SUCCESS
+             : refuseFile(path, "it is a folder, a pipe or a device; name a file");
+}
+
 InlayStatus Storage::read(const char *path, uint64_t most) {
-  Descriptor opened;
-  uint64_t size = 0;
-  INLAY_TRY(opened.open(path, size));
-  if (size > most)
-    return fail(INLAY_ERROR_SYSTEM, "cannot read '%s': it is too large for what it should be",
-                path);
-  INLAY_TRY(allocateBlock(size));
-  return opened.read(path, block.first(size));
+  platform::File opened;
+  INLAY_TRY(openRegular(opened, path));
+  if (opened.bytes > most)
+    return refuseFile(path, "it is too large for what it should be");
+  INLAY_TRY(allocateBlock(opened.bytes));
+  for (std::span<uint8_t> rest = block.first(opened.bytes); !rest.empty();) {
+    int64_t count = opened.read(rest);
+    if (count <= 0)
+      return refuseFile(path, count == 0 ? "it was cut short while it was read" : nullptr);
+    rest = rest.subspan(count);
+  }
+  return INLAY_SUCCESS;
 }
 
 InlayStatus Storage::load(const char *path, const Region &from, const char *what,
-                          Descriptor *opened) {
+                          platform::File *opened) {
   if (path) {
-    Descriptor brief;
-    INLAY_TRY(file.mapFile(path, opened ? *opened : brief));
+    platform::File brief, &source = opened ? *opened : brief;
+    INLAY_TRY(openRegular(source, path));
+    if (source.bytes != 0 && !file.mapFile(source))
+      return refuseFile(path);
     bytes = file.getBytes();
   } else if (from.memory.get() && from.isAlignedTo(format::chunkAlignment)) {
     INLAY_TRY(borrowed.take(from, Claim::Use::Constant, what));
@@ -53,7 +76,7 @@ InlayStatus Storage::load(const char *path, const Region &from, const char *what
 
 bool Storage::allowExecution(format::Bytes code) const {
   const MemoryObject *memory = borrowed.getRegion().memory.get();
-  return memory && memory->protect == PROT_READ &&
+  return memory && memory->protect == INLAY_PROTECT_READ &&
          reinterpret_cast<uintptr_t>(code.data()) % format::codeAlignment == 0 &&
          memory->mapping.allowExecution(code);
 }

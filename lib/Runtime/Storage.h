@@ -19,7 +19,7 @@ struct Storage : Object {
   /// of a memory object or a linked binary, and as a copy otherwise. `what` names it in errors, and
   /// is a literal such as "a section". With `opened`, the file stays open.
   InlayStatus load(const char *path, const Region &from, const char *what,
-                   Descriptor *opened = nullptr);
+                   platform::File *opened = nullptr);
   /// Makes code in a memory object executable in place. False if it must be copied instead.
   bool allowExecution(format::Bytes code) const;
   /// If this is a file, drops these bytes from resident memory until they are read again.
@@ -39,7 +39,7 @@ struct Storage : Object {
   bool isVisited = false;
 
 private:
-  Mapping file;
+  platform::Mapping file;
   Claim borrowed;
   std::optional<format::Hash> watched;
 };

@@ -2,21 +2,37 @@
 // does, as on a busy machine or in a child after fork, it runs the whole loop itself.
 #include "ThreadPool.h"
 
-#include "System.h"
+#include "inlay/Runtime/Platform/Cpu.h"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include <csignal>
+#include <cerrno>
 
 namespace inlay::runtime {
+
+/// Polls until `word` is not `value`, or the time is over. Returns whether it changed.
+static bool spinWhileEqual(const std::atomic<uint32_t> &word, uint32_t value, int64_t nanoseconds) {
+  constexpr int pollsPerRound = 32;
+  // After this many nanoseconds, yield: the thread that we wait for may need our core.
+  constexpr int64_t yieldAfter = 20'000;
+  for (int64_t start = platform::getNanoseconds(), waited = 0; waited < nanoseconds;
+       waited = platform::getNanoseconds() - start) {
+    if (waited > yieldAfter)
+      platform::yieldCpu();
+    for (int i = 0; i < pollsPerRound; ++i) {
+      if (word.load(std::memory_order_relaxed) != value)
+        return true;
+      platform::relax();
+    }
+  }
+  return false;
+}
 
 InlayStatus ThreadPool::start(const InlayThreadPoolOptions &options) {
   if (options.threadCount > INLAY_MAX_THREADS)
     return invalid("%zu threads were asked for, and a pool has at most %d", options.threadCount,
                    INLAY_MAX_THREADS);
-  threadCount = options.threadCount != 0 ? options.threadCount
-                                         : std::min<size_t>(getUsableCpus(), INLAY_MAX_THREADS);
+  threadCount = options.threadCount != 0
+                    ? options.threadCount
+                    : std::min<size_t>(platform::getUsableCpus(), INLAY_MAX_THREADS);
   constexpr int64_t defaultSpin = 1000, longestSpin = INT32_MAX;
   int64_t spin = options.spinMicroseconds != 0 ? options.spinMicroseconds : defaultSpin;
   spinNanoseconds = std::clamp<int64_t>(spin, 0, longestSpin) * 1000;
@@ -25,7 +41,7 @@ InlayStatus ThreadPool::start(const InlayThreadPoolOptions &options) {
   if (callersParallelFor || threadCount == 1)
     return INLAY_SUCCESS;
 
-  hasCpuForEach = options.threadCount == 0 || threadCount <= getUsableCpus();
+  hasCpuForEach = options.threadCount == 0 || threadCount <= platform::getUsableCpus();
   // Beyond this many callers at once, the next runs its loop alone.
   constexpr size_t mostOffers = 8;
   INLAY_TRY(offers.reset(allocator, std::min(threadCount - 1, mostOffers)));
@@ -34,52 +50,39 @@ InlayStatus ThreadPool::start(const InlayThreadPoolOptions &options) {
 }
 
 InlayStatus ThreadPool::startWorkers() {
-  process = getpid();
-  // The application's signals are for its own threads. Faults must still reach its handlers.
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  for (int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGPROF})
-    sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-
-  auto enter = [](void *argument) -> void * {
+  process = platform::getProcessId();
+  auto enter = [](void *argument) {
     auto *worker = static_cast<Worker *>(argument);
     worker->pool->serve(worker - worker->pool->workers.data() + 1);
-    return nullptr;
   };
-  int error = 0;
   for (Worker &worker : workers) {
     worker.pool = this;
-    error = pthread_create(&worker.thread, nullptr, enter, &worker);
-    if (error != 0)
-      break;
+    if (!worker.thread.start(enter, &worker))
+      return fail(INLAY_ERROR_SYSTEM, "cannot start thread %zu of %zu: %s; ask for fewer",
+                  startedWorkers + 2, threadCount, platform::describeError(errno));
     ++startedWorkers;
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0)
-    return fail(INLAY_ERROR_SYSTEM, "cannot start thread %zu of %zu: %s; ask for fewer",
-                startedWorkers + 2, threadCount, std::strerror(error));
   return INLAY_SUCCESS;
 }
 
 ThreadPool::~ThreadPool() {
-  if (process != getpid())
+  if (process != platform::getProcessId())
     return;
   stopping = true;
   announce();
   for (Worker &worker : workers.first(startedWorkers))
-    pthread_join(worker.thread, nullptr);
+    worker.thread.join();
 }
 
 /// No wake-up is lost: either this sees the sleeper, or the sleeper's futex sees the new epoch.
 void ThreadPool::announce() {
   ++epoch;
   if (sleepers != 0)
-    wakeAll(epoch);
+    platform::wakeAll(epoch);
 }
 
 void ThreadPool::serve(size_t thread) {
-  StandardFloatMode mode;
+  platform::StandardFloatMode mode;
   int64_t nextMove = 0;
   while (true) {
     uint32_t seen = epoch;
@@ -92,13 +95,13 @@ void ThreadPool::serve(size_t thread) {
     // picks a CPU again when a thread wakes, so such a worker sleeps instead of polling. We do not
     // set the affinity, since a service's filter of system calls may kill the process for that.
     constexpr int64_t nanosecondsBetweenMoves = 1'000'000;
-    if (hasCpuForEach && sched_getcpu() == callersCpu.load(std::memory_order_relaxed) &&
-        getNanoseconds() >= nextMove)
-      nextMove = getNanoseconds() + nanosecondsBetweenMoves;
+    if (hasCpuForEach && platform::getCurrentCpu() == callersCpu.load(std::memory_order_relaxed) &&
+        platform::getNanoseconds() >= nextMove)
+      nextMove = platform::getNanoseconds() + nanosecondsBetweenMoves;
     else if (spinWhileEqual(epoch, seen, spinNanoseconds))
       continue;
     ++sleepers;
-    sleepIfEqual(epoch, seen);
+    platform::sleepIfEqual(epoch, seen);
     --sleepers;
   }
 }
@@ -115,7 +118,7 @@ void ThreadPool::help(Offer &offer, size_t thread) {
   while (!offer.state.compare_exchange_weak(state, (state & ~open) - 1)) {
   }
   if ((state & callerAsleep) && (state & workersInside) == 1)
-    wakeAll(offer.state);
+    platform::wakeAll(offer.state);
 }
 
 ThreadPool::Offer *ThreadPool::claimOffer() {
@@ -129,14 +132,14 @@ void ThreadPool::withdraw(Offer &offer) const {
   for (uint32_t state = offer.state &= ~open; state & workersInside; state = offer.state)
     if (!spinWhileEqual(offer.state, state, spinNanoseconds) &&
         offer.state.compare_exchange_strong(state, state | callerAsleep))
-      sleepIfEqual(offer.state, state | callerAsleep);
+      platform::sleepIfEqual(offer.state, state | callerAsleep);
   offer.state.store(0, std::memory_order_release);
 }
 
 void ThreadPool::run(Loop &loop) {
   if (callersParallelFor) {
     auto task = [](void *data, size_t thread) {
-      StandardFloatMode mode;
+      platform::StandardFloatMode mode;
       static_cast<Loop *>(data)->work(thread);
     };
     callersParallelFor(user, task, &loop, threadCount);
@@ -145,7 +148,7 @@ void ThreadPool::run(Loop &loop) {
   Offer *offer = claimOffer();
   if (offer) {
     offer->loop = &loop;
-    callersCpu.store(sched_getcpu(), std::memory_order_relaxed);
+    callersCpu.store(platform::getCurrentCpu(), std::memory_order_relaxed);
     offer->state.store(claimed | open, std::memory_order_release);
     announce();
   }

@@ -4,8 +4,6 @@
 #include "Loop.h"
 #include "Object.h"
 
-#include <pthread.h>
-
 namespace inlay::runtime {
 
 class ThreadPool : public Object {
@@ -33,7 +31,7 @@ private:
 
   struct Worker {
     ThreadPool *pool;
-    pthread_t thread;
+    platform::Thread thread;
   };
 
   InlayStatus startWorkers();
@@ -48,7 +46,7 @@ private:
   int64_t spinNanoseconds = 0;
   InlayParallelFor callersParallelFor = nullptr;
   void *user = nullptr;
-  pid_t process = 0;
+  int64_t process = 0;
   Array<Offer> offers;
   Array<Worker> workers;
 

@@ -40,7 +40,7 @@ static InlayStatus readSignature(const char *path, Storage &signature) {
 }
 
 InlayStatus Trust::load(const Source &source, format::Expected expected, Storage &storage,
-                        Descriptor *file) const {
+                        platform::File *file) const {
   bool isSection = expected == format::Expected::Section;
   if (!options.verify && source.minimumVersion != 0)
     return invalid("a version counts only if it is signed; give the context trusted keys");

@@ -21,7 +21,7 @@ public:
 
   /// Fills `storage`, with its version. If it maps a file, that stays open in `file`.
   InlayStatus load(const Source &source, format::Expected expected, Storage &storage,
-                   Descriptor *file = nullptr) const;
+                   platform::File *file = nullptr) const;
 
 private:
   InlayTrustOptions options = {};

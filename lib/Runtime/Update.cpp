@@ -142,7 +142,7 @@ InlayStatus inlayContextUpdateTensorFromMemory(InlayContext context, InlayGraph 
   Request request;
   INLAY_TRY(beginUpdate(request, context, graph));
   Region region;
-  INLAY_TRY(region.open(memory, offset, length, PROT_READ));
+  INLAY_TRY(region.open(memory, offset, length, INLAY_PROTECT_READ));
   return update(request, name, type, shape, region);
 }
 

@@ -4,7 +4,7 @@ add_library(InlaySources STATIC Adapter.cpp AdapterConfig.cpp AdapterTensors.cpp
             Section.cpp Source.cpp DerivedWeights.cpp JoinedWeights.cpp
   Leftovers.cpp)
 target_link_libraries(InlaySources PUBLIC InlayTensorIO
-                      PRIVATE InlayModel inlay_static nlohmann_json::nlohmann_json)
+                      PRIVATE InlayModel inlay_static)
 if(ZLIB_FOUND)
   target_sources(InlaySources PRIVATE Npz.cpp)
   target_link_libraries(InlaySources PRIVATE ZLIB::ZLIB)

@@ -1,9 +1,8 @@
 // Opens a source's files, and tells their kinds.
 #include "Files.h"
+#include "inlay/Runtime/Platform/Tools.h"
 
 #include <nlohmann/json.hpp>
-
-#include <filesystem>
 
 namespace inlay::sources {
 
@@ -24,7 +23,7 @@ bool SourceFile::isJson() const {
 }
 
 std::string SourceFile::getSibling(const std::string &name) const {
-  return std::filesystem::path(path).parent_path() / name;
+  return (platform::toPath(path).parent_path() / platform::toPath(name)).string();
 }
 
 std::string_view SourceFile::slice(uint64_t offset, uint64_t size) const {

@@ -1,7 +1,7 @@
 // Compares what a source offers for a weight with the base, and takes or refuses it.
 #include "Matcher.h"
 
-#include <fnmatch.h>
+#include "inlay/Support/Glob.h"
 
 namespace inlay::sources {
 
@@ -70,8 +70,7 @@ bool Matcher::isIgnored(const std::string &name) {
   bool isFound = false;
   for (auto &[glob, hasMatched] : patterns)
     // A name may itself hold brackets or a backslash.
-    if (name == glob || fnmatch(glob.c_str(), name.c_str(), 0) == 0 ||
-        fnmatch(("*." + glob).c_str(), name.c_str(), 0) == 0)
+    if (name == glob || support::matchesGlob(glob, name) || support::matchesGlob("*." + glob, name))
       isFound = hasMatched = true;
   return isFound;
 }

@@ -3,10 +3,9 @@
 
 #include "Refusal.h"
 #include "inlay/Format/Reader.h"
+#include "inlay/Runtime/Platform/Memory.h"
 #include "inlay/Sources/Update.h"
 #include "inlay/Support/BuildFiles.h"
-
-#include <sys/mman.h>
 
 #include <cstdlib>
 
@@ -38,14 +37,12 @@ void requireTypeFits(const Update &update, const format::Provenance &base, Inlay
 }
 
 /// Faulting in a large section page by page would take longer than filling it.
-std::unique_ptr<uint8_t, void (*)(void *)> allocateInHugePages(uint64_t size) {
-  constexpr uint64_t hugePage = 2 << 20;
-  size = format::alignUp(size, hugePage);
-  void *start = std::aligned_alloc(hugePage, size);
+std::shared_ptr<uint8_t> allocateInHugePages(uint64_t size) {
+  void *start = platform::allocateBlock(size, format::chunkAlignment);
   if (!start)
     refuse("there is no memory for a section of " + std::to_string(size) + " bytes");
-  madvise(start, size, MADV_HUGEPAGE);
-  return {static_cast<uint8_t *>(start), std::free};
+  return {static_cast<uint8_t *>(start),
+          [size](void *block) { platform::releaseBlock(block, size); }};
 }
 
 class Author {

@@ -1,33 +1,31 @@
 // Tells what kind of source a path is, and hands it to the matcher of that kind.
 #include "Matcher.h"
+#include "inlay/Runtime/Platform/Tools.h"
 
 #include <nlohmann/json.hpp>
-
-#include <filesystem>
 
 namespace inlay::sources {
 namespace {
 
 constexpr const char *configName = "adapter_config.json";
 
-bool exists(const std::string &path) {
+bool isFile(const std::string &path) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored);
+  return std::filesystem::is_regular_file(platform::toPath(path), ignored);
 }
 
 std::string findInFolder(const std::filesystem::path &folder) {
-  for (const char *name : {configName, "model.safetensors", "model.safetensors.index.json"})
-    if (exists(folder / name))
-      return folder / name;
-  if (exists(folder / "adapter_model.safetensors"))
-    return folder / "adapter_model.safetensors";
+  for (const char *name : {configName, "model.safetensors", "model.safetensors.index.json",
+                           "adapter_model.safetensors"})
+    if (std::string path = (folder / name).string(); isFile(path))
+      return path;
   refuse(quote(folder.string()) + " is a folder with no adapter_config.json, model.safetensors " +
          "or model.safetensors.index.json; name the file itself");
 }
 
 Checkpoint readAdapterTensors(const SourceFile &configuration) {
   std::string path = configuration.getSibling("adapter_model.safetensors");
-  if (!exists(path) && exists(configuration.getSibling("adapter_model.bin")))
+  if (!isFile(path) && isFile(configuration.getSibling("adapter_model.bin")))
     refuse("its adapter_model.bin is a PyTorch pickle, which only Python can read; save the "
            "adapter with safe_serialization=True");
   return readSafetensors(SourceFile(path));
@@ -49,7 +47,7 @@ void matchFile(Matcher &matcher, const SourceFile &file) {
   });
   if (factor == checkpoint.end())
     return matchCheckpoint(matcher, checkpoint);
-  if (!exists(file.getSibling(configName)))
+  if (!isFile(file.getSibling(configName)))
     refuse(quote(factor->first) + " is an adapter's tensor, and the adapter_config.json that " +
            "gives its scaling is not beside it");
   matchAdapter(matcher, SourceFile(file.getSibling(configName)), checkpoint);
@@ -84,8 +82,8 @@ support::Result<Update> matchSource(const std::string &path, const format::Prove
   return catchRefusal([&] {
     Matcher matcher(base, graph, ignore);
     std::error_code ignored;
-    bool isFolder = std::filesystem::is_directory(path, ignored);
-    matchFile(matcher, SourceFile(isFolder ? findInFolder(path) : path));
+    bool isFolder = std::filesystem::is_directory(platform::toPath(path), ignored);
+    matchFile(matcher, SourceFile(isFolder ? findInFolder(platform::toPath(path)) : path));
     matcher.requirePatternsAreUsed();
     requireEffect(matcher);
     return std::move(matcher.update);

@@ -1,8 +1,7 @@
 // Writes the files that an output was made from, in Make's syntax. Ninja and CMake read a part of
 // it, and keep the backslash of an escape that they do not know.
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/Support/BuildFiles.h"
-
-#include <glob.h>
 
 #include <algorithm>
 #include <set>
@@ -22,12 +21,7 @@ static bool defeatsEscapes(const std::string &path, size_t at) {
 
 /// Make takes brackets as they are only if, as a pattern, they match no file.
 static bool matchesAsPattern(const std::string &path) {
-  if (path.find('[') == std::string::npos)
-    return false;
-  glob_t found = {};
-  bool matches = glob(path.c_str(), 0, nullptr, &found) == 0;
-  globfree(&found);
-  return matches;
+  return path.find('[') != std::string::npos && platform::matchesAnyFile(path);
 }
 
 /// A pattern that matches the path. To Ninja, unlike one with `?`, it is one name.

@@ -1,4 +1,5 @@
 // Confines the files that an untrusted file refers to, to that file's folder.
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/Support/File.h"
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 namespace inlay::support {
 
 namespace fs = std::filesystem;
+using platform::toPath;
 
 /// Both are canonical. A folder that was not found is empty, and holds nothing.
 static bool holds(const fs::path &folder, const fs::path &file) {
@@ -18,7 +20,7 @@ static bool holds(const fs::path &folder, const fs::path &file) {
 static bool leadsToSharedBlob(const fs::path &link, const fs::path &file) {
   constexpr size_t digestLength = 64;
   fs::path repository = link.parent_path().parent_path();
-  std::string digest = file.filename();
+  std::string digest = file.filename().string();
   return link.parent_path().filename() == "blobs" &&
          repository.filename().string().find("--") != std::string::npos &&
          digest.size() == digestLength &&
@@ -30,11 +32,11 @@ static bool leadsToSharedBlob(const fs::path &link, const fs::path &file) {
 /// that links to it.
 static fs::path locate(const fs::path &path, std::error_code &problem) {
   constexpr int maxLinks = 40;
-  fs::path file = fs::canonical(path, problem);
+  fs::path file = platform::findRealPath(path, problem);
   std::error_code ended;
   fs::path link = fs::absolute(path, ended);
   for (int i = 0; i < maxLinks && !problem && fs::is_symlink(link, ended); ++i) {
-    link = fs::canonical(link.parent_path(), ended) / link.filename();
+    link = platform::findRealPath(link.parent_path(), ended) / link.filename();
     if (leadsToSharedBlob(link, file))
       return link;
     link = link.parent_path() / fs::read_symlink(link, ended);
@@ -44,18 +46,19 @@ static fs::path locate(const fs::path &path, std::error_code &problem) {
 
 Status checkIsBeside(const std::string &owner, const std::string &path) {
   std::error_code problem;
-  if (!fs::is_regular_file(owner, problem))
+  if (!fs::is_regular_file(toPath(owner), problem))
     return Error{"has no folder to lie in, since '" + owner + "' is not a regular file"};
   // Opening it fails too, and says why.
-  if (!fs::exists(path, problem))
+  if (!fs::exists(toPath(path), problem))
     return ok();
-  fs::path file = locate(path, problem);
+  fs::path file = locate(toPath(path), problem);
   if (problem)
     return Error{"cannot be followed: " + problem.message()};
   // A download cache keeps all files in one folder, and links to them from another. Whoever can
   // place the owner there could as well have it opened there.
-  if (!holds(fs::canonical(fs::absolute(owner, problem).parent_path(), problem), file) &&
-      !holds(locate(owner, problem).parent_path(), file))
+  if (!holds(platform::findRealPath(fs::absolute(toPath(owner), problem).parent_path(), problem),
+             file) &&
+      !holds(locate(toPath(owner), problem).parent_path(), file))
     return Error{"leads to '" + file.string() + "', which is not inside the folder of '" + owner +
                  "'; if you trust it, copy that file there"};
   // Opening a pipe would block.
@@ -65,11 +68,11 @@ Status checkIsBeside(const std::string &owner, const std::string &path) {
 }
 
 Result<std::string> findBeside(const std::string &owner, std::string_view name) {
-  fs::path relative = fs::path(name).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+  fs::path relative = toPath(name).lexically_normal();
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
       name.find('\0') != std::string_view::npos)
     return Error{"is not inside the folder of '" + owner + "'"};
-  std::string path = fs::path(owner).parent_path() / relative;
+  std::string path = (toPath(owner).parent_path() / relative).string();
   if (Status beside = checkIsBeside(owner, path); !beside)
     return beside.error();
   return path;

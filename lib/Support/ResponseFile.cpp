@@ -1,8 +1,7 @@
 // Replaces each @FILE among a tool's arguments with the words in that file.
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/Support/BuildFiles.h"
 #include "inlay/Support/File.h"
-
-#include <filesystem>
 
 namespace inlay::support {
 namespace {
@@ -13,6 +12,9 @@ struct Word {
 };
 
 } // namespace
+
+/// Where it separates the folders of a path, it is a character like any other.
+constexpr bool backslashEscapes = std::filesystem::path::preferred_separator != '\\';
 
 static bool startsFileName(std::string_view text) { return text.size() > 1 && text[0] == '@'; }
 
@@ -47,7 +49,7 @@ static const char *takeWord(std::string_view &rest, std::string &word) {
   const char *quote = nullptr;
   for (; !rest.empty() && (quote || !isBlank(rest[0])); rest.remove_prefix(1)) {
     char c = rest[0];
-    if (c == '\\' && rest.size() > 1) {
+    if (backslashEscapes && c == '\\' && rest.size() > 1) {
       rest.remove_prefix(1);
       if (rest[0] != '\n')
         word += rest[0];
@@ -67,7 +69,7 @@ static Result<std::vector<Word>> readWords(const std::string &path) {
   std::vector<Word> words;
   bool startsLine = true;
   for (std::string_view rest = *text; !rest.empty();) {
-    if (isBlank(rest[0]) || rest.starts_with("\\\n")) {
+    if (isBlank(rest[0]) || (backslashEscapes && rest.starts_with("\\\n"))) {
       startsLine |= rest[0] == '\n' || rest[0] == '\\';
       rest.remove_prefix(1);
     } else if (startsLine && rest[0] == '#') {
@@ -94,7 +96,8 @@ static Status expand(const Word &word, std::vector<std::string> &open, unsigned 
   }
   std::string path = word.text.substr(1);
   for (const std::string &outer : open)
-    if (std::error_code missing; std::filesystem::equivalent(outer, path, missing))
+    if (std::error_code missing;
+        std::filesystem::equivalent(platform::toPath(outer), platform::toPath(path), missing))
       return Error{"the response file '" + path + "' includes itself, by @" + path + " in '" +
                    open.back() + "'"};
   if (budget-- == 0)

@@ -26,12 +26,10 @@ std::string toString(ElementType type, const Shape &shape) {
 }
 
 Result<Tensor> Tensor::create(ElementType type, Shape shape) {
-  constexpr size_t alignment = 64;
   Tensor tensor;
   if (std::optional<size_t> bytes = countBytes(type, shape)) {
     tensor.size = *bytes;
-    tensor.data.reset(static_cast<uint8_t *>(
-        std::aligned_alloc(alignment, format::alignUp(*bytes + 1, alignment))));
+    tensor.data.reset(static_cast<uint8_t *>(::operator new(*bytes + 1, alignment, std::nothrow)));
   }
   if (!tensor.data)
     return Error{"is a tensor of " + toString(type, shape) + ", for which there is no memory"};

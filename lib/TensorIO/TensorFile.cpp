@@ -1,7 +1,6 @@
 // Tells a tensor file's format from its name and content.
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/TensorIO/Tensor.h"
-
-#include <unistd.h>
 
 #include <charconv>
 
@@ -24,7 +23,8 @@ static std::optional<uint64_t> parseOffset(std::string_view text) {
 Result<TensorFile> TensorFile::open(const std::string &name) {
   TensorFile source;
   size_t at = name.rfind('@');
-  if (at != std::string::npos && access(name.c_str(), F_OK) != 0)
+  if (std::error_code ignored;
+      at != std::string::npos && !std::filesystem::exists(platform::toPath(name), ignored))
     source.offset = parseOffset(std::string_view(name).substr(at + 1));
   source.path = source.offset ? name.substr(0, at) : name;
   Result<support::MappedFile> file = support::MappedFile::open(source.path);

@@ -111,7 +111,7 @@ class Bounds:
     def make_room(self, guard: Guard) -> Iterator[Self]:
         """Wider bounds, if this guard says that a size from data has passed its bound."""
         bound = self.from_data.get(guard.node, self.from_data[_ALL_NODES])
-        if guard.is_at_most and guard.rhs == bound < guard.lhs <= _LARGEST:
+        if guard.relation == "at_most" and guard.rhs == bound < guard.lhs <= _LARGEST:
             for most in (_round_up(guard.lhs * _HEADROOM), _round_up(guard.lhs)):
                 yield replace(self, from_data={**self.from_data, guard.node: most})
 

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Guard(NamedTuple):
+@dataclass(frozen=True)
+class Guard:
     """A relation between two sizes that a node needed, and did not get."""
 
     node: str
-    is_at_most: bool
+    relation: str
+    """`equal`, `equal_or_one`, `broadcast`, `multiple`, `at_least` or `at_most`; more may come."""
     lhs: int
     rhs: int
 

@@ -259,7 +259,7 @@ class InferenceSession:
             )
         return self._source
 
-    def get_version(self) -> int:
+    def get_signed_version(self) -> int:
         """The version that the binary is signed with; 0 without `trust`."""
         return self._get_binary().context.version
 

@@ -4,15 +4,13 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
-#include <sys/mman.h>
-
 #include <optional>
 
 namespace inlay::python {
 
 static nb::object viewBytes(nb::pointer_and_handle<Memory> memory) {
   InlayMemoryInfo info = memory.p->getInfo();
-  if (info.protect & PROT_WRITE)
+  if (info.protect & INLAY_PROTECT_WRITE)
     return nb::ndarray<nb::numpy, uint8_t>(info.data, {info.bytes}, memory.h).cast();
   return nb::ndarray<nb::numpy, const uint8_t>(info.data, {info.bytes}, memory.h).cast();
 }
@@ -78,7 +76,8 @@ void bindContexts(nb::module_ &module) {
   nb::class_<Memory>(module, "Memory")
       .def("__init__",
            [](Memory *self, int fd, uint64_t size, uint64_t offset, bool isWritable) {
-             new (self) Memory(fd, size, PROT_READ | (isWritable ? PROT_WRITE : 0), offset);
+             new (self) Memory(fd, size,
+                               INLAY_PROTECT_READ | (isWritable ? INLAY_PROTECT_WRITE : 0), offset);
            })
       .def("view", viewBytes);
 

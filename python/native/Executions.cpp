@@ -64,8 +64,10 @@ public:
     auto guard = query<InlayGuardInfo>(inlayExecutionGetFailedGuard, execution);
     if (!guard.node)
       return nb::none();
-    return nb::make_tuple(toName(guard.node), guard.relation == INLAY_RELATION_AT_MOST, guard.lhs,
-                          guard.rhs);
+    // In the order of InlayRelation.
+    constexpr std::array relations = {"equal",    "equal_or_one", "broadcast",
+                                      "multiple", "at_least",     "at_most"};
+    return nb::make_tuple(toName(guard.node), relations.at(guard.relation), guard.lhs, guard.rhs);
   }
 
   nb::object readState(size_t index) {

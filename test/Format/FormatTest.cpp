@@ -23,7 +23,7 @@ static std::string findProblem(Bytes file) {
   Reader reader;
   Problem problem;
   if (reader.open(file, problem) && reader.verifyAllChunks(problem))
-    reader.chooseCode(problem);
+    reader.chooseCode(problem, allGuarantees);
   return problem.text;
 }
 
@@ -246,7 +246,7 @@ TEST(Format, ChoosesTheHighestLevelThatRuns) {
   Reader reader;
   Problem problem;
   ASSERT_TRUE(reader.open(file, problem));
-  EXPECT_EQ(reader.chooseCode(problem)->level()->str(), getHostLevel().name);
+  EXPECT_EQ(reader.chooseCode(problem, allGuarantees)->level()->str(), getHostLevel().name);
 }
 
 TEST(Format, NamesWhatThisMachineLacks) {

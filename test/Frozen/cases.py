@@ -2,6 +2,7 @@
 
 import ctypes
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from Harness import exports, oracle, tools
 from Harness.graph import Graph
 from Harness.session import Session
+from Harness.signing import Signer
 from Harness.tensors import Array, Feeds
 
 BASELINES = "--target x86-64,aarch64"
@@ -67,11 +69,18 @@ def _classifier(r: Recorder, scratch: Path) -> exports.Export:
     r.call(f"{make} -o prepared.section")
     r.call(f"{make} --portable -o portable.section")
 
+    r.call(f"{make} --changed-only -o changes.section")
+    signer = Signer(scratch / "key")
+    signer.sign(r.folder / "classifier.inlay")
+    signer.sign(r.folder / "prepared.section", version=2)
+    shutil.copy(signer.public, r.folder / "key.pub")
+
     x, graph = base.feeds, "graph classifier"
     r.expect(base.path, x, "load classifier.inlay", graph)
     r.expect(tuned.path, x, "apply prepared.section")
     r.expect(base.path, x, "base")
     r.expect(tuned.path, x, "apply portable.section")
+    r.expect(tuned.path, x, "base", "apply changes.section")
     r.expect(base.path, x, "load stripped.inlay", graph)
     r.expect(tuned.path, x, "apply prepared.section")
     r.say("author", "add classifier.inlay", graph, "apply portable.section")
@@ -143,9 +152,14 @@ def _quantized(r: Recorder) -> None:
     r.call(f"{make}/requantized.onnx --type weights -o weights.section")
 
     before, after = ("scale {} {}".format(*calibration[1]) for calibration in calibrations)
-    r.expect(*base, "load quantized.inlay", "graph quantized", before)
-    r.expect(*half, "apply scales.section", after)
-    r.expect(*whole, "apply weights.section", after)
+    for (model, feeds), commands in (
+        (base, ["load quantized.inlay", "graph quantized", before]),
+        (half, ["apply scales.section", after]),
+        (whole, ["apply weights.section", after]),
+    ):
+        r.say(*commands)
+        # Without VNNI, ONNX Runtime's sums saturate.
+        r.run(feeds, oracle.evaluate_in_python(model, feeds))
 
 
 def _several_graphs(r: Recorder) -> None:
@@ -178,12 +192,59 @@ def _several_graphs(r: Recorder) -> None:
     state = step("cache", step("cache", np.zeros((0, 2), np.float32), 2), 1)
     r.say("truncate 1")
     step("cache", state[:1], 2)
+    r.say(f"write-state 0 {_spell(state)}", f"state 0 {_spell(state)}")
+    step("cache", state, 1)
     r.say("graph total")
     zeros = np.zeros((1, 2), np.float32)
     step("total", step("total", zeros, 1), 1)
     r.say("reset")
     step("total", zeros, 1)
     r.expect(models["wide"], wide.feeds(), "graph wide")
+
+
+def _rows(r: Recorder, scratch: Path) -> None:
+    """An adapter for each row, on weights of 8 bits."""
+    # Each column's largest is 127 steps of a power of two, so 8 bits hold the matrix exactly.
+    steps = np.random.default_rng(0).integers(-127, 128, (16, 32))
+    steps[:, 0] = 127
+    weights = {"dense.weight": (steps / 256).astype(np.float32)}
+
+    def export(path: Path, parameters: exports.Parameters) -> tuple[Path, Feeds]:
+        g = Graph()
+        matrix = g.constant(parameters["dense.weight"], name="dense.weight")
+        g.emit("Gemm", g.input("batch", 32, name="x"), matrix, transB=1)
+        return g.save(path), g.feeds({"batch": 2})
+
+    factors = exports.low_rank_factors(weights, {"dense": 2})
+    exports.save_adapter(r.sources / "tenant", factors, r=2, lora_alpha=2)
+    base, feeds = export(r.sources / "rows.onnx", weights)
+    merged, _ = export(scratch / "rows.onnx", exports.merged(weights, factors, {"dense": 1}))
+    flags = "--dim batch=1:3 --lora dense --lora-rank 2 --weights int8 --activations f32"
+    r.call(f"compile sources/rows.onnx {flags} {BASELINES} -o rows.inlay")
+    r.call("section make rows.inlay --from sources/tenant -o tenant.section")
+    plain, adapted = (oracle.evaluate(model, feeds)[0] for model in (base, merged))
+    r.say("load rows.inlay", "graph rows", "rows 2 - tenant.section")
+    r.run(feeds, [np.stack([plain[0], adapted[1]])])
+
+
+def _guards_and_loops(r: Recorder) -> None:
+    """A relation between sizes that is checked when the graph runs, and a loop."""
+    g = Graph()
+    joined = g.op(
+        "Concat", g.input("a", 2, name="x"), g.input("b", 2, name="y"), axis=1, name="join"
+    )
+    body = g.body(
+        lambda _, goes, value: [goes, g.op("Sin", value)],
+        (np.int64, []),
+        (np.bool_, []),
+        (np.float32, None),
+    )
+    g.emit("Loop", g.given(np.array(3)), "", joined, body=body)
+    model = g.save(r.sources / "loop.onnx")
+    r.call(f"compile sources/loop.onnx --dim a=1:4 --dim b=1:4 {BASELINES} -o loop.inlay")
+    r.expect(model, g.feeds({"a": 3, "b": 3}), "load loop.inlay", "graph loop")
+    r.feed(g.feeds({"a": 3, "b": 2}))
+    r.say("guard join 2 3")
 
 
 class _Buffer(ctypes.Structure):
@@ -220,4 +281,6 @@ def record(folder: Path, scratch: Path) -> Recorder:
     _chain(r, _classifier(r, scratch), _encoder(r, scratch))
     _quantized(r)
     _several_graphs(r)
+    _rows(r, scratch)
+    _guards_and_loops(r)
     return r

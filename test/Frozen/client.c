@@ -1,5 +1,5 @@
-/* A program written against version 1 of the C API. It stands for those of our users, so no change
- * to Inlay may need one here.
+/* A program written against the C API of each release. It stands for those of our users, so no
+ * change to Inlay may need one here. What a release added is under a test of INLAY_API_VERSION.
  *
  * It follows cases.txt in the present folder three times: with files given by path, as bytes, and
  * as memory objects. The commands are at the end. A tensor is its rank, dimensions and elements. */
@@ -10,9 +10,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef _WIN32
+enum { PROT_READ = INLAY_PROTECT_READ };
+#else
+#include <sys/mman.h>
+#endif
 
 enum { MOST_TENSORS = 4, MOST_ELEMENTS = 1024 };
 typedef enum { BY_PATH, AS_BYTES, AS_MEMORY } Way;
@@ -276,6 +281,50 @@ static void truncateState(void) {
   check(inlayExecutionTruncateState(execution, (int64_t)readNumber()));
 }
 
+#if INLAY_API_VERSION >= 3
+static void setRowSections(void) {
+  InlaySection sections[MOST_TENSORS] = {NULL};
+  size_t count = readIndex(MOST_TENSORS);
+  for (size_t i = 0; i < count; ++i)
+    if (strcmp(readName(), "-") != 0)
+      check(inlaySectionOpenPath(context, name, NULL, &sections[i]));
+  check(inlayExecutionSetRowSections(execution, sections, count));
+  for (size_t i = 0; i < count; ++i)
+    if (sections[i])
+      check(inlaySectionFree(sections[i]));
+}
+
+static void writeState(void) {
+  size_t index = readIndex(MOST_TENSORS);
+  Tensor tensor;
+  Elements data;
+  readTensor(&tensor);
+  size_t bytes = store(&tensor, INLAY_FLOAT32, &data);
+  check(inlayExecutionWriteState(execution, index, INLAY_FLOAT32, &tensor.shape, &data, bytes));
+}
+
+static void expectState(void) {
+  size_t index = readIndex(MOST_TENSORS), bytes = 0;
+  Tensor wanted;
+  Elements data, found;
+  readTensor(&wanted);
+  check(inlayExecutionGetStateShape(execution, index, NULL, &bytes));
+  check(inlayExecutionReadState(execution, index, &found, sizeof(found)));
+  require(bytes == store(&wanted, INLAY_FLOAT32, &data) && memcmp(data.u8, found.u8, bytes) == 0,
+          "the state is wrong");
+}
+
+static void expectGuard(void) {
+  InlayGuardInfo guard = {.size = sizeof(guard)};
+  bindTensors();
+  require(inlayExecute(execution, NULL) != INLAY_SUCCESS, "the sizes are not refused");
+  check(inlayExecutionGetFailedGuard(execution, &guard));
+  require(guard.node != NULL && strcmp(guard.node, readName()) == 0 &&
+              (double)guard.lhs == readNumber() && (double)guard.rhs == readNumber(),
+          "another guard has failed");
+}
+#endif
+
 static void runTasks(void *user, void (*task)(void *, size_t), void *data, size_t count) {
   ++*(int *)user;
   while (count > 0)
@@ -301,7 +350,14 @@ static const struct {
     {"output", expectOutput},                /* INDEX TENSOR */
     {"scale", expectScale},                  /* SCALE ZERO_POINT, of the first output */
     {"reset", resetState},                   /* the state */
-    {"truncate", truncateState}};            /* LENGTH */
+    {"truncate", truncateState},             /* LENGTH */
+#if INLAY_API_VERSION >= 3
+    {"rows", setRowSections},    /* COUNT FILE..., with - for the base */
+    {"write-state", writeState}, /* INDEX TENSOR */
+    {"state", expectState},      /* INDEX TENSOR */
+    {"guard", expectGuard},      /* NODE LHS RHS, which a run must fail */
+#endif
+};
 
 static void followScript(void) {
   const size_t count = sizeof(commands) / sizeof(commands[0]);
@@ -317,13 +373,17 @@ static void followScript(void) {
   fclose(script);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   InlayThreadPoolOptions pool = {
       .size = sizeof(pool), .threadCount = 3, .parallelFor = runTasks, .user = &parallelLoops};
   const InlayApi *api = inlayGetApi(INLAY_API_VERSION);
   require(api != NULL, inlayGetLastError());
   check(api->threadPoolCreate(&pool, &contextOptions.threadPool));
   contextOptions.flags = INLAY_CONTEXT_VERIFY_ALL;
+#if INLAY_API_VERSION >= 3
+  if (argc == 2 && strcmp(argv[1], "--allow-red-zone") == 0)
+    contextOptions.flags |= INLAY_CONTEXT_ALLOW_RED_ZONE;
+#endif
   for (way = BY_PATH; way <= AS_MEMORY; ++way)
     followScript();
   require(checkedOutputs > 0 && parallelLoops > 0, "no output was checked, or no loop was shared");

@@ -2,6 +2,7 @@
  * Most are checked by compiling and linking this. */
 #include "inlay/abi.h"
 #include "inlay/qnn.h"
+#include "inlay/trust.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -12,7 +12,8 @@ from Harness import tools
 
 HEADERS = tools.ROOT / "include/inlay"
 COMMANDS = ["compile", "inspect", "run", "section get", "section make"]
-_CLANG = ["clang-22", f"-I{HEADERS.parent}", "-includeinlay/qnn.h", "-includeinlay/abi.h", "-xc"]
+_CLANG = ["clang-22", f"-I{HEADERS.parent}", "-xc"]
+_CLANG += [f"-includeinlay/{name}.h" for name in ("qnn", "abi", "trust")]
 # Helpers of qnn.h, and the numbers that are meant to rise.
 _NO_PROMISE = {"inlayQnnResult", "inlayQnnBuffer", "INLAY_API_VERSION", "INLAY_ABI_VERSION"}
 
@@ -44,7 +45,7 @@ def _facts(node: Any) -> Iterator[Fact]:
         yield f"TYPE({name}, {node['type']['qualType']})", "0"
     elif kind == "FunctionDecl":
         yield f"TYPE({name}, {node['type']['qualType']})", "0"
-        if not node.get("inline") and name != "inlayGetApi":
+        if not node.get("inline") and name != "inlayGetApi" and not name.endswith("Minisign"):
             yield f"EXPORTED({name}, {name[5].lower()}{name[6:]})", "0"
 
 

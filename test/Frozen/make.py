@@ -1,4 +1,4 @@
-"""Freezes what today's build offers, in a new folder: `python -m Frozen.make v2` in test/."""
+"""Freezes what today's build offers, in a new folder: `python -m Frozen.make v3` in test/."""
 
 import argparse
 import shutil
@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from Frozen import cases, interfaces
+from Frozen import cases, interfaces, python_names
 from Harness import tools
 
 
@@ -18,6 +18,7 @@ def freeze(folder: Path, scratch: Path) -> None:
         "commands.txt": recorded.commands,
         "flags.txt": [line for tool in interfaces.COMMANDS for line in interfaces.list_flags(tool)],
         "keys.txt": interfaces.list_keys(folder),
+        "python.txt": python_names.list_all(),
         "interface.def": interfaces.list_c_facts(),
     }
     for name, lines in lists.items():

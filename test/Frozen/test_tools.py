@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from Frozen import interfaces
+from Frozen import interfaces, python_names
 from Harness import tools
 
 HERE = Path(__file__).parent
@@ -32,6 +32,19 @@ def test_flags_remain(version, command):
 
 def test_keys_remain(version):
     assert set(lines(version / "keys.txt")) <= set(interfaces.list_keys(version))
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("v*/python.txt")), ids=lambda f: f.parent.name)
+def test_python_names_remain(file):
+    assert set(lines(file)) <= set(python_names.list_all())
+
+
+@pytest.mark.parametrize("key", sorted(HERE.glob("v*/key.pub")), ids=lambda key: key.parent.name)
+def test_signatures_remain_valid(key):
+    words = ["classifier.inlay", "--section=prepared.section", "--random-inputs", "--trust", key]
+    tools.call("run", *words, "--min-section-version=2", cwd=key.parent)
+    refused = tools.call("run", *words, "--min-section-version=3", cwd=key.parent, status=1)
+    assert "version 2" in refused.stderr
 
 
 def check_with_new_files(version, folder, is_made_again):

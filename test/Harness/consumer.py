@@ -65,9 +65,9 @@ def copy_example(inputs: Path, folder: Path) -> Path:
     return shutil.copytree(inputs, folder, dirs_exist_ok=True)
 
 
-def check_classify(folder: Path, *start: object) -> None:
+def check_classify(folder: Path, *start: object, program: str = "classify") -> None:
     """out/classify must answer as the oracle does, and know the picture once it has the section."""
-    command = (*start, folder / "out/classify", folder / "stripes3.npy")
+    command = (*start, folder / "out" / program, folder / "stripes3.npy")
     base, tuned = (
         re.findall(r"\d[\d.]*", tools.execute(*command, *section).stdout)
         for section in ((), (folder / "out/tuned.section",))

@@ -15,6 +15,14 @@ from Harness.tensors import Array, Feeds
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("INLAY_BIN", ROOT / "build/bin")).resolve()
 ARM_BIN = ROOT / "build-aarch64/bin"
+WINDOWS_BIN = ROOT / "build-windows/bin"
+WINE_SETTINGS = {
+    "WINEPREFIX": str(ROOT / "build-windows/wine"),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml=",
+    # Wine takes the names of files and the arguments to be in this encoding.
+    "LC_ALL": "C.UTF-8",
+}
 # Only so that a hang ends.
 TIME_LIMIT_SECONDS = 600
 

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 API = "the C API"
+PLATFORM = "Runtime/Platform"
 # From the bottom up. A folder may include its own headers, and those of earlier rows.
 WITHOUT_LLVM = [
     [API],
+    [PLATFORM],
     ["Support"],
     ["Format"],
     ["Model", "Runtime", "Trust"],
@@ -33,7 +35,9 @@ _LEVELS = {folder: level for level, row in enumerate(LAYERS) for folder in row}
 
 def _folder(path: str) -> str | None:
     """The folder that a path in the tree belongs to. None for another project's header."""
-    match = re.fullmatch(r"(?:lib|include/inlay)/(?:((?:Dialect/)?\w+)/.*|.*)", path)
+    match = re.fullmatch(
+        r"(?:lib|include/inlay)/(?:(Runtime/Platform|(?:Dialect/)?\w+)/.*|.*)", path
+    )
     return match and (match[1] or (API if path.startswith("include/") else path))
 
 
@@ -48,6 +52,11 @@ class Tree:
             for file in sorted(files)
             if file.suffix in (".h", ".cpp")
         }
+        self.tools = [
+            file.relative_to(root).as_posix()
+            for file in sorted(root.glob("tools/*/*"))
+            if file.suffix in (".h", ".cpp")
+        ]
 
     def _resolve(self, file: str, name: str, is_quoted: bool) -> str:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(file), name))
@@ -107,6 +116,21 @@ def transforms_include_no_target(tree: Tree) -> list[str]:
 def lower_layers_include_no_llvm(tree: Tree) -> list[str]:
     files = tree.files_in(folder for row in WITHOUT_LLVM for folder in row)
     return tree.find_chains(files, re.compile(r"(llvm|mlir|lld)(-c)?/").match)
+
+
+def only_the_platform_includes_the_system(tree: Tree) -> list[str]:
+    """A header of the C++ library has no suffix. The others here are libraries' or a compiler's."""
+    portable = re.compile(
+        r"(?!csignal)\w+|(cpuid|stddef|stdint|xxhash|sodium|zlib)\.h"
+        r"|(CLI|flatbuffers|nlohmann|protozero|sanitizer)/.*"
+    )
+    files = [*tree.files_in(set(_LEVELS) - {PLATFORM}), *tree.tools]
+    return [
+        f"{file} -> {name}"
+        for file in files
+        for name in re.findall(r"(?m)^\s*#\s*include\s*<([^>]+)", (tree.root / file).read_text())
+        if not portable.fullmatch(name)
+    ]
 
 
 def _generic_files(tree: Tree) -> list[str]:

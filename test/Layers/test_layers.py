@@ -41,6 +41,14 @@ VIOLATIONS = {
             "lib/Model/Onnx/C.cpp -> include/inlay/Import/A.h -> mlir/IR/Value.h",
         ],
     ),
+    rules.only_the_platform_includes_the_system: (
+        {
+            "lib/Runtime/A.cpp": "#include <cerrno>\n#include <sys/mman.h>",
+            "lib/Runtime/Platform/Linux/B.cpp": "#include <unistd.h>",
+            "tools/inlay-run/C.cpp": "#include <CLI/CLI.hpp>\n#include <csignal>",
+        },
+        ["lib/Runtime/A.cpp -> sys/mman.h", "tools/inlay-run/C.cpp -> csignal"],
+    ),
     rules.generic_codegen_includes_no_kernel: (
         {
             "lib/Codegen/Kernels/Kernel.h": "",

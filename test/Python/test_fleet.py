@@ -78,7 +78,7 @@ def test_signatures_of_paths_bytes_and_memory(signer):
         Path("1.section").read_bytes(),
     )
     binary = {"signature": Path("m.inlay.minisig").read_bytes(), "trust": trust}
-    assert inlay.InferenceSession(Path("m.inlay").read_bytes(), **binary).get_version() == 2
+    assert inlay.InferenceSession(Path("m.inlay").read_bytes(), **binary).get_signed_version() == 2
     session = inlay.InferenceSession("m.inlay", trust=trust)
     with open("1.section", "r+b") as file:
         memory = inlay.Memory(file, writable=True)

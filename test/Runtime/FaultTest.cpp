@@ -64,7 +64,8 @@ struct World {
   /// Where the offset is not aligned, the runtime copies.
   void share(const File &file, size_t offset = 0) {
     shared.put(offset, file);
-    EXPECT_OK(inlayMemoryCreateFromFd(offset + file.size(), PROT_READ, shared.fd, 0, &memory));
+    EXPECT_OK(
+        inlayMemoryCreateFromFd(offset + file.size(), INLAY_PROTECT_READ, shared.fd, 0, &memory));
   }
   InlayStatus apply(const File &file, InlaySectionType type = whole) const {
     return author.apply(file, type);
@@ -195,7 +196,9 @@ const Case objectCases[] = {
     {"Signal", [](World &w) { return w.create(inlaySignalCreate, w.signal); }},
     {"Metadata", [](World &w) { return w.create(inlayMetadataCreate, w.metadata); }},
     {"Memory",
-     [](World &w) { return inlayMemoryCreateFromFd(100, PROT_READ, w.shared.fd, 8, &w.memory); }},
+     [](World &w) {
+       return inlayMemoryCreateFromFd(100, INLAY_PROTECT_READ, w.shared.fd, 8, &w.memory);
+     }},
     {"DescribeBinary",
      [](World &w) {
        return inlayGetMetadata(w.metadata, w.files.base.data(), w.files.base.size(), &w.info);
@@ -332,8 +335,11 @@ TEST_P(Fault, ChangesNothingAndLeaksNothing) {
     before = world.describe();
     EXPECT_OK(GetParam().call(world));
     after = world.describe();
-    EXPECT_EQ(countResources().blocks - atFirst.blocks,
-              world.ledger.live.size() + (world.memory ? 1 : 0))
+    // The ledger maps its large blocks.
+    size_t small = std::ranges::count_if(world.ledger.live, [](const auto &block) {
+      return block.second < inlay::platform::largeBlock;
+    });
+    EXPECT_EQ(countResources().blocks - atFirst.blocks, small + (world.memory ? 1 : 0))
         << "the caller's allocator supplies all but memory objects";
   }
   for (bool hasAllocator : {false, true}) {

@@ -4,6 +4,7 @@
 #include "Support/Scratch.h"
 #include "inlay/Format/Cpu.h"
 #include "inlay/Format/Writer.h"
+#include "inlay/Runtime/Platform/Memory.h"
 #include "inlay/inlay.h"
 
 #include <functional>
@@ -109,13 +110,13 @@ struct Ledger {
     if (ledger.budget == 0)
       return nullptr;
     --ledger.budget;
-    void *memory = std::aligned_alloc(alignment, format::alignUp(bytes, alignment));
+    void *memory = platform::allocateBlock(bytes, alignment);
     ledger.live[memory] = bytes;
     return memory;
   }
   static void release(void *user, void *memory, size_t bytes) {
     EXPECT_EQ(static_cast<Ledger *>(user)->live.extract(memory).mapped(), bytes);
-    std::free(memory);
+    platform::releaseBlock(memory, bytes);
   }
 };
 

@@ -225,7 +225,12 @@ TEST_P(GetSection, IsAbortedOnce) {
 TEST_P(GetSection, TimesOut) {
   signal = ownSignal;
   EXPECT_OK(inlaySignalSetTimeout(signal, 50));
-  ledger.onAllocate = [] { std::this_thread::sleep_for(std::chrono::microseconds(100)); };
+  ledger.onAllocate = [] {
+    // Windows rounds so short a sleep down to none.
+    using Clock = std::chrono::steady_clock;
+    for (Clock::time_point end = Clock::now() + std::chrono::microseconds(100); Clock::now() < end;)
+      std::this_thread::yield();
+  };
   EXPECT_RESULT(TIMED_OUT, "50 microseconds");
   EXPECT_OK(inlaySignalSetTimeout(signal, UINT64_MAX));
   EXPECT_EQ(call(), QNN_SUCCESS);
@@ -252,14 +257,16 @@ TEST(Signal, StopsAnExecutionBetweenSteps) {
   Execution execution(context.handle, "call");
   static InlaySignal signal;
   static bool triggers;
-  InlayAbiEntry stepUntilStopped = [](InlayAbiEnvironment *environment) -> int32_t {
-    if (triggers)
-      inlaySignalTrigger(signal);
-    while (*environment->abort == 0)
-      environment->stepEnded(environment, 0);
-    return INLAY_ABI_ABORTED;
+  struct Code {
+    INLAY_ABI_CALL static int32_t stepUntilStopped(InlayAbiEnvironment *environment) {
+      if (triggers)
+        inlaySignalTrigger(signal);
+      while (*environment->abort == 0)
+        environment->stepEnded(environment, 0);
+      return INLAY_ABI_ABORTED;
+    }
   };
-  const uint64_t callee[2] = {reinterpret_cast<uint64_t>(stepUntilStopped), 0};
+  const uint64_t callee[2] = {reinterpret_cast<uint64_t>(Code::stepUntilStopped), 0};
   InlayShape shape = {1, {2}};
   EXPECT_OK(inlayExecutionSetInput(execution.handle, 0, INLAY_UINT64, &shape, callee, 16));
   EXPECT_OK(inlaySignalCreate(nullptr, &signal));

@@ -53,9 +53,9 @@ TEST_F(Memory, IsReadAndWrittenInPlaceWithNoAllocation) {
 }
 
 TEST_F(Memory, OutlivesItsDescriptorAndHandleUntilNothingUsesIt) {
-  InlayMemory input = file.map(PROT_READ);
+  InlayMemory input = file.map(INLAY_PROTECT_READ);
   EXPECT_OK(setInput(input, 0));
-  EXPECT_OK(setOutput(file.map(PROT_WRITE), 64));
+  EXPECT_OK(setOutput(file.map(INLAY_PROTECT_WRITE), 64));
   file.letGo();
   file.at(0) = {1, 2, 3, 4};
   EXPECT_OK(execute());
@@ -70,36 +70,28 @@ TEST_F(Memory, OutlivesItsDescriptorAndHandleUntilNothingUsesIt) {
 }
 
 TEST_F(Memory, RefusesABadRangeOrProtectionAtCreation) {
-  EXPECT_OK(create(1, PROT_READ, file.fd, file.size - 1));
-  EXPECT_FAILS(create(2, PROT_READ, file.fd, file.size - 1), INVALID_ARGUMENT, "end of the file");
-  EXPECT_FAILS(create(0, PROT_READ, file.fd), INVALID_ARGUMENT, "0 bytes");
-  EXPECT_FAILS(create(UINT64_MAX, PROT_READ, file.fd, 2), INVALID_ARGUMENT, "overflow");
-  EXPECT_FAILS(create(8, PROT_READ, file.fd, UINT64_MAX - 3), INVALID_ARGUMENT, "overflow");
-  EXPECT_FAILS(create(8, PROT_READ, file.fd, INT64_MAX - 3), INVALID_ARGUMENT, "overflow");
-  EXPECT_FAILS(create(8, PROT_NONE, file.fd), INVALID_ARGUMENT, "`protect`");
-  EXPECT_FAILS(create(8, PROT_READ | PROT_EXEC, file.fd), INVALID_ARGUMENT, "`protect`");
-  EXPECT_FAILS(api.memoryCreateFromFd(8, PROT_READ, file.fd, 0, nullptr), INVALID_ARGUMENT, "NULL");
+  EXPECT_OK(create(1, INLAY_PROTECT_READ, file.fd, file.size - 1));
+  EXPECT_FAILS(create(2, INLAY_PROTECT_READ, file.fd, file.size - 1), INVALID_ARGUMENT,
+               "end of the file");
+  EXPECT_FAILS(create(0, INLAY_PROTECT_READ, file.fd), INVALID_ARGUMENT, "0 bytes");
+  EXPECT_FAILS(create(UINT64_MAX, INLAY_PROTECT_READ, file.fd, 2), INVALID_ARGUMENT, "overflow");
+  EXPECT_FAILS(create(8, INLAY_PROTECT_READ, file.fd, UINT64_MAX - 3), INVALID_ARGUMENT,
+               "overflow");
+  EXPECT_FAILS(create(8, INLAY_PROTECT_READ, file.fd, INT64_MAX - 3), INVALID_ARGUMENT, "overflow");
+  EXPECT_FAILS(create(8, 0, file.fd), INVALID_ARGUMENT, "`protect`");
+  EXPECT_FAILS(create(8, INLAY_PROTECT_READ | 4, file.fd), INVALID_ARGUMENT, "`protect`");
+  EXPECT_FAILS(api.memoryCreateFromFd(8, INLAY_PROTECT_READ, file.fd, 0, nullptr), INVALID_ARGUMENT,
+               "NULL");
 }
 
 TEST_F(Memory, RefusesADescriptorThatCannotBeMapped) {
-  int ends[2];
-  ASSERT_EQ(pipe(ends), 0);
-  EXPECT_FAILS(create(8, PROT_READ, ends[0]), INVALID_ARGUMENT, "a pipe");
-  close(ends[0]);
-  close(ends[1]);
-  EXPECT_FAILS(create(8, PROT_READ, ends[0]), INVALID_ARGUMENT, "is not open");
-  EXPECT_FAILS(create(8, PROT_READ, -1), INVALID_ARGUMENT, "is not open");
-
   Scratch scratch;
   int readOnly = open(scratch.write("f", File(8)).c_str(), O_RDONLY);
-  EXPECT_OK(create(8, PROT_READ, readOnly));
+  EXPECT_OK(create(8, INLAY_PROTECT_READ, readOnly));
   EXPECT_FAILS(create(8, readWrite, readOnly), INVALID_ARGUMENT, "open for reading and writing");
   close(readOnly);
-
-  file.unmap();
-  ASSERT_EQ(fcntl(file.fd, F_ADD_SEALS, F_SEAL_WRITE), 0);
-  EXPECT_OK(create(8, PROT_READ, file.fd));
-  EXPECT_FAILS(create(8, readWrite, file.fd), INVALID_ARGUMENT, "sealed");
+  EXPECT_FAILS(create(8, INLAY_PROTECT_READ, readOnly), INVALID_ARGUMENT, "is not open");
+  EXPECT_FAILS(create(8, INLAY_PROTECT_READ, -1), INVALID_ARGUMENT, "is not open");
 }
 
 TEST_F(Memory, RefusesABadTensorAtTheCallThatBringsIt) {
@@ -110,8 +102,8 @@ TEST_F(Memory, RefusesABadTensorAtTheCallThatBringsIt) {
   EXPECT_FAILS(setInput(memory, 0, 20), INVALID_ARGUMENT, "needs 16");
   EXPECT_FAILS(setInput(memory, 2), INVALID_ARGUMENT, "'x' is not aligned to 4");
   EXPECT_FAILS(setOutput(file.map(readWrite, 1), 0), INVALID_ARGUMENT, "'y' is not aligned to 4");
-  EXPECT_FAILS(setOutput(file.map(PROT_READ), 0), INVALID_ARGUMENT, "read-only");
-  EXPECT_FAILS(setInput(file.map(PROT_WRITE), 0), INVALID_ARGUMENT, "write-only");
+  EXPECT_FAILS(setOutput(file.map(INLAY_PROTECT_READ), 0), INVALID_ARGUMENT, "read-only");
+  EXPECT_FAILS(setInput(file.map(INLAY_PROTECT_WRITE), 0), INVALID_ARGUMENT, "write-only");
   EXPECT_FAILS(setOutput(nullptr, 0), INVALID_HANDLE, "memory object is NULL");
   EXPECT_OK(setInput(memory, 84));
   EXPECT_FAILS(execute(), INVALID_ARGUMENT, "'y' is not set");

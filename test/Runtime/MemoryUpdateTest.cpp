@@ -35,7 +35,7 @@ struct InMemory : testing::Test {
 
 TEST_F(InMemory, ABinaryIsUsedInPlaceIfItIsAligned) {
   File binary = valueOf(serializeBinary(makeBinary()));
-  for (int protect : {PROT_READ, readWrite}) {
+  for (int protect : {int(INLAY_PROTECT_READ), readWrite}) {
     for (uint64_t offset : {4096, 64, 3}) {
       SharedFile apk;
       apk.put(offset, binary);
@@ -50,7 +50,8 @@ TEST_F(InMemory, ABinaryIsUsedInPlaceIfItIsAligned) {
       std::memcpy(apk.data + offset + binary.size() - 8, &weight, 4);
       EXPECT_OK(inlayExecute(scale.handle, nullptr));
       EXPECT_EQ(scale.y[0], offset % inlayGetPreferredAlignment() == 0 ? 5 : 2) << offset;
-      EXPECT_EQ(SharedFile::countMappings("xs "), protect == PROT_READ && offset == 4096 ? 1U : 0U)
+      bool runsInPlace = SharedFile::mayExecute && protect == INLAY_PROTECT_READ && offset == 4096;
+      EXPECT_EQ(SharedFile::countMappings(/*onlyExecutable=*/true), runsInPlace ? 1U : 0U)
           << "only code that this process cannot write runs in place";
     }
   }
@@ -138,7 +139,7 @@ TEST_F(InMemory, AnAppliedSectionOutlivesItsMemoryAndNeverRereadsItsTables) {
 TEST_F(InMemory, ABadBufferIsAWrongArgument) {
   EXPECT_FAILS(get(range(0, 64)), INVALID_ARGUMENT, "has room for 64");
   EXPECT_FAILS(get(range(1, file.size)), INVALID_ARGUMENT, "pass the end");
-  memory = file.map(PROT_READ);
+  memory = file.map(INLAY_PROTECT_READ);
   EXPECT_FAILS(get(range(0, file.size)), INVALID_ARGUMENT, "read-only");
   file.letGo();
   EXPECT_FAILS(get(range(0, file.size)), INVALID_ARGUMENT, "freed");

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -43,9 +44,14 @@ Books &getBooks() {
   return *books;
 }
 
+/// Where the C++ library is linked statically, the books' own memory is freed through here too.
+thread_local bool isInBooks = false;
+
 template <typename Use>
 auto withBooks(Use use) {
   std::scoped_lock lock(getBooks().mutex);
+  isInBooks = true;
+  std::unique_ptr<bool, void (*)(bool *)> leave(&isInBooks, [](bool *flag) { *flag = false; });
   return use(getBooks());
 }
 
@@ -113,10 +119,11 @@ void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
 }
 
 void __wrap_free(void *block) {
-  withBooks([&](Books &books) {
-    if (auto found = books.blocks.extract(block))
-      books.held.blockBytes -= found.mapped();
-  });
+  if (!isInBooks)
+    withBooks([&](Books &books) {
+      if (auto found = books.blocks.extract(block))
+        books.held.blockBytes -= found.mapped();
+    });
   __real_free(block);
 }
 

@@ -1,25 +1,22 @@
-// A memfd with a mapping of the test's own, which stands for another process.
+// A file in memory, with a mapping of the test's own, which stands for another process.
 #pragma once
 
 #include "Updatable.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include <fstream>
 
 namespace inlay::test {
 
-inline constexpr int readWrite = PROT_READ | PROT_WRITE;
+inline constexpr int readWrite = INLAY_PROTECT_READ | INLAY_PROTECT_WRITE;
 
 struct SharedFile {
   static constexpr size_t size = 1 << 16;
 
-  SharedFile() {
-    EXPECT_EQ(ftruncate(fd, size), 0);
-    data = static_cast<uint8_t *>(mmap(nullptr, size, readWrite, MAP_SHARED, fd, 0));
-  }
+  /// Whether the system runs code that lies in such a file.
+  static const bool mayExecute;
+
+  SharedFile();
   SharedFile(const SharedFile &) = delete;
   ~SharedFile() {
     letGo();
@@ -39,10 +36,7 @@ struct SharedFile {
     if (fd >= 0)
       close(std::exchange(fd, -1));
   }
-  void unmap() {
-    if (data)
-      munmap(std::exchange(data, nullptr), size);
-  }
+  void unmap();
 
   Quad &at(size_t offset) const { return *reinterpret_cast<Quad *>(data + offset); }
   void put(size_t offset, const File &file) const {
@@ -57,16 +51,9 @@ struct SharedFile {
   }
 
   /// In this process, of all such files.
-  static size_t countMappings(const char *permissions = "") {
-    std::ifstream maps("/proc/self/maps");
-    size_t count = 0;
-    for (std::string line; std::getline(maps, line);)
-      count += line.find("memfd:inlay-test") != std::string::npos &&
-               line.find(permissions) != std::string::npos;
-    return count;
-  }
+  static size_t countMappings(bool onlyExecutable = false);
 
-  int fd = memfd_create("inlay-test", MFD_ALLOW_SEALING);
+  int fd = -1;
   uint8_t *data = nullptr;
   std::vector<InlayMemory> memories;
 };

@@ -42,7 +42,7 @@ TEST(Soak, AMillionRunsWithASwapEveryHundredLeaveMemoryFlat) {
   auto applyFromMemory = [&] {
     InlayBuffer buffer = {
         sizeof(buffer), INLAY_BUFFER_MEMORY, nullptr, b.size(), nullptr, 0, nullptr, 0};
-    EXPECT_OK(inlayMemoryCreateFromFd(b.size(), PROT_READ, shared.fd, 0, &buffer.memory));
+    EXPECT_OK(inlayMemoryCreateFromFd(b.size(), INLAY_PROTECT_READ, shared.fd, 0, &buffer.memory));
     EXPECT_OK(applyOnce(inlaySectionOpenBuffer, &buffer));
     return inlayMemoryFree(buffer.memory);
   };
@@ -78,7 +78,12 @@ TEST(Soak, AMillionRunsWithASwapEveryHundredLeaveMemoryFlat) {
   soak(1'000'000);
   EXPECT_EQ(countResources(), resources);
   if (!isSanitized) {
+#ifdef __GLIBC__
     EXPECT_EQ(countMappings(), mappings);
+#else
+    // musl's heap is many small mappings, which come and go. One for each swap would be 10,000.
+    EXPECT_NEAR(countMappings(), mappings, 10);
+#endif
     // The smallest block has 32 bytes, so one for each swap would be five times this.
     EXPECT_LE(getResidentBytes(), resident + 64'000);
     RecordProperty("growth", int(getResidentBytes() - resident));

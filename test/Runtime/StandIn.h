@@ -25,7 +25,7 @@ struct StandIn {
   /// Sets an input of floats, whose values do not matter.
   InlayStatus setInput(size_t index, const InlayShape &shape) const {
     static constexpr float zeros[4096] = {};
-    size_t count = std::reduce(shape.dims, shape.dims + shape.rank, 1L, std::multiplies());
+    size_t count = std::reduce(shape.dims, shape.dims + shape.rank, int64_t(1), std::multiplies());
     return inlayExecutionSetInput(handle, index, INLAY_FLOAT32, &shape, zeros, 4 * count);
   }
 
@@ -35,9 +35,10 @@ struct StandIn {
   }
 
   struct Callee {
-    InlayAbiEntry entry = [](InlayAbiEnvironment *environment) {
+    INLAY_ABI_CALL static int32_t enter(InlayAbiEnvironment *environment) {
       return (*static_cast<const Callee *>(environment->inputs[0])->code)(*environment);
-    };
+    }
+    InlayAbiEntry entry = enter;
     const Code *code = nullptr;
   } callee;
   Context context;

@@ -1,8 +1,5 @@
-// Parallel loops, concurrent executions, the floating-point mode, fork, and CPU quotas.
-#include "../../lib/Runtime/System.h"
+// Parallel loops, concurrent executions, the floating-point mode, and the workers' stacks.
 #include "Fixture.h"
-
-#include <sys/wait.h>
 
 #include <cfenv>
 #include <cstring>
@@ -19,25 +16,27 @@ using Kernel = std::function<void(int64_t, int64_t, void *)>;
 /// Runs `body` in the place of generated code.
 static void runAsEntry(const Execution &execution, const Body &body) {
   struct Callee {
+    INLAY_ABI_CALL static int32_t enter(InlayAbiEnvironment *environment) {
+      (*static_cast<const Callee *>(environment->inputs[0])->body)(environment);
+      return INLAY_ABI_DONE;
+    }
     InlayAbiEntry entry;
     const Body *body;
   };
-  Callee callee = {[](InlayAbiEnvironment *environment) -> int32_t {
-                     (*static_cast<const Callee *>(environment->inputs[0])->body)(environment);
-                     return INLAY_ABI_DONE;
-                   },
-                   &body};
+  Callee callee = {Callee::enter, &body};
   InlayShape shape = {1, {2}};
   EXPECT_OK(inlayExecutionSetInput(execution.handle, 0, INLAY_UINT64, &shape, &callee, 16));
   EXPECT_OK(inlayExecute(execution.handle, nullptr));
 }
 
+INLAY_ABI_CALL static void callKernel(const void *function, int64_t begin, int64_t end,
+                                      void *scratch) {
+  (*static_cast<const Kernel *>(function))(begin, end, scratch);
+}
+
 static void runLoop(const Execution &execution, int64_t count, const Kernel &kernel) {
-  auto call = [](const void *function, int64_t begin, int64_t end, void *scratch) {
-    (*static_cast<const Kernel *>(function))(begin, end, scratch);
-  };
   runAsEntry(execution, [&](InlayAbiEnvironment *environment) {
-    environment->parallelFor(environment, call, &kernel, count);
+    environment->parallelFor(environment, callKernel, &kernel, count);
   });
 }
 
@@ -62,7 +61,7 @@ TEST(ThreadPool, CoversEachTaskOnce) {
   for (size_t threads : {1, 2, 3, 9}) {
     Context context(withThreads(threads));
     Execution execution(context.handle, "call");
-    for (int64_t count : {2L, 3L, 8L, 97L, 4096L, (1L << 40) + 12345}) {
+    for (int64_t count : {2LL, 3LL, 8LL, 97LL, 4096LL, (1LL << 40) + 12345}) {
       std::mutex mutex;
       std::multiset<std::pair<int64_t, int64_t>> ranges;
       runLoop(execution, count, [&](int64_t begin, int64_t end, void *) {
@@ -138,38 +137,15 @@ TEST(ThreadPool, AnExecutionServesOneCallAndOutlivesItsHandle) {
   EXPECT_FAILS(inlayExecute(execution.handle, nullptr), INVALID_HANDLE, "freed");
 }
 
-TEST(ThreadPool, WorksWithoutItsWorkersAfterFork) {
-  Context context(withThreads(4));
-  Scale scale(context.handle, 5000);
-  EXPECT_TRUE(scale.computes());
-  pid_t child = fork();
-  if (child == 0)
-    _exit(!scale.computes(7) || inlayExecutionFree(scale.handle) ||
-          inlayContextFree(context.handle));
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-}
-
-TEST(ThreadPool, CountsTheCpusThatItMayUse) {
-  Scratch scratch;
-  auto write = [&](const char *name, const std::string &text) { return scratch.write(name, text); };
-  auto count = [&](const char *membership) {
-    return inlay::runtime::getCgroupCpus(write("self", membership).c_str(),
-                                         (scratch / "root").c_str());
-  };
-  write("root/a/cpu.max", "250000 100000\n");
-  write("root/a/b/cpu.max", "max 100000\n");
-  write("root/cpu/cpu.cfs_quota_us", "50000\n");
-  write("root/cpu/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(count("0::/a/b\n"), 3U);
-  EXPECT_EQ(count("5:cpuset:/\n0::/\n"), SIZE_MAX);
-  EXPECT_EQ(count("4:cpuacct,cpu:/docker/1\n"), 1U);
-
-  std::jthread([] {
-    cpu_set_t one = {};
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
-    EXPECT_EQ(inlay::runtime::getUsableCpus(), 1U);
-  }).join();
+TEST(ThreadPool, GivesItsWorkersStackForTheLargestFrames) {
+  std::unique_ptr<Context> context = withPool(2, -1);
+  std::atomic<int> arrived = 0;
+  runLoop(Execution(context->handle, "call"), 2, [&](int64_t, int64_t, void *) {
+    volatile char frames[2 * INLAY_ABI_MAX_FRAME_BYTES];
+    for (size_t at = sizeof(frames); at > 0; at -= 1024)
+      frames[at - 1] = 1;
+    for (arrived += frames[1023]; arrived != 2;)
+      std::this_thread::yield();
+  });
+  EXPECT_EQ(arrived, 2);
 }

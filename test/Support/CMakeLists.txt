@@ -1,2 +1,6 @@
-inlay_add_unit_test(support BuildFilesTest.cpp FileTest.cpp LINK InlaySupport)
-add_library(inlay-test-small-disk MODULE SmallDisk.c)
+if(WIN32)
+  inlay_add_unit_test(support FileTest.cpp GlobTest.cpp WindowsFileTest.cpp LINK InlaySupport)
+else()
+  inlay_add_unit_test(support BuildFilesTest.cpp FileTest.cpp GlobTest.cpp LinuxFileTest.cpp LINK InlaySupport)
+  add_library(inlay-test-small-disk MODULE SmallDisk.c)
+endif()

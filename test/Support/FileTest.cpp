@@ -1,15 +1,8 @@
 // Reading files, and writing them whole or not at all.
 #include "Support/Scratch.h"
 
-#include <sys/resource.h>
-#include <sys/stat.h>
-
-#include <csignal>
-#include <thread>
-
 using namespace inlay::support;
 using namespace inlay::test;
-namespace fs = std::filesystem;
 
 TEST(MappedFile, NamesWhatItCannotRead) {
   Scratch scratch;
@@ -22,44 +15,24 @@ TEST(MappedFile, NamesWhatItCannotRead) {
 TEST(OutputFile, KeepsTheOldFileUntilTheCommit) {
   Scratch scratch;
   std::string path = scratch.write("file", std::string("old"));
-  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
   valueOf(valueOf(OutputFile::create(path)).write(asBytes("abandoned")));
   EXPECT_EQ(readFile(path), "old");
   valueOf(writeFile(path, asBytes("new")));
   EXPECT_EQ(readFile(path), "new");
-  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(scratch.countFiles(), 1);
 }
 
-TEST(OutputFile, WritesThroughLinks) {
+TEST(OutputFile, NamesWhatItCannotWrite) {
   Scratch scratch;
-  fs::create_symlink("target", scratch / "link");
-  valueOf(writeFile(scratch / "link", asBytes("new")));
-  EXPECT_TRUE(fs::is_symlink(scratch / "link"));
-  EXPECT_EQ(readFile(scratch / "target"), "new");
-  fs::create_symlink("loop", scratch / "loop");
-  EXPECT_CONTAINS(errorOf(writeFile(scratch / "loop", asBytes("new"))), "cannot write");
-}
-
-TEST(OutputFile, WritesToAPipeWithoutReplacingIt) {
-  Scratch scratch;
-  ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
-  std::thread writer([&] { EXPECT_TRUE(writeFile(scratch / "pipe", asBytes("12345"))); });
-  EXPECT_EQ(valueOf(MappedFile::open(scratch / "pipe")).bytes().size(), 5U);
-  writer.join();
-  EXPECT_TRUE(fs::is_fifo(scratch / "pipe"));
-}
-
-TEST(OutputFile, LeavesNothingWhenThereIsNoRoom) {
-  Scratch scratch;
-  rlimit before;
-  getrlimit(RLIMIT_FSIZE, &before);
-  rlimit tiny = {4, before.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &tiny);
-  Status written = writeFile(scratch / "file", asBytes("more than four bytes"));
-  setrlimit(RLIMIT_FSIZE, &before);
-  EXPECT_CONTAINS(errorOf(written), "cannot write");
   EXPECT_CONTAINS(errorOf(writeFile(scratch / "no/file", {})), "its folder does not exist");
+  EXPECT_CONTAINS(errorOf(writeFile(scratch / ".", {})), "it is a folder");
   EXPECT_EQ(scratch.countFiles(), 0);
+}
+
+TEST(OutputFile, TakesNamesInUtf8) {
+  Scratch scratch;
+  valueOf(writeFile(scratch / "é模型🙂", asBytes("new")));
+  EXPECT_EQ(std::filesystem::directory_iterator(scratch / ".")->path().filename().u32string(),
+            U"é模型🙂");
+  EXPECT_EQ(valueOf(MappedFile::open(scratch / "é模型🙂")).bytes().size(), 3U);
 }

@@ -1,12 +1,14 @@
 // A temporary folder, and checks of results, for the unit tests.
 #pragma once
 
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/Support/File.h"
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
 
@@ -25,15 +27,16 @@ std::string errorOf(const support::Result<T> &result) {
 }
 
 inline std::string readFile(const std::string &path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(platform::toPath(path), std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
 class Scratch {
 public:
   Scratch() {
-    if (!mkdtemp(folder.data()))
-      throw std::runtime_error("cannot make " + folder);
+    do {
+      folder = testing::TempDir() + "inlay-" + std::to_string(std::random_device()());
+    } while (!std::filesystem::create_directory(folder));
   }
   Scratch(const Scratch &) = delete;
   ~Scratch() { std::filesystem::remove_all(folder); }
@@ -43,14 +46,14 @@ public:
 
   template <typename Content = std::string>
   std::string write(const std::string &name, const Content &content) const {
-    std::filesystem::path path = *this / name;
+    std::filesystem::path path = platform::toPath(*this / name);
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path, std::ios::binary) << std::string(content.begin(), content.end());
-    return path;
+    return path.string();
   }
 
 private:
-  std::string folder = testing::TempDir() + "inlay-XXXXXX";
+  std::string folder;
 };
 
 inline const std::string lfsPointer =

@@ -1,6 +1,6 @@
 add_library(InlayTool INTERFACE)
 target_include_directories(InlayTool INTERFACE .)
-target_link_libraries(InlayTool INTERFACE CLI11::CLI11 nlohmann_json::nlohmann_json InlaySupport)
+target_link_libraries(InlayTool INTERFACE InlaySupport)
 target_compile_definitions(InlayTool INTERFACE INLAY_VERSION="${PROJECT_VERSION}")
 # Parsing and printing take no time to run, and much to optimize.
 target_compile_options(InlayTool INTERFACE $<$<CONFIG:Release>:-O1>)

@@ -2,21 +2,24 @@
 #pragma once
 
 #include "Tool.h"
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/Support/BuildFiles.h"
 
 #include <CLI/CLI.hpp>
 
-#include <csignal>
 #include <cstdio>
 
 namespace inlay::tool {
 
 template <typename Body>
 int runTool(CLI::App &app, int argc, char **argv, Body body) {
-  // A limit on file sizes then gives an error, as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
+  platform::prepareTool(argc, argv);
   std::string name = app.get_name();
   try {
+    // On Windows, CLI11 would take a path that starts with a slash for a flag.
+    for (CLI::App *command : app.get_subcommands({}))
+      command->allow_windows_style_options(false);
+    app.allow_windows_style_options(false);
     app.set_version_flag("--version", name + " " INLAY_VERSION);
     app.footer("@FILE stands for the arguments in FILE.\n\n" + app.get_footer());
     support::Result<std::vector<std::string>> arguments = support::expandResponseFiles(argc, argv);

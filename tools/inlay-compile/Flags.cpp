@@ -55,6 +55,14 @@ void declareFlags(CLI::App &app, TextFlags &flags) {
   CLI::Option *object = app.add_option("--object", outputs.object,
                                        "Write the binary as an object file, to link into a program")
                             ->type_name("FILE");
+  app.add_option_function<std::string>(
+         "--object-format",
+         [&outputs](const std::string &name) {
+           outputs.objectFormat = name == "coff" ? ObjectFormat::Coff : ObjectFormat::Elf;
+         },
+         "Of that object: elf (default), or coff for Windows")
+      ->check(CLI::IsMember({"elf", "coff"}))
+      ->needs(object);
   app.add_option("--header", outputs.header, "Write the C header of that object")
       ->type_name("FILE")
       ->needs(object);
@@ -131,6 +139,8 @@ llvm::Error checkEmbedding(CompileOptions &options) {
   if (options.levels.front()->triple != options.levels.back()->triple)
     return llvm::createStringError(
         "an object file is for one architecture; give --target only its levels");
+  if (outputs.objectFormat == ObjectFormat::Coff && options.levels.front()->isArm())
+    return llvm::createStringError("a COFF object is for x86-64; give --target one of its levels");
   return llvm::Error::success();
 }
 

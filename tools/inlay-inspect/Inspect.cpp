@@ -6,7 +6,9 @@
 #include "Tool.h"
 #include "inlay/Format/Quantization.h"
 #include "inlay/Format/Reader.h"
+#include "inlay/Runtime/Platform/Cpu.h"
 #include "inlay/Support/File.h"
+#include "inlay/abi.h"
 
 namespace inlay::tool {
 
@@ -111,11 +113,14 @@ static Json describe(const fb::Entry &entry, const fb::Graph &graph) {
 }
 
 static Json describe(const fb::Code &code, const fb::Metadata &metadata) {
-  Json json = {{"target", code.level()->str()},
-               {"architecture", code.architecture()->str()},
-               {"abi_version", code.abiVersion()},
-               {"features", Json::array()},
-               {"entries", Json::array()}};
+  Json json = {{"target", code.level()->str()},    {"architecture", code.architecture()->str()},
+               {"abi_version", code.abiVersion()}, {"guarantees", Json::array()},
+               {"features", Json::array()},        {"entries", Json::array()}};
+  for (auto [flag, name] : {std::pair(INLAY_ABI_PROBES_STACK, "probes-stack"),
+                            {INLAY_ABI_NO_RED_ZONE, "no-red-zone"},
+                            {INLAY_ABI_RESERVES_X18, "reserves-x18"}})
+    if (code.guarantees() & flag)
+      json["guarantees"].push_back(name);
   for (const flatbuffers::String *feature : *code.features())
     json["features"].push_back(feature->str());
   for (uint32_t i = 0; i < code.entries()->size(); ++i)
@@ -153,7 +158,7 @@ static Json describe(const Reader &reader) {
   const Header &header = reader.getHeader();
   const fb::Metadata &metadata = reader.getMetadata();
   Problem problem;
-  const fb::Code *chosen = reader.chooseCode(problem);
+  const fb::Code *chosen = reader.chooseCode(problem, platform::getRequiredGuarantees());
   Json section = {{"type", getSectionTypeName(reader.getSectionType())},
                   {"portable", reader.isPortable()},
                   {"changed_only", reader.hasChangesOnly()}};

@@ -2,17 +2,17 @@
 #include "Signature.h"
 
 #include "Keys.h"
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/trust.h"
 
 #include <cinttypes>
-#include <filesystem>
 
 namespace inlay::tool {
 
 Json describeSignature(const std::string &path, support::Bytes content,
                        const std::vector<std::string> &keyFiles) {
   std::string keys = readKeys(keyFiles), name = path + ".minisig";
-  if (std::error_code ignored; !std::filesystem::is_regular_file(name, ignored)) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(platform::toPath(name), ignored)) {
     if (!keys.empty())
       refuse("'" + path + "' has no signature, '" + name + "'; make one with `minisign -S`");
     return {};

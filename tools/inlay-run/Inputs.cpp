@@ -1,10 +1,7 @@
 // Matches --input to the graph's inputs and state. Raw and random ones have no shape of their own,
 // so they come last, when --dim and the others have given the symbols their values.
 #include "Sizes.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include "inlay/Runtime/Platform/Files.h"
 
 namespace inlay::tool {
 
@@ -95,13 +92,15 @@ static std::optional<InputData> mapRaw(const TensorFile &file, ElementType type,
   if (offset % format::getElementBytes(type) != 0 ||
       (!file.getOffset() && bytes != file.getRawBytes()))
     return std::nullopt;
-  // Without O_NONBLOCK, opening a pipe would wait for another writer.
-  int descriptor = open(file.getPath().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0)
+  platform::File source;
+  if (!source.open(file.getPath().c_str()))
     return std::nullopt;
   InlayMemory memory = nullptr;
-  InlayStatus status = inlayMemoryCreateFromFd(bytes, PROT_READ, descriptor, offset, &memory);
-  close(descriptor);
+  InlayStatus status =
+      platform::hasOwnHandles
+          ? inlayMemoryCreateFromHandle(bytes, INLAY_PROTECT_READ,
+                                        reinterpret_cast<void *>(source.handle), offset, &memory)
+          : inlayMemoryCreateFromFd(bytes, INLAY_PROTECT_READ, int(source.handle), offset, &memory);
   if (status != INLAY_SUCCESS)
     return std::nullopt;
   return InputData{type, shape, std::nullopt, OwnedMemory(memory)};

@@ -2,12 +2,11 @@
 #include "Run.h"
 
 #include "Keys.h"
+#include "inlay/Runtime/Platform/Memory.h"
+#include "inlay/Runtime/Platform/Tools.h"
 #include "inlay/trust.h"
 
-#include <sys/mman.h>
-
 #include <chrono>
-#include <filesystem>
 #include <set>
 
 namespace inlay::tool {
@@ -56,7 +55,7 @@ namespace {
 struct OutputRoom {
   tensorio::ElementType type;
   std::optional<Tensor> tensor = {};
-  std::shared_ptr<void> pages = {};
+  std::unique_ptr<platform::Mapping> pages = {};
   std::span<uint8_t> bytes = {};
 };
 } // namespace
@@ -73,13 +72,11 @@ static OutputRoom makeRoom(InlayGraph graph, InlayExecution execution, size_t in
     room.bytes = room.tensor->getBytes();
     return room;
   }
-  void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED)
+  room.pages = std::make_unique<platform::Mapping>();
+  if (!room.pages->allocateLazily(bytes))
     refuse(prefix + "may be as large as " + toString(room.type, toVector(shape)) +
            ", for which there is no memory");
-  room.pages = {start, [bytes](void *pages) { munmap(pages, bytes); }};
-  room.bytes = {static_cast<uint8_t *>(start), bytes};
+  room.bytes = room.pages->getBytes();
   return room;
 }
 
@@ -149,7 +146,7 @@ static void measure(InlayGraph graph, InlayExecution execution, const GivenData 
 
 static void makeFolder(const std::string &folder) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  std::filesystem::create_directories(platform::toPath(folder), error);
   if (error)
     refuse("cannot make the folder '" + folder + "': " + error.message());
 }
@@ -160,7 +157,7 @@ static void writeFiles(InlayGraph graph, InlayExecution execution,
   std::vector<support::OutputFile> files;
   std::set<std::filesystem::path> paths;
   auto write = [&](const std::string &path, const Tensor &tensor) {
-    if (!paths.insert(std::filesystem::weakly_canonical(path)).second)
+    if (!paths.insert(std::filesystem::weakly_canonical(platform::toPath(path))).second)
       refuse("two tensors would be written to '" + path + "'; give the state a folder of its own");
     files.push_back(valueOf(support::OutputFile::create(path)));
     valueOf(writeNpy(tensor, files.back()));
@@ -169,7 +166,7 @@ static void writeFiles(InlayGraph graph, InlayExecution execution,
   if (const std::optional<std::string> &folder = options.outputFolder) {
     makeFolder(*folder);
     for (size_t i = 0; i < outputs.size(); ++i)
-      write(std::filesystem::path(*folder) / (std::to_string(i) + ".npy"), outputs[i]);
+      write((platform::toPath(*folder) / (std::to_string(i) + ".npy")).string(), outputs[i]);
   }
   if (const std::optional<std::string> &folder = options.saveState) {
     makeFolder(*folder);

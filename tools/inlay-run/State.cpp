@@ -1,15 +1,19 @@
 // Moves an execution's state from and to files.
 #include "Run.h"
-
-#include <filesystem>
+#include "inlay/Runtime/Platform/Tools.h"
 
 namespace inlay::tool {
 
 std::string getStateFile(const std::string &folder, std::string_view name) {
   std::string file;
-  for (char letter : name)
-    file += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
-  return std::filesystem::path(folder) / (file + ".npy");
+  for (size_t at = 0; at < name.size(); ++at) {
+    constexpr std::string_view digits = "0123456789ABCDEF";
+    if (uint8_t letter = name[at]; letter == '%' || platform::isReservedInFileName(name, at))
+      file += {'%', digits[letter / 16], digits[letter % 16]};
+    else
+      file += name[at];
+  }
+  return (platform::toPath(folder) / platform::toPath(file + ".npy")).string();
 }
 
 void startState(InlayExecution execution, const GivenData &given) {

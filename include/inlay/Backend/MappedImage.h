@@ -2,9 +2,10 @@
 #pragma once
 
 #include "inlay/Backend/Image.h"
+#include "inlay/Runtime/Platform/Memory.h"
 #include "inlay/abi.h"
 
-#include "llvm/Support/Memory.h"
+#include <memory>
 
 namespace inlay {
 
@@ -16,7 +17,7 @@ public:
   InlayAbiEntry getEntry(size_t index) const;
 
 private:
-  llvm::sys::OwningMemoryBlock pages;
+  std::unique_ptr<platform::Mapping> pages = std::make_unique<platform::Mapping>();
   std::vector<uint64_t> entryOffsets;
 };
 

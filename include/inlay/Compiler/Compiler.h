@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/Codegen/Pipeline.h"
+#include "inlay/Emit/ObjectFormat.h"
 #include "inlay/Import/Import.h"
 #include "inlay/Updates/Plan.h"
 
@@ -40,6 +41,7 @@ struct OutputOptions {
   std::string binary;
   /// The binary as an object file to link, and a C header for that.
   std::string object, header;
+  ObjectFormat objectFormat = ObjectFormat::Elf;
   /// The C identifier with which the names in those two begin.
   std::string name;
   /// A rule for Make, by which the others depend on all files that were read.

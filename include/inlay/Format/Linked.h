@@ -8,6 +8,8 @@ namespace inlay::format {
 
 struct LinkedTrailer {
   static constexpr std::array<char, 8> expectedMagic = {'I', 'N', 'L', 'A', 'Y', 'T', 'X', 'T'};
+  /// Only the low half of the distance is filled in, since COFF has no wider relative relocation.
+  static constexpr std::array<char, 8> shortMagic = {'I', 'N', 'L', 'A', 'Y', 'T', '3', '2'};
 
   std::array<char, 8> magic;
   /// From this field to the first chunk in the text. The linker fills it in.

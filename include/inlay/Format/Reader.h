@@ -53,10 +53,12 @@ public:
   /// Verifies every checksum and, in a section, that the padding is zero.
   bool verifyAllChunks(Problem &problem) const;
 
-  /// The code with the most features among those that this machine runs, or null.
-  const fb::Code *chooseCode(Problem &problem) const;
-  /// The number of the first prepare code that this machine runs.
-  static std::optional<uint32_t> choosePrepareCode(const fb::Authoring &authoring);
+  /// The code with the most features among those that this machine runs and that keep these
+  /// guarantees of abi.h, or null.
+  const fb::Code *chooseCode(Problem &problem, uint32_t guarantees) const;
+  /// The number of the first such prepare code.
+  static std::optional<uint32_t> choosePrepareCode(const fb::Authoring &authoring,
+                                                   uint32_t guarantees, Problem &problem);
 
 private:
   bool verifyHeader(uint64_t available, Expected expected, Problem &problem) const;

@@ -86,6 +86,10 @@ struct Entry {
   std::vector<Step> steps;
 };
 
+/// What the compiler's back end keeps to.
+inline constexpr uint32_t allGuarantees =
+    INLAY_ABI_PROBES_STACK | INLAY_ABI_NO_RED_ZONE | INLAY_ABI_RESERVES_X18;
+
 struct Code {
   /// One of getCpuLevels(), which gives the architecture and the features.
   std::string level;
@@ -95,7 +99,7 @@ struct Code {
   std::vector<Entry> entries;
   /// What the code needs beyond its level.
   std::vector<std::string> extraFeatures = {};
-  uint32_t abiVersion = INLAY_ABI_VERSION;
+  uint32_t abiVersion = INLAY_ABI_VERSION, guarantees = allGuarantees;
 };
 
 struct Chunk {

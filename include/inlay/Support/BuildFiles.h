@@ -11,7 +11,8 @@ namespace inlay::support {
 
 /// The arguments after the program's name, with the words of FILE in place of each `@FILE`.
 /// Blanks part the words. Quotes of either kind keep blanks, a backslash keeps the next character
-/// or joins two lines, and a line that starts with `#` is a comment. A word that starts with a bare
+/// or joins two lines (but not on Windows), and a line that starts with `#` is a comment. A word
+/// that starts with a bare
 /// `@` names another file, from the working folder.
 Result<std::vector<std::string>> expandResponseFiles(int argc, char **argv);
 

@@ -8,6 +8,10 @@
 #include <string>
 #include <vector>
 
+namespace inlay::platform {
+class NewFile;
+} // namespace inlay::platform
+
 namespace inlay::support {
 
 /// A read-only view of a file. Copies share it, and the bytes never move.
@@ -62,13 +66,12 @@ public:
   Status commit();
 
 private:
-  OutputFile() = default;
-  Error failure() const;
-  std::string getTemporaryName(unsigned attempt) const;
+  explicit OutputFile(std::string path);
+  /// Makes an error of errno, unless the call has succeeded.
+  Status check(bool succeeded) const;
 
-  int descriptor = -1;
-  /// As it was given; what the commit replaces, if anything; and the name until then, if any.
-  std::string path, destination, temporary;
+  std::string path;
+  std::unique_ptr<platform::NewFile> file;
 };
 
 Status writeFile(const std::string &path, Bytes bytes);

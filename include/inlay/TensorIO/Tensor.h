@@ -4,7 +4,7 @@
 #include "inlay/Format/Expression.h"
 #include "inlay/Support/File.h"
 
-#include <cstdlib>
+#include <new>
 #include <optional>
 #include <vector>
 
@@ -40,8 +40,9 @@ public:
   void fillRandom(uint64_t seed);
 
 private:
+  static constexpr std::align_val_t alignment{64};
   struct Free {
-    void operator()(uint8_t *memory) const { std::free(memory); }
+    void operator()(uint8_t *memory) const { ::operator delete(memory, alignment); }
   };
 
   Tensor() = default;

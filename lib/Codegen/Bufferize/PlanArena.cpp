@@ -72,25 +72,6 @@ int64_t getBytes(kernel::BufferOp buffer) {
   return static_cast<int64_t>(llvm::alignTo(bytes, INLAY_ABI_ALIGNMENT));
 }
 
-/// Its value where every symbol is at its upper bound.
-Dim evaluateAtBounds(const Dim &size) {
-  using enum DimToken::Kind;
-  Shape stack;
-  for (const DimToken &token : size.postfix()) {
-    if (token.kind == Constant || token.kind == Symbol) {
-      stack.push_back(token.kind == Constant ? token.value : token.upper);
-      continue;
-    }
-    Dim rhs = stack.pop_back_val(), lhs = stack.pop_back_val();
-    stack.push_back(token.kind == Add        ? lhs + rhs
-                    : token.kind == Mul      ? lhs * rhs
-                    : token.kind == FloorDiv ? lhs.floorDiv(rhs)
-                    : token.kind == Min      ? Dim::min(lhs, rhs)
-                                             : Dim::max(lhs, rhs));
-  }
-  return stack.back();
-}
-
 /// Buffers whose sizes follow the same symbols share a region.
 class Regions {
 public:
@@ -168,7 +149,7 @@ private:
     if (int64_t bytes = getBytes(buffer); bytes > hugeBytes && !key.empty())
       key.insert("#" + std::to_string(llvm::Log2_64(bytes) / 4));
     // So would one that only small sizes need, such as attention's parts.
-    if (!key.empty() && evaluateAtBounds(buffer.getBytes().getValue()) == 0)
+    if (!key.empty() && buffer.getBytes().getValue().evaluateAtUpperBounds() == 0)
       key.insert("#small");
     return key;
   }

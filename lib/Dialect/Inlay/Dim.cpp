@@ -293,6 +293,24 @@ Dim Dim::max(const Dim &lhs, const Dim &rhs) {
                  std::max(lhs.upperBound(), rhs.upperBound()));
 }
 
+int64_t Dim::evaluateAtUpperBounds() const {
+  using enum DimToken::Kind;
+  Shape stack;
+  for (const DimToken &token : postfix()) {
+    if (token.kind == Constant || token.kind == Symbol) {
+      stack.push_back(token.kind == Constant ? token.value : token.upper);
+      continue;
+    }
+    Dim rhs = stack.pop_back_val(), lhs = stack.pop_back_val();
+    stack.push_back(token.kind == Add        ? lhs + rhs
+                    : token.kind == Mul      ? lhs * rhs
+                    : token.kind == FloorDiv ? lhs.floorDiv(rhs)
+                    : token.kind == Min      ? min(lhs, rhs)
+                                             : max(lhs, rhs));
+  }
+  return stack.back().constant;
+}
+
 std::vector<DimToken> Dim::postfix() const {
   // With no zero to add and no one to multiply by, a symbol is a single token.
   std::vector<DimToken> tokens;

@@ -8,8 +8,6 @@
 namespace inlay::onnx {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 /// What libraries call the layers of a query, a key and a value.
 using Projections = std::array<std::string_view, 3>;
 constexpr auto spellings = std::to_array<Projections>({{"q_proj", "k_proj", "v_proj"},
@@ -79,7 +77,9 @@ public:
       }
   }
 
-  static bool isIn(const Weight &weight) { return weight.name.find(".MatMul.weight") != npos; }
+  static bool isIn(const Weight &weight) {
+    return weight.name.find(".MatMul.weight") != std::string_view::npos;
+  }
 
   void rename(Site &site, const Use &use, const Weight &weight) const {
     // A table may be the output layer's matrix, and then has that name.
@@ -110,9 +110,9 @@ private:
         path.resize(path.size() - added.size());
     // The last norm is numbered as if it were in one more layer.
     if (size_t layers = path.find(".layers.");
-        layers != npos && path.ends_with(".final_norm_layernorm"))
+        layers != std::string_view::npos && path.ends_with(".final_norm_layernorm"))
       return path.substr(0, layers) + ".norm";
-    if (size_t at = (path + ".").find(".attn."); at != npos)
+    if (size_t at = (path + ".").find(".attn."); at != std::string_view::npos)
       path.insert(at + 1, "self_");
     return path;
   }

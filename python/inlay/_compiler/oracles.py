@@ -1,15 +1,13 @@
 """The engines that inlay-check compares with: ONNX Runtime and LiteRT."""
 
-import importlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._errors import Error, ModelError
+from .._extras import import_extra, reporting
 from .._model import Model
 from .._tensors import Array
 
@@ -37,24 +35,6 @@ class Oracle(Protocol):
 
     def expose(self, values: Sequence[Value], feeds: Feeds, folder: Path) -> str:
         """Writes the model with these values as its last outputs."""
-
-
-def _import(module: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise Error(f"{error}; install it with: pip install 'inlay-compiler[{extra}]'") from None
-
-
-@contextmanager
-def _blaming(engine: str) -> Iterator[None]:
-    """These libraries' exceptions have no base of their own."""
-    try:
-        yield
-    except Error:
-        raise
-    except Exception as error:
-        raise ModelError(f"{engine} cannot run the model on these inputs: {error}") from None
 
 
 def _trace(
@@ -88,7 +68,7 @@ class OnnxRuntime:
 
     def __init__(self, model: Model) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        self._library = _import("onnxruntime", "onnx")
+        self._library = import_extra("onnxruntime", "compiler[onnx]")
         self._model = model
 
     def prepare(self, path: str, feeds: Feeds, threads: int, is_plain: bool) -> Run:
@@ -98,11 +78,11 @@ class OnnxRuntime:
             options.graph_optimization_level = self._library.GraphOptimizationLevel.ORT_DISABLE_ALL
             # Without VNNI, its products of bytes would saturate.
             options.add_session_config_entry("session.x64quantprecision", "1")
-        with _blaming(self.name):
+        with reporting(f"run the model on these inputs in {self.name}"):
             session = self._library.InferenceSession(path, options, ["CPUExecutionProvider"])
 
         def run() -> list[Array]:
-            with _blaming(self.name):
+            with reporting(f"run the model on these inputs in {self.name}"):
                 return list(session.run(None, feeds))
 
         return run
@@ -113,7 +93,11 @@ class OnnxRuntime:
         return {*node.input, *results}.union(*map(self._list_reads, inner)) - {""}
 
     def list_values(self) -> list[Value]:
-        graph = _import("onnx", "onnx").load(self._model.path, load_external_data=False).graph
+        graph = (
+            import_extra("onnx", "compiler[onnx]")
+            .load(self._model.path, load_external_data=False)
+            .graph
+        )
         nodes = []
         for node in graph.node:
             names = list(filter(None, node.output))
@@ -123,7 +107,7 @@ class OnnxRuntime:
         return _trace(nodes, inputs, {value.name for value in graph.output})
 
     def expose(self, values: Sequence[Value], feeds: Feeds, folder: Path) -> str:
-        onnx = _import("onnx", "onnx")
+        onnx = import_extra("onnx", "compiler[onnx]")
         path = self._model.write_copy(folder)
         model = onnx.load(path, "protobuf", load_external_data=False)
         for index, value in enumerate(values):
@@ -148,12 +132,12 @@ class LiteRt:
     name = "LiteRT"
 
     def __init__(self, model: Model, index: int) -> None:
-        self._library = _import("ai_edge_litert.interpreter", "tflite")
+        self._library = import_extra("ai_edge_litert.interpreter", "compiler[tflite]")
         self._model, self._index = model, index
 
     def _read(self, path: str) -> tuple[Any, Any]:
         """The file, and the subgraph that is checked."""
-        schema = _import("ai_edge_litert.schema_py_generated", "tflite")
+        schema = import_extra("ai_edge_litert.schema_py_generated", "compiler[tflite]")
         model = schema.ModelT.InitFromPackedBuf(Path(path).read_bytes(), 0)
         signatures = model.signatureDefs
         return model, model.subgraphs[signatures[self._index].subgraphIndex if signatures else 0]
@@ -163,7 +147,7 @@ class LiteRt:
         number = model.subgraphs.index(subgraph)
         kinds = self._library.OpResolverType
         # The interpreter's own methods reach the first subgraph alone.
-        with _blaming(self.name):
+        with reporting(f"run the model on these inputs in {self.name}"):
             interpreter = self._library.Interpreter(
                 path,
                 num_threads=threads or len(os.sched_getaffinity(0)),
@@ -178,7 +162,7 @@ class LiteRt:
             interpreter.AllocateTensors(number)
 
         def run() -> list[Array]:
-            with _blaming(self.name):
+            with reporting(f"run the model on these inputs in {self.name}"):
                 for tensor, array in inputs.items():
                     interpreter.SetTensor(tensor, array, number)
                 interpreter.Invoke(number)
@@ -188,7 +172,7 @@ class LiteRt:
 
     def list_values(self) -> list[Value]:
         model, subgraph = self._read(self._model.path or "")
-        schema = _import("ai_edge_litert.schema_py_generated", "tflite")
+        schema = import_extra("ai_edge_litert.schema_py_generated", "compiler[tflite]")
         operators = {code: name for name, code in vars(schema.BuiltinOperator).items()}
         nodes = []
         for node in subgraph.operators or []:
@@ -210,7 +194,7 @@ class LiteRt:
             if buffer.offset > 1:
                 buffer.data = original[buffer.offset : buffer.offset + buffer.size]
                 buffer.offset = buffer.size = 0
-        builder = _import("flatbuffers", "tflite").Builder()
+        builder = import_extra("flatbuffers", "compiler[tflite]").Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         path = folder / "exposed.tflite"
         path.write_bytes(builder.Output())

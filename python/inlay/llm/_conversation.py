@@ -11,6 +11,7 @@ import numpy as np
 
 from .._compile import AnyPath
 from .._errors import InvalidArgument
+from .._extras import import_extra, reporting
 from .._options import SessionOptions
 from .._program import Section, Source
 from .._sections import get_binary_section
@@ -18,7 +19,7 @@ from .._session import InferenceSession
 from .._tensors import Array
 from .._values import quote
 from . import _folder, _text
-from ._folder import Settings, import_extra, reporting
+from ._folder import Settings
 
 
 class Options(TypedDict, total=False):
@@ -42,7 +43,9 @@ class Model:
         options.intra_op_num_threads = threads
         self._session = InferenceSession(self._binary, options)
         with reporting(f"load the tokenizer in '{folder}'"):
-            self.tokenizer = import_extra("transformers", "runtime").AutoTokenizer.from_pretrained(
+            self.tokenizer = import_extra(
+                "transformers", "runtime[llm]"
+            ).AutoTokenizer.from_pretrained(
                 folder / _folder.TOKENIZER, local_files_only=True, trust_remote_code=False
             )
         self.context = self._settings.context

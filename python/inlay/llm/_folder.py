@@ -1,15 +1,12 @@
 """The folder of a compiled language model: its binary, its tokenizer and its settings."""
 
-import importlib
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from .._errors import Error, FileError, ModelError, reporting_files
+from .._errors import FileError, ModelError, reporting_files
 from ._sampling import Sampling
 
 BINARY, TOKENIZER, SETTINGS = "model.inlay", "tokenizer", "decoder.json"
@@ -57,21 +54,3 @@ def move(source: Path, folder: Path) -> None:
     (source / BINARY).replace(folder / BINARY)
     shutil.rmtree(folder / TOKENIZER, ignore_errors=True)
     (source / TOKENIZER).rename(folder / TOKENIZER)
-
-
-def import_extra(module: str, wheel: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ModelError(f"{error}; install inlay-{wheel}[llm]") from error
-
-
-@contextmanager
-def reporting(what: str) -> Iterator[None]:
-    """Hugging Face's libraries and the exporter raise exceptions of any class."""
-    try:
-        yield
-    except Error:
-        raise
-    except Exception as error:
-        raise ModelError(f"cannot {what}: {str(error).strip() or repr(error)}") from error

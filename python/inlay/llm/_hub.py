@@ -7,8 +7,9 @@ from typing import Any
 from .. import _compile
 from .._compile import AnyPath
 from .._errors import InvalidArgument, ModelError, reporting_files
+from .._extras import import_extra, reporting
 from . import _folder
-from ._folder import Settings, import_extra, reporting
+from ._folder import Settings
 from ._sampling import Sampling
 
 _CONTEXT, _PIECE = 4096, 512
@@ -24,7 +25,7 @@ _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 def _load(name: AnyPath) -> tuple[Any, int | None]:
     """Gives the model, and the longest text on which its export is right."""
     torch, transformers, _ = (
-        import_extra(module, "compiler") for module in ("torch", "transformers", "onnxscript")
+        import_extra(module, "compiler[llm]") for module in ("torch", "transformers", "onnxscript")
     )
     from ._torch_export import freeze_rotary_frequencies
 
@@ -98,7 +99,7 @@ def compile(model: AnyPath, output: AnyPath, *, context: int | None = None, **op
         if context and longest and context > longest:
             raise InvalidArgument(f"'{model}' takes a context of at most {longest}, not {context}")
         with reporting(f"load the tokenizer of '{model}'"):
-            tokenizer = import_extra("transformers", "compiler").AutoTokenizer.from_pretrained(
+            tokenizer = import_extra("transformers", "compiler[llm]").AutoTokenizer.from_pretrained(
                 model, trust_remote_code=False
             )
         if not set(tokenizer.get_vocab()) - set(tokenizer.get_added_vocab()):

@@ -49,6 +49,8 @@ public:
   }
   int64_t lowerBound() const { return bounds().first; }
   int64_t upperBound() const { return bounds().second; }
+  /// Its value where every symbol is at its upper bound, which may be less than `upperBound`.
+  int64_t evaluateAtUpperBounds() const;
 
   friend Dim operator+(const Dim &lhs, const Dim &rhs);
   friend Dim operator*(const Dim &lhs, const Dim &rhs);

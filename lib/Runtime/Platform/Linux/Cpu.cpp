@@ -1,10 +1,13 @@
-// Linux, on x86-64 and aarch64.
-#include "System.h"
+// What Linux says of the CPUs: their features, and how many of them the process may use.
+#include "inlay/Runtime/Platform/Cpu.h"
+
+#include "Cgroups.h"
+#include "inlay/Runtime/Platform/Threads.h"
+#include "inlay/abi.h"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sched.h>
-#include <sys/syscall.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,64 +15,25 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <span>
 
-namespace inlay::runtime {
+namespace inlay::platform {
 
-#if defined(__x86_64__)
-
-static void relax() { __builtin_ia32_pause(); }
-
-StandardFloatMode::StandardFloatMode() : control(__builtin_ia32_stmxcsr()) {
-  constexpr unsigned allExceptionsMasked = 0x1f80;
-  __builtin_ia32_ldmxcsr(allExceptionsMasked);
-}
-StandardFloatMode::~StandardFloatMode() { __builtin_ia32_ldmxcsr(control); }
-
+// Signal handlers leave the red zone alone. Android keeps its shadow call stack in x18.
+uint32_t getRequiredGuarantees() {
+#if defined(__ANDROID__) && defined(__aarch64__)
+  return INLAY_ABI_RESERVES_X18;
 #else
-
-static void relax() { __asm__ volatile("isb"); }
-
-StandardFloatMode::StandardFloatMode() {
-  __asm__ volatile("mrs %0, fpcr\n mrs %1, fpsr\n msr fpcr, xzr" : "=r"(control), "=r"(flags));
-}
-StandardFloatMode::~StandardFloatMode() {
-  __asm__ volatile("msr fpcr, %0\n msr fpsr, %1" : : "r"(control), "r"(flags));
-}
-
+  return 0;
 #endif
-
-int64_t getNanoseconds() {
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-bool spinWhileEqual(const std::atomic<uint32_t> &word, uint32_t value, int64_t nanoseconds) {
-  constexpr int pollsPerRound = 32;
-  // After this many nanoseconds, yield: the thread that we wait for may need our core.
-  constexpr int64_t yieldAfter = 20'000;
-  for (int64_t start = getNanoseconds(), waited = 0; waited < nanoseconds;
-       waited = getNanoseconds() - start) {
-    if (waited > yieldAfter)
-      sched_yield();
-    for (int i = 0; i < pollsPerRound; ++i) {
-      if (word.load(std::memory_order_relaxed) != value)
-        return true;
-      relax();
-    }
-  }
-  return false;
+#if defined(__aarch64__)
+bool hasArmFeature(std::string_view name) {
+  return (name == "dotprod" && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) ||
+         (name == "i8mm" && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0);
 }
-
-void sleepIfEqual(const std::atomic<uint32_t> &word, uint32_t value) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
-}
-
-void wakeAll(const std::atomic<uint32_t> &word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
+#endif
 
 /// Leaves a string in `text`, which is empty if the file cannot be read.
 static char *readText(const char *folder, const char *name, std::span<char> text) {
@@ -134,4 +98,4 @@ size_t getUsableCpus() {
   return std::min<size_t>(std::max(cpus, 1L), getCgroupCpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
-} // namespace inlay::runtime
+} // namespace inlay::platform
