@@ -137,6 +137,6 @@ build_musl() {
 start_wine() {
   export WINEPREFIX=$root/build-windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
   mkdir -p "$WINEPREFIX"
-  trap 'wineserver -k' EXIT
+  trap 'wineserver -k || true' EXIT
   (export LC_ALL=C.UTF-8; wineserver -p || true; wineboot --init) &> "$root/build-windows/wine.log"
 }

@@ -140,3 +140,9 @@ def test_a_cross_build_embeds_a_model(example, prefix, tmp_path):
     shutil.copy(windows / "bin/inlay.dll", project.out)
     consumer.check_classify(example, "wine", program="classify.exe")
     tools.execute("wine", project.out / "in_place.exe")
+
+
+def test_a_coff_object_is_for_x86(example_inputs, tmp_path):
+    flags = ["--object", tmp_path / "m.obj", "--object-format=coff", "--target=aarch64"]
+    result = tools.call("compile", example_inputs / "classifier.onnx", *flags, status=2)
+    assert "a COFF object is for x86-64" in result.stderr
